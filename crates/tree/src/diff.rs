@@ -1,0 +1,77 @@
+//! The RFC 6902 patch between two documents.
+
+use std::fmt::Write;
+
+use crate::{List, Value, zip_sorted};
+
+/// The `add`, `remove` and `replace` operations that turn `from` into `to`. Lists are compared by position.
+pub fn json_patch_between(from: &Value, to: &Value) -> Value {
+    let mut operations = List::new();
+    diff(Some(from), Some(to), &mut String::new(), &mut operations);
+    operations.into()
+}
+
+fn diff(from: Option<&Value>, to: Option<&Value>, pointer: &mut String, operations: &mut List) {
+    let length = pointer.len();
+    match (from, to) {
+        _ if from == to => {}
+        (Some(Value::Map(from)), Some(Value::Map(to))) => {
+            for (key, old, new) in zip_sorted(from.entries(), to.entries()).filter(|(_, old, new)| old != new) {
+                pointer.push('/');
+                pointer.push_str(&key.replace('~', "~0").replace('/', "~1"));
+                diff(old, new, pointer, operations);
+                pointer.truncate(length);
+            }
+        }
+        (Some(Value::List(from)), Some(Value::List(to))) => {
+            // Surplus items go from the end, so that each index is still right when its turn comes.
+            for index in (0..to.len()).chain((to.len()..from.len()).rev()) {
+                write!(pointer, "/{index}").expect("a string takes any text");
+                diff(from.get(index), to.get(index), pointer, operations);
+                pointer.truncate(length);
+            }
+        }
+        _ => {
+            let op = if to.is_none() { "remove" } else { from.map_or("add", |_| "replace") };
+            let fields = [("op", op.into()), ("path", pointer.as_str().into())];
+            operations.push(Value::map(fields.into_iter().chain(to.map(|value| ("value", value.clone())))));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn document() -> impl Strategy<Value = Value> {
+        let leaf = prop_oneof![Just(Value::Null), (0..3_i64).prop_map(Value::Int), "[ab]?".prop_map(Value::from)];
+        leaf.prop_recursive(4, 32, 4, |inner| {
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..4).prop_map(Value::list),
+                prop::collection::vec(("[a~/]{0,2}", inner), 0..4).prop_map(Value::map),
+            ]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn another_library_applies_the_patch(from in document(), to in document()) {
+            let patch: json_patch::Patch = serde_json::from_str(&json_patch_between(&from, &to).to_string()).unwrap();
+            let mut patched = serde_json::Value::from(&from);
+            json_patch::patch(&mut patched, &patch).unwrap();
+            prop_assert_eq!(Value::from(&patched), to);
+        }
+
+        #[test]
+        fn sharing_changes_no_content(value in document(), other in document()) {
+            let mut shared = value.clone();
+            prop_assert_eq!(shared.share_with(&other), value == other);
+            prop_assert_eq!(shared.to_string(), value.to_string());
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! JSON text in and out, and the bridge to serde.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::{fmt, io};
+
+use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::{List, MAX_DEPTH, SyntaxError, Text, Value};
+
+/// What a key that appears twice in one map means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Repeats {
+    /// The last value wins, whole.
+    Replace,
+    /// Two maps merge, as when Go decodes into a struct.
+    Merge,
+}
+
+/// A document, and what was odd about its text.
+#[derive(Debug, Clone, Default)]
+pub struct Parsed {
+    /// The document.
+    pub value: Value,
+    /// The keys that appeared more than once in a map.
+    pub repeated_keys: Vec<Text>,
+}
+
+/// Reads text that holds exactly one JSON value.
+pub fn parse(text: &str, repeats: Repeats) -> Result<Parsed, SyntaxError> {
+    let mut repeated_keys = Vec::new();
+    let mut reader = serde_json::Deserializer::from_str(text);
+    let value = Seed { depth: 0, repeats, repeated_keys: &mut repeated_keys }.deserialize(&mut reader)?;
+    reader.end()?;
+    Ok(Parsed { value, repeated_keys })
+}
+
+/// Prints a value byte for byte as Go's `encoding/json` does, for text that is hashed or stored.
+pub fn to_go_string(value: &Value) -> String {
+    let mut bytes = Vec::new();
+    value
+        .serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, GoFormatter))
+        .expect("memory takes any JSON");
+    String::from_utf8(bytes).expect("serde_json writes UTF-8")
+}
+
+impl From<serde_json::Error> for SyntaxError {
+    fn from(error: serde_json::Error) -> Self {
+        let text = error.to_string();
+        let message = text.rsplit_once(" at line ").map_or(text.as_str(), |(message, _)| message);
+        Self { line: error.line(), message: format!("{message} (column {})", error.column()) }
+    }
+}
+
+struct GoFormatter;
+
+impl serde_json::ser::Formatter for GoFormatter {
+    fn write_string_fragment<W: io::Write + ?Sized>(&mut self, out: &mut W, mut text: &str) -> io::Result<()> {
+        while let Some((at, symbol)) =
+            text.char_indices().find(|(_, c)| matches!(c, '<' | '>' | '&' | '\u{2028}' | '\u{2029}'))
+        {
+            write!(out, "{}\\u{:04x}", &text[..at], u32::from(symbol))?;
+            text = &text[at + symbol.len_utf8()..];
+        }
+        out.write_all(text.as_bytes())
+    }
+
+    fn write_f64<W: io::Write + ?Sized>(&mut self, out: &mut W, value: f64) -> io::Result<()> {
+        match value.abs() {
+            1e21.. => write!(out, "{}", format!("{value:e}").replace('e', "e+")),
+            size if size != 0.0 && size < 1e-6 => write!(out, "{value:e}"),
+            _ => write!(out, "{value}"),
+        }
+    }
+}
+
+struct Seed<'a> {
+    depth: usize,
+    repeats: Repeats,
+    repeated_keys: &'a mut Vec<Text>,
+}
+
+impl Seed<'_> {
+    fn inner<E: de::Error>(&mut self) -> Result<Seed<'_>, E> {
+        if self.depth == MAX_DEPTH {
+            return Err(E::custom(format!("nested deeper than the limit of {MAX_DEPTH} levels")));
+        }
+        Ok(Seed { depth: self.depth + 1, repeats: self.repeats, repeated_keys: self.repeated_keys })
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Seed<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Seed<'_> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a JSON value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
+        Ok(i64::try_from(value).map_or(Value::Float(value as f64), Value::Int))
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
+        Ok(Value::Float(value))
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut access: A) -> Result<Value, A::Error> {
+        let mut items = List::new();
+        while let Some(item) = access.next_element_seed(self.inner()?)? {
+            items.push(item);
+        }
+        Ok(items.into())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut access: A) -> Result<Value, A::Error> {
+        let mut entries = BTreeMap::new();
+        while let Some(key) = access.next_key_seed(self.inner()?)? {
+            let Value::Text(key) = key else { return Err(de::Error::custom("a key must be a string")) };
+            let value = access.next_value_seed(self.inner()?)?;
+            match entries.entry(key) {
+                Entry::Vacant(slot) => drop(slot.insert(value)),
+                Entry::Occupied(mut slot) => {
+                    self.repeated_keys.push(slot.key().clone());
+                    overlay(slot.get_mut(), value, self.repeats);
+                }
+            }
+        }
+        Ok(Value::map(entries))
+    }
+}
+
+fn overlay(earlier: &mut Value, later: Value, repeats: Repeats) {
+    if repeats == Repeats::Merge && earlier.is_map() && later.is_map() {
+        for (key, value) in later.entries() {
+            overlay(earlier.make_map().entry(key), value.clone(), repeats);
+        }
+    } else {
+        *earlier = later;
+    }
+}
+
+impl<'de> Deserialize<'de> for Parsed {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut repeated_keys = Vec::new();
+        let seed = Seed { depth: 0, repeats: Repeats::Replace, repeated_keys: &mut repeated_keys };
+        Ok(Self { value: seed.deserialize(deserializer)?, repeated_keys })
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Parsed::deserialize(deserializer).map(|parsed| parsed.value)
+    }
+}
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Null => serializer.serialize_unit(),
+            Self::Bool(value) => serializer.serialize_bool(*value),
+            Self::Int(value) => serializer.serialize_i64(*value),
+            Self::Float(value) => serializer.serialize_f64(*value),
+            Self::Text(text) => serializer.serialize_str(text),
+            Self::List(items) => serializer.collect_seq(items),
+            Self::Map(map) => serializer.collect_map(map.entries().iter().map(|(key, value)| (key.as_str(), value))),
+        }
+    }
+}
+
+impl From<&serde_json::Value> for Value {
+    fn from(value: &serde_json::Value) -> Self {
+        use serde_json::Value as Json;
+        match value {
+            Json::Null => Self::Null,
+            Json::Bool(value) => Self::Bool(*value),
+            Json::Number(number) => number.as_i64().map(Self::Int).or(number.as_f64().map(Self::Float)).into(),
+            Json::String(text) => text.as_str().into(),
+            Json::Array(items) => Self::list(items),
+            Json::Object(map) => Self::map(map.iter().map(|(key, value)| (key, value.into()))),
+        }
+    }
+}
+
+impl From<&Value> for serde_json::Value {
+    fn from(value: &Value) -> Self {
+        serde_json::to_value(value).expect("every key is a string")
+    }
+}
+
+/// Compact JSON, or indented with `{:#}`.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let text = if f.alternate() { serde_json::to_string_pretty(self) } else { serde_json::to_string(self) };
+        f.write_str(&text.map_err(|_| fmt::Error)?)
+    }
+}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tree;
+
+    #[test]
+    fn prints_as_go_does() {
+        let value = tree!({"b": "<a&b>\u{2028}é", "a": [0.5, 1e21, 1e-7, 100000000000000000000.0]});
+        assert_eq!(
+            to_go_string(&value),
+            r#"{"a":[0.5,1e+21,1e-7,100000000000000000000],"b":"\u003ca\u0026b\u003e\u2028é"}"#
+        );
+    }
+
+    #[test]
+    fn repeated_keys_replace_or_merge() {
+        let text = r#"{"m": {"a": 1}, "m": {"b": 2}}"#;
+        assert_eq!(parse(text, Repeats::Replace).unwrap().value, tree!({"m": {"b": 2}}));
+        let merged = parse(text, Repeats::Merge).unwrap();
+        assert_eq!((merged.value, merged.repeated_keys), (tree!({"m": {"a": 1, "b": 2}}), vec!["m".into()]));
+    }
+
+    #[test]
+    fn nesting_is_limited() {
+        let nested = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
+        assert_eq!(parse(&nested(MAX_DEPTH), Repeats::Replace).unwrap().value.depth(), MAX_DEPTH);
+        assert!(parse(&nested(100_000), Repeats::Replace).unwrap_err().message.contains("limit of 100"));
+    }
+}
