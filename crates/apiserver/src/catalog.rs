@@ -1,0 +1,76 @@
+//! The kinds that a server serves.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use reconcile_sim_tree::{Text, Value};
+
+use crate::schema::table;
+use crate::{Resource, custom, group_of};
+
+/// Every version and group of a kind, by the kind's name.
+type Kinds = BTreeMap<Text, Vec<Arc<Resource>>>;
+
+static BUILT_IN: LazyLock<Kinds> = LazyLock::new(|| {
+    let mut kinds = Kinds::new();
+    // The rest are questions, such as TokenReview, and store nothing.
+    for line in table::resources().filter(|line| line.list("verbs").any(|verb| verb == "update")) {
+        let resource = Resource::built_in(line);
+        kinds.entry(resource.kind.clone()).or_default().push(Arc::new(resource));
+    }
+    kinds
+});
+
+/// The built-in kinds, and those of the CRDs that are established. It is cheap to clone.
+#[derive(Clone)]
+pub struct Catalog {
+    custom: Arc<Kinds>,
+}
+
+impl Catalog {
+    /// The built-in kinds alone.
+    pub fn built_in() -> Self {
+        Self { custom: Arc::default() }
+    }
+
+    /// A kind in a version that is served.
+    pub fn find(&self, api_version: &str, kind: &str) -> Option<&Arc<Resource>> {
+        self.named(kind).find(|resource| resource.api_version == api_version && is_served(resource))
+    }
+
+    /// Every kind in every version that is served.
+    pub fn resources(&self) -> impl Iterator<Item = &Arc<Resource>> {
+        BUILT_IN.values().chain(self.custom.values()).flatten().filter(|resource| is_served(resource))
+    }
+
+    /// Starts to serve what a CRD defines, in place of what it defined before.
+    pub fn define(&mut self, definition: &Value) {
+        self.forget(definition);
+        let versions =
+            Arc::make_mut(&mut self.custom).entry(definition.at("spec.names.kind").str().into()).or_default();
+        versions.extend(custom::resources(definition).map(Arc::new));
+    }
+
+    pub(crate) fn forget(&mut self, definition: &Value) {
+        let (group, plural) = (definition.at("spec.group").str(), definition.at("spec.names.plural").str());
+        for versions in Arc::make_mut(&mut self.custom).values_mut() {
+            versions.retain(|resource| group_of(&resource.api_version) != group || resource.plural != plural);
+        }
+    }
+
+    /// Another version of `resource`, served or not.
+    pub(crate) fn sibling(&self, resource: &Resource, api_version: &str) -> Option<&Resource> {
+        let is_sibling = |other: &&Arc<Resource>| {
+            other.api_version == api_version && other.storage_version == resource.storage_version
+        };
+        self.named(&resource.kind).find(is_sibling).map(Arc::as_ref)
+    }
+
+    fn named(&self, kind: &str) -> impl Iterator<Item = &Arc<Resource>> + use<'_> {
+        BUILT_IN.get(kind).into_iter().chain(self.custom.get(kind)).flatten()
+    }
+}
+
+fn is_served(resource: &Resource) -> bool {
+    resource.custom.as_ref().is_none_or(|custom| custom.served)
+}

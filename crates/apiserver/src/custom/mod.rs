@@ -1,0 +1,63 @@
+//! Custom resources: what a CRD defines, and how its schema prunes and defaults an object.
+
+mod establish;
+mod prune;
+mod types;
+
+use reconcile_sim_tree::{Text, Value};
+
+pub(crate) use self::establish::established;
+use crate::Resource;
+use crate::kinds::Rules;
+use crate::resource::{Derived, ScalePaths};
+
+/// One version of a CRD.
+pub(crate) struct Custom {
+    /// Its `openAPIV3Schema`.
+    pub(crate) schema: Value,
+    pub(crate) served: bool,
+    /// Whether the real server would call a webhook to convert between versions.
+    pub(crate) converts_by_webhook: bool,
+    /// Whether its CRD is being deleted.
+    pub(crate) terminating: bool,
+}
+
+/// The name of the version that a CRD stores.
+pub(crate) fn storage_version(definition: &Value) -> Option<&Value> {
+    definition
+        .at("spec.versions")
+        .items()
+        .iter()
+        .find(|version| version["storage"].is_true())
+        .map(|version| &version["name"])
+}
+
+/// A resource for each version of a CRD.
+pub(crate) fn resources(definition: &Value) -> impl Iterator<Item = Resource> {
+    let spec = &definition["spec"];
+    let api_version = |name: &Value| Text::from(format!("{}/{}", spec["group"].str(), name.str()));
+    spec["versions"].items().iter().map(move |version| {
+        let schema = version.at("schema.openAPIV3Schema");
+        let scale = version.at("subresources.scale");
+        let path = |name: &str| scale[name].as_str().map(|path| Text::from(path.trim_start_matches('.')));
+        let paths = path("specReplicasPath").zip(path("statusReplicasPath"));
+        Resource {
+            api_version: api_version(&version["name"]),
+            kind: spec.at("names.kind").str().into(),
+            plural: spec.at("names.plural").str().into(),
+            namespaced: spec["scope"] != "Cluster",
+            ty: types::of_resource(schema),
+            storage_version: api_version(storage_version(definition).unwrap_or(&version["name"])),
+            has_status: version.at("subresources.status").is_set(),
+            scale: paths.map(|(wanted, current)| ScalePaths { wanted, current, selector: path("labelSelectorPath") }),
+            rules: Rules::CUSTOM,
+            custom: Some(Custom {
+                schema: schema.clone(),
+                served: version["served"].is_true(),
+                converts_by_webhook: spec.at("conversion.strategy") == "Webhook",
+                terminating: definition.at("metadata.deletionTimestamp").is_set(),
+            }),
+            derived: Derived::default(),
+        }
+    })
+}

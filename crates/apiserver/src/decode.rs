@@ -1,0 +1,207 @@
+//! What a trip through its Go struct does to a built-in object: unknown fields and omitted zeros go, structs that are
+//! always printed appear, and quantities, times and base64 take their one spelling.
+
+use std::fmt;
+
+use base64::Engine;
+use base64::engine::{GeneralPurpose, general_purpose};
+use jiff::Timestamp;
+use reconcile_sim_tree::{List, Map, Value};
+
+use crate::quantity::Quantity;
+use crate::schema::{Field, Shape, Type};
+
+/// Go accepts stray bits in the last symbol.
+pub(crate) const BASE64: GeneralPurpose =
+    GeneralPurpose::new(&base64::alphabet::STANDARD, general_purpose::PAD.with_decode_allow_trailing_bits(true));
+
+/// The way by which a value reaches the struct.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Route {
+    /// From JSON text.
+    Json,
+    /// From an untyped map, as after a strategic patch or an apply: `2.0` is an integer, and an int32 wraps.
+    Untyped,
+    /// Through protobuf, which cannot tell an empty list from none.
+    Protobuf,
+    /// Into etcd: as protobuf, and without the fields of features that are off.
+    Storage,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Segment<'a> {
+    Field(&'a str),
+    Index(usize),
+}
+
+/// A path as Go's errors spell it: `spec.containers[0].image`.
+#[derive(Default)]
+pub(crate) struct Place<'a>(pub(crate) Vec<Segment<'a>>);
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.iter().enumerate().try_for_each(|(depth, segment)| match segment {
+            Segment::Field(name) => write!(f, "{}{name}", if depth == 0 { "" } else { "." }),
+            Segment::Index(index) => write!(f, "[{index}]"),
+        })
+    }
+}
+
+/// A decoded object, and the paths of the fields that were dropped because its type has none such.
+pub(crate) struct Decoded {
+    pub(crate) value: Value,
+    pub(crate) unknown: Vec<String>,
+}
+
+/// Parts that are shared with `known`, an object that was decoded before, are not looked at again.
+pub(crate) fn decode(value: &Value, ty: &Type, route: Route, known: &Value) -> Result<Decoded, String> {
+    let mut decoder = Decoder { route, place: Place::default(), unknown: Vec::new() };
+    match decoder.value(value, ty, known) {
+        Ok(value) => Ok(Decoded { value, unknown: decoder.unknown }),
+        Err(problem) => Err(format!("{}: {problem}", decoder.place)),
+    }
+}
+
+struct Decoder<'a> {
+    route: Route,
+    /// After an error, this is where it was.
+    place: Place<'a>,
+    unknown: Vec<String>,
+}
+
+impl<'a> Decoder<'a> {
+    fn value(&mut self, value: &'a Value, ty: &Type, known: &Value) -> Result<Value, String> {
+        if value.is_same(known) {
+            return Ok(value.clone());
+        }
+        Ok(match (ty, value) {
+            (_, Value::Null) => self.zero(ty),
+            (Type::Bool, Value::Bool(_)) | (Type::Text | Type::IntOrString, Value::Text(_)) => value.clone(),
+            (Type::Int64, Value::Int(_)) | (Type::Float, Value::Int(_)) | (Type::SchemaOr(_), Value::Bool(_)) => {
+                value.clone()
+            }
+            (Type::Any | Type::Opaque | Type::Float, _) if value.as_float().is_some() || !matches!(ty, Type::Float) => {
+                value.with_whole_floats_as_integers()
+            }
+            (Type::Int32 | Type::IntOrString, Value::Int(number)) => match i32::try_from(*number) {
+                Ok(_) => value.clone(),
+                Err(_) if self.route == Route::Untyped && matches!(ty, Type::Int32) => (*number as i32).into(),
+                Err(_) => return Err(format!("{number} does not fit a 32-bit integer")),
+            },
+            (Type::Int32 | Type::Int64 | Type::IntOrString, Value::Float(number)) if self.route == Route::Untyped => {
+                let whole = Value::number(*number).as_int().ok_or_else(|| format!("{number} is not an integer"))?;
+                if matches!(ty, Type::Int64) { whole.into() } else { (whole as i32).into() }
+            }
+            (Type::Quantity, Value::Text(_) | Value::Int(_) | Value::Float(_)) => {
+                let text = value
+                    .as_str()
+                    .map_or_else(|| reconcile_sim_tree::json::to_go_string(value), |text| text.trim().into());
+                Quantity::canonical(&text)
+                    .ok_or_else(|| format!("{text:?} is not a quantity, such as 500m or 2Gi"))?
+                    .into()
+            }
+            (Type::Bytes, Value::Text(text)) => {
+                let bytes = BASE64.decode(text.replace(['\r', '\n'], "")).map_err(|_| "the value is not base64")?;
+                BASE64.encode(bytes).into()
+            }
+            (Type::Time, Value::Text(text)) => time(text, 0)?,
+            (Type::MicroTime, Value::Text(text)) => time(text, 6)?,
+            (Type::SchemaOr(_), Value::List(items)) if items.iter().all(|item| item.as_str().is_some()) => {
+                value.clone()
+            }
+            (Type::SchemaOr(_), Value::List(items)) => self.list(items, ty, known)?,
+            (Type::List(list), Value::List(items)) => self.list(items, &list.item, known)?,
+            (Type::Map { shape, .. } | Type::SchemaOr(shape), Value::Map(map)) => self.map(map, shape, known)?,
+            _ => return Err(format!("expected {}, but found a value of type {}", expectation(ty), value.type_name())),
+        })
+    }
+
+    fn list(&mut self, items: &'a [Value], ty: &Type, known: &Value) -> Result<Value, String> {
+        let mut decoded = List::with_capacity(items.len());
+        for (index, item) in items.iter().enumerate() {
+            self.place.0.push(Segment::Index(index));
+            decoded.push(self.value(item, ty, &known[index])?);
+            self.place.0.pop();
+        }
+        Ok(decoded.into())
+    }
+
+    fn map(&mut self, map: &'a Map, shape: &Shape, known: &Value) -> Result<Value, String> {
+        let mut decoded = Map::with_capacity(map.entries().len() + 2);
+        for (key, value) in map.entries() {
+            self.place.0.push(Segment::Field(key));
+            let known = if value.is_map() || value.is_list() { &known[key.as_str()] } else { <&Value>::default() };
+            match (shape.field(key), &shape.rest) {
+                (Some(field), _) if value.is_null() || (field.gated && self.route == Route::Storage) => {}
+                (Some(field), _) => {
+                    let value = self.value(value, &field.ty, known)?;
+                    if self.keeps(field, &value) {
+                        decoded.insert(key.clone(), value);
+                    }
+                }
+                (None, Some(ty)) => decoded.insert(key.clone(), self.value(value, ty, known)?),
+                (None, None) => self.unknown.push(self.place.to_string()),
+            }
+            self.place.0.pop();
+        }
+        self.add_zeros(&mut decoded, shape);
+        Ok(decoded.into())
+    }
+
+    fn keeps(&self, field: &Field, value: &Value) -> bool {
+        match field.ty {
+            _ if !value.is_zero() => true,
+            Type::List(_) | Type::Bytes => field.always && matches!(self.route, Route::Json | Route::Untyped),
+            _ => value.is_set() && (field.pointer || field.always),
+        }
+    }
+
+    fn add_zeros(&self, map: &mut Map, shape: &Shape) {
+        for field in shape.fields().iter().filter(|field| field.always) {
+            if map.get(&field.name).is_none() {
+                let is_nil = field.pointer || matches!(field.ty, Type::Bytes);
+                map.insert(field.name.clone(), if is_nil { Value::Null } else { self.zero(&field.ty) });
+            }
+        }
+    }
+
+    fn zero(&self, ty: &Type) -> Value {
+        match ty {
+            Type::Bool => false.into(),
+            Type::Int32 | Type::Int64 | Type::Float | Type::IntOrString => 0.into(),
+            Type::Text => "".into(),
+            Type::Bytes if self.route == Route::Storage => "".into(),
+            Type::Quantity => "0".into(),
+            Type::Map { shape, .. } if shape.rest.is_none() => {
+                let mut map = Map::new();
+                self.add_zeros(&mut map, shape);
+                map.into()
+            }
+            _ => Value::Null,
+        }
+    }
+}
+
+fn expectation(ty: &Type) -> &'static str {
+    match ty {
+        Type::Bool => "a boolean",
+        Type::Int32 | Type::Int64 => "an integer",
+        Type::Float => "a number",
+        Type::Quantity => "a quantity",
+        Type::IntOrString => "an integer or a string",
+        Type::List(_) => "a list",
+        Type::Map { .. } | Type::SchemaOr(_) => "a map",
+        _ => "a string",
+    }
+}
+
+/// An RFC 3339 time in UTC, cut to `precision` digits. Go's zero time is null.
+fn time(text: &str, precision: usize) -> Result<Value, String> {
+    let fraction = text.split_once('.').map_or(0, |(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count());
+    let well_formed = text.as_bytes().get(10) == Some(&b'T')
+        && text.as_bytes().get(16) == Some(&b':')
+        && (precision == 0 || fraction == precision);
+    let parsed = text.parse::<Timestamp>().ok().filter(|_| well_formed);
+    let printed = format!("{:.precision$}", parsed.ok_or_else(|| format!("{text:?} is not an RFC 3339 time"))?);
+    Ok(if printed.starts_with("0001-01-01T00:00:00") { Value::Null } else { printed.into() })
+}

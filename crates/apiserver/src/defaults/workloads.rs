@@ -1,0 +1,91 @@
+//! The groups `apps`, `batch` and `autoscaling`.
+
+use reconcile_sim_tree::{Value, tree};
+
+use super::{Defaulter, set_all};
+use crate::kinds::TEMPLATE_GENERATION;
+
+pub(super) fn for_type(name: &str) -> Option<Defaulter> {
+    Some(match name {
+        "apps.v1.DeploymentSpec" => {
+            |spec| set_all(spec, [("replicas", 1), ("revisionHistoryLimit", 10), ("progressDeadlineSeconds", 600)])
+        }
+        "apps.v1.DeploymentStrategy" => |strategy| rolling_update(strategy, "25%".into(), "25%".into()),
+        "apps.v1.DaemonSet" => daemon_set,
+        "apps.v1.DaemonSetUpdateStrategy" => |strategy| rolling_update(strategy, 1.into(), 0.into()),
+        "apps.v1.StatefulSetSpec" => stateful_set_spec,
+        "apps.v1.ReplicaSetSpec" => |spec| spec.set_default("replicas", 1),
+        "batch.v1.Job" => job,
+        "batch.v1.PodFailurePolicyOnPodConditionsPattern" => |pattern| super::replace_zero(pattern, "status", "True"),
+        "batch.v1.CronJobSpec" => |spec| {
+            spec.set_default("concurrencyPolicy", "Allow");
+            spec.set_default("suspend", false);
+            set_all(spec, [("successfulJobsHistoryLimit", 3), ("failedJobsHistoryLimit", 1)]);
+        },
+        "autoscaling.v1.HorizontalPodAutoscalerSpec" => |spec| spec.set_default("minReplicas", 1),
+        "autoscaling.v2.HorizontalPodAutoscalerSpec" => autoscaler_spec,
+        "autoscaling.v2.HorizontalPodAutoscalerBehavior" => autoscaler_behavior,
+        _ => return None,
+    })
+}
+
+fn rolling_update(strategy: &mut Value, max_unavailable: Value, max_surge: Value) {
+    strategy.set_default("type", "RollingUpdate");
+    if strategy["type"] == "RollingUpdate" {
+        set_all(strategy, [("rollingUpdate.maxUnavailable", max_unavailable), ("rollingUpdate.maxSurge", max_surge)]);
+    }
+}
+
+fn daemon_set(daemon_set: &mut Value) {
+    daemon_set.set_default("spec.revisionHistoryLimit", 10);
+    // The internal version has a number here, so the annotation is never absent.
+    if daemon_set.at("metadata.annotations")[TEMPLATE_GENERATION].is_null() {
+        daemon_set.make("metadata.annotations").insert(TEMPLATE_GENERATION, "0");
+    }
+}
+
+fn stateful_set_spec(spec: &mut Value) {
+    set_all(spec, [("replicas", 1), ("revisionHistoryLimit", 10)]);
+    spec.set_default("podManagementPolicy", "OrderedReady");
+    set_all(spec.make("persistentVolumeClaimRetentionPolicy"), [("whenDeleted", "Retain"), ("whenScaled", "Retain")]);
+    let strategy = spec.make("updateStrategy");
+    if strategy["type"].is_null() || (strategy["type"] == "RollingUpdate" && strategy["rollingUpdate"].is_set()) {
+        strategy.set("type", "RollingUpdate");
+        strategy.set_default("rollingUpdate.partition", 0);
+    }
+    for claim in spec.each_mut("volumeClaimTemplates") {
+        claim.set("apiVersion", "v1");
+        claim.set("kind", "PersistentVolumeClaim");
+    }
+}
+
+/// These apply to a Job, and not to a CronJob's template for one.
+fn job(job: &mut Value) {
+    job.set_default("metadata.labels", job.at("spec.template.metadata.labels").clone());
+    let spec = job.make("spec");
+    if spec["parallelism"].is_null() {
+        set_all(spec, [("parallelism", 1), ("completions", 1)]);
+    }
+    spec.set_default("backoffLimit", if spec["backoffLimitPerIndex"].is_set() { i32::MAX } else { 6 });
+    spec.set_default(
+        "podReplacementPolicy",
+        if spec["podFailurePolicy"].is_set() { "Failed" } else { "TerminatingOrFailed" },
+    );
+    spec.set_default("completionMode", "NonIndexed");
+    set_all(spec, [("suspend", false), ("manualSelector", false)]);
+}
+
+fn autoscaler_spec(spec: &mut Value) {
+    spec.set_default("minReplicas", 1);
+    if spec["metrics"].is_null() {
+        spec.set("metrics", Value::list([crate::kinds::cpu_metric(&80.into())]));
+    }
+}
+
+fn autoscaler_behavior(behavior: &mut Value) {
+    let all = tree!({"type": "Percent", "value": 100, "periodSeconds": 15});
+    let four = tree!({"type": "Pods", "value": 4, "periodSeconds": 15});
+    set_all(behavior, [("scaleUp.policies", Value::list([&four, &all])), ("scaleDown.policies", Value::list([&all]))]);
+    set_all(behavior, [("scaleUp.selectPolicy", "Max"), ("scaleDown.selectPolicy", "Max")]);
+    behavior.set_default("scaleUp.stabilizationWindowSeconds", 0);
+}

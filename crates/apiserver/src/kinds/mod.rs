@@ -1,0 +1,126 @@
+//! What is particular to each built-in kind when it is created, updated or deleted.
+
+mod autoscaler;
+mod event;
+mod gates;
+mod pod;
+mod prepare;
+mod service;
+
+use reconcile_sim_tree::Value;
+
+pub(crate) use self::autoscaler::cpu_metric;
+pub(crate) use self::gates::is_gated;
+pub(crate) use self::pod::container_total;
+pub(crate) use self::prepare::{allocate_job_labels, condition, set_condition};
+pub(crate) use self::service::{Allocator, is_externally_accessible};
+use crate::schema::Type;
+
+/// The annotation in which a DaemonSet counts its templates.
+pub const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
+
+/// The write that an object is being prepared for.
+pub(crate) struct Change<'a> {
+    /// None on a create.
+    pub(crate) old: Option<&'a Value>,
+    pub(crate) ty: &'a Type,
+    pub(crate) now: i64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Rules {
+    /// Whether a create sets `metadata.generation` to 1.
+    pub(crate) starts_generation: bool,
+    /// The fields whose change moves the generation.
+    pub(crate) generation_follows: &'static [&'static str],
+    /// The fields that a write to `status` cannot change.
+    pub(crate) status_keeps: &'static [&'static str],
+    pub(crate) put_creates: bool,
+    pub(crate) put_needs_version: bool,
+    /// Whether a delete answers with the object, and not with a `Status`.
+    pub(crate) delete_returns_object: bool,
+    pub(crate) orphans_by_default: bool,
+    /// The kind's own edits to a created or updated object.
+    pub(crate) prepare: fn(&mut Value, &Change),
+    /// The same after a write to `status`.
+    pub(crate) prepare_status: fn(&mut Value, &Change),
+}
+
+impl Rules {
+    pub(crate) const CUSTOM: Self = Self {
+        starts_generation: true,
+        generation_follows: &[],
+        status_keeps: &["spec"],
+        put_creates: false,
+        put_needs_version: true,
+        delete_returns_object: false,
+        orphans_by_default: false,
+        prepare: |_, _| {},
+        prepare_status: |_, _| {},
+    };
+
+    pub(crate) fn of(kind: &str) -> Self {
+        let among = |kinds: &str| kinds.split_ascii_whitespace().any(|listed| listed == kind);
+        let generation_follows: &[&str] = match kind {
+            "Deployment" => &["spec", "metadata.annotations"],
+            "PodTemplate" => &["template"],
+            "EndpointSlice" => &["addressType", "endpoints", "ports", "metadata.labels"],
+            "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => &["webhooks"],
+            _ if among(GENERATION_FOLLOWS_SPEC) => &["spec"],
+            _ => &[],
+        };
+        Self {
+            starts_generation: (!generation_follows.is_empty() && kind != "CSIDriver") || kind == "PriorityClass",
+            generation_follows,
+            status_keeps: match kind {
+                "Deployment" => &["spec", "metadata.labels"],
+                "Pod" => &["spec", "metadata.deletionTimestamp", "metadata.ownerReferences"],
+                _ if among(STATUS_KEEPS_METADATA) => &["spec", "metadata"],
+                _ => &["spec"],
+            },
+            put_creates: among(PUT_CREATES),
+            put_needs_version: among(PUT_NEEDS_VERSION),
+            delete_returns_object: among(DELETE_RETURNS_OBJECT),
+            orphans_by_default: among("Job ReplicationController"),
+            prepare: prepare::for_kind(kind),
+            prepare_status: prepare::for_status(kind),
+        }
+    }
+}
+
+const GENERATION_FOLLOWS_SPEC: &str = "CSIDriver CronJob CustomResourceDefinition DaemonSet DeviceClass FlowSchema \
+    Ingress IngressClass Job NetworkPolicy Pod PodDisruptionBudget PriorityLevelConfiguration ReplicaSet \
+    ReplicationController ResourceSlice StatefulSet ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding";
+
+const STATUS_KEEPS_METADATA: &str = "APIService CustomResourceDefinition FlowSchema PriorityLevelConfiguration \
+    ResourceClaim ServiceCIDR ValidatingAdmissionPolicy VolumeAttachment";
+
+const PUT_CREATES: &str =
+    "ClusterRole ClusterRoleBinding Endpoints Event Lease LimitRange Role RoleBinding RuntimeClass Service";
+
+const PUT_NEEDS_VERSION: &str = "APIService CSIDriver CSINode CSIStorageCapacity CustomResourceDefinition Lease \
+    MutatingWebhookConfiguration PodDisruptionBudget RuntimeClass ValidatingAdmissionPolicy \
+    ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration VolumeAttachment";
+
+const DELETE_RETURNS_OBJECT: &str = "CSIDriver CSINode DeviceClass Namespace PersistentVolume PersistentVolumeClaim Pod \
+    PodTemplate ResourceClaim ResourceClaimTemplate ResourceQuota ResourceSlice Service ServiceAccount StorageClass \
+    VolumeAttachment VolumeAttributesClass";
+
+/// The version that is stored, for the kinds that have two.
+pub(crate) fn storage_version(kind: &str) -> Option<&'static str> {
+    match kind {
+        "HorizontalPodAutoscaler" => Some("autoscaling/v2"),
+        "Event" => Some("v1"),
+        _ => None,
+    }
+}
+
+/// The fields of `object` as the other version of its kind has them.
+pub(crate) fn convert(object: &Value, api_version: &str) -> Value {
+    match (object["kind"].str(), api_version) {
+        ("HorizontalPodAutoscaler", "autoscaling/v1") => autoscaler::to_v1(object),
+        ("HorizontalPodAutoscaler", _) => autoscaler::to_v2(object),
+        ("Event", _) => event::convert(object, api_version == "v1"),
+        _ => object.clone(),
+    }
+}

@@ -1,0 +1,123 @@
+//! What a Pod gains when it is created.
+
+use reconcile_sim_tree::{Value, tree};
+
+use super::{Change, condition, set_condition};
+use crate::quantity::Quantity;
+
+pub(super) fn prepare(pod: &mut Value, change: &Change) {
+    drop_image_volumes(pod, "spec");
+    if change.old.is_some() {
+        return;
+    }
+    pod.set("status.phase", "Pending");
+    pod.set("status.qosClass", quality_of_service(&pod["spec"]));
+    if pod.at("spec.schedulingGates").is_set() {
+        let message = "Scheduling is blocked due to non-empty scheduling gates";
+        set_condition(pod, condition("PodScheduled", "False", "SchedulingGated", message, change.now));
+    }
+    merge_label_keys(pod);
+    copy_app_armor_annotations(pod);
+}
+
+/// Image volumes are off by default, and go with their mounts.
+pub(super) fn drop_image_volumes(object: &mut Value, spec: &str) {
+    let images = object.at(spec)["volumes"].items().iter().filter(|volume| volume["image"].is_set());
+    let names: Vec<Value> = images.map(|volume| volume["name"].clone()).collect();
+    if names.is_empty() {
+        return;
+    }
+    let spec = object.make(spec);
+    spec.make("volumes").make_list().retain(|volume| volume["image"].is_null());
+    for list in ["containers", "initContainers", "ephemeralContainers"] {
+        for container in spec.each_mut(list) {
+            container.make("volumeMounts").make_list().retain(|mount| !names.contains(&mount["name"]));
+        }
+    }
+}
+
+/// How much of a resource the containers ask for at their peak. Sidecars run beside everything that follows them.
+pub(crate) fn container_total(spec: &Value, part: &str, resource: &str) -> Option<Quantity> {
+    let amount = |container: &Value| Quantity::parse(container["resources"][part][resource].str());
+    let nanos = |container: &Value| amount(container).map_or(0, |amount| amount.nanos());
+    let (mut sidecars, mut peak) = (0_i128, 0);
+    for container in spec["initContainers"].items() {
+        let running = sidecars.saturating_add(nanos(container));
+        peak = peak.max(running);
+        if container["restartPolicy"] == "Always" {
+            sidecars = running;
+        }
+    }
+    let steady = spec["containers"].items().iter().map(nanos).fold(sidecars, i128::saturating_add);
+    let notation = spec["containers"].items().iter().chain(spec["initContainers"].items()).find_map(amount)?;
+    Some(notation.with_nanos(peak.max(steady)))
+}
+
+fn quality_of_service(spec: &Value) -> &'static str {
+    let for_whole_pod = ["requests", "limits"].iter().any(|part| !spec["resources"][*part].is_zero());
+    let holders: Vec<&Value> = if for_whole_pod {
+        vec![spec]
+    } else {
+        spec["containers"].items().iter().chain(spec["initContainers"].items()).collect()
+    };
+    let amounts = |part: &str, resource: &str| -> Vec<i128> {
+        let all = holders.iter().filter_map(|holder| Quantity::parse(holder["resources"][part][resource].str()));
+        all.map(|amount| amount.nanos()).filter(|nanos| *nanos > 0).collect()
+    };
+    let sum = |amounts: &[i128]| amounts.iter().copied().fold(0, i128::saturating_add);
+    let both = ["cpu", "memory"].map(|resource| (amounts("requests", resource), amounts("limits", resource)));
+    if both.iter().all(|(requests, limits)| requests.is_empty() && limits.is_empty()) {
+        "BestEffort"
+    } else if both.iter().all(|(requests, limits)| limits.len() == holders.len() && sum(requests) == sum(limits)) {
+        "Guaranteed"
+    } else {
+        "Burstable"
+    }
+}
+
+/// `matchLabelKeys` and `mismatchLabelKeys` become expressions over the pod's own labels.
+fn merge_label_keys(pod: &mut Value) {
+    let labels = pod.at("metadata.labels").clone();
+    let merge = |term: &mut Value| {
+        for (keys, operator) in [("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")] {
+            for key in term[keys].clone().items() {
+                if let Some(value) = labels.get(key.str()).filter(|_| term["labelSelector"].is_set()) {
+                    let expression = tree!({"key": key, "operator": operator, "values": [value]});
+                    term.make("labelSelector.matchExpressions").make_list().push(expression);
+                }
+            }
+        }
+    };
+    for affinity in ["spec.affinity.podAffinity", "spec.affinity.podAntiAffinity"] {
+        let Some(affinity) = pod.at_mut(affinity) else { continue };
+        affinity.each_mut("requiredDuringSchedulingIgnoredDuringExecution").iter_mut().for_each(merge);
+        for weighted in affinity.each_mut("preferredDuringSchedulingIgnoredDuringExecution") {
+            merge(weighted.make("podAffinityTerm"));
+        }
+    }
+    pod.each_mut("spec.topologySpreadConstraints").iter_mut().for_each(merge);
+}
+
+fn copy_app_armor_annotations(pod: &mut Value) {
+    let (annotations, pod_profile) =
+        (pod.at("metadata.annotations").clone(), pod.at("spec.securityContext.appArmorProfile").clone());
+    if pod.at("spec.os.name") == "windows" {
+        return;
+    }
+    for list in ["spec.containers", "spec.initContainers"] {
+        for container in pod.each_mut(list) {
+            let key = format!("container.apparmor.security.beta.kubernetes.io/{}", container["name"].str());
+            let profile = match annotations[key.as_str()].str() {
+                "runtime/default" => tree!({"type": "RuntimeDefault"}),
+                "unconfined" => tree!({"type": "Unconfined"}),
+                other => other
+                    .strip_prefix("localhost/")
+                    .map(|name| tree!({"type": "Localhost", "localhostProfile": name}))
+                    .into(),
+            };
+            if profile != pod_profile {
+                container.set_default("securityContext.appArmorProfile", profile);
+            }
+        }
+    }
+}

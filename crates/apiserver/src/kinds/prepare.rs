@@ -1,0 +1,188 @@
+//! The kinds' own edits to an object that is about to be validated and stored.
+
+use reconcile_sim_tree::Value;
+
+use super::{Change, TEMPLATE_GENERATION, pod, service};
+use crate::sources::timestamp;
+
+pub(super) fn for_kind(kind: &str) -> fn(&mut Value, &Change) {
+    match kind {
+        "APIService" => api_service,
+        "CertificateSigningRequest" => signing_request,
+        "CustomResourceDefinition" => definition,
+        "DaemonSet" => daemon_set,
+        "Deployment" | "ReplicaSet" | "ReplicationController" | "StatefulSet" | "Job" => {
+            |object, _| pod::drop_image_volumes(object, "spec.template.spec")
+        }
+        "CronJob" => |object, _| pod::drop_image_volumes(object, "spec.jobTemplate.spec.template.spec"),
+        "PodTemplate" => |object, _| pod::drop_image_volumes(object, "template.spec"),
+        "EndpointSlice" => endpoint_slice,
+        "Namespace" => namespace,
+        "Node" => |node, _| drop(node.unset("spec.configSource")),
+        "PersistentVolume" => |volume, change| {
+            if change.old.is_none() {
+                volume.set("status.phase", "Pending");
+                volume.set("status.lastPhaseTransitionTime", timestamp(change.now));
+            }
+        },
+        "PersistentVolumeClaim" => claim,
+        "Pod" => pod::prepare,
+        "Service" => service::prepare,
+        "ServiceAccount" => |account, _| {
+            for secret in account.each_mut("secrets") {
+                secret.make_map().retain(|key, _| key == "name");
+            }
+        },
+        _ => |_, _| {},
+    }
+}
+
+pub(super) fn for_status(kind: &str) -> fn(&mut Value, &Change) {
+    match kind {
+        "Node" => |node, _| drop(node.unset("status.config")),
+        "PersistentVolume" => volume_status,
+        "Pod" => |pod, change| pod.set_default("status.qosClass", change.old.map(|old| old.at("status.qosClass"))),
+        _ => |_, _| {},
+    }
+}
+
+/// A condition that began at `now`.
+pub(crate) fn condition(name: &str, status: &str, reason: &str, message: &str, now: i64) -> Value {
+    let mut condition = Value::map(
+        [("type", name), ("status", status), ("reason", reason), ("message", message)]
+            .map(|(key, text)| (key, text.into())),
+    );
+    condition.set("lastTransitionTime", timestamp(now));
+    condition
+}
+
+/// Adds a condition, or replaces the one of its type. The time stays unless the status changes.
+pub(crate) fn set_condition(object: &mut Value, mut condition: Value) {
+    let conditions = object.make("status.conditions").make_list();
+    let Some(held) = conditions.make_mut().iter_mut().find(|held| held["type"] == condition["type"]) else {
+        return conditions.push(condition);
+    };
+    if held["status"] == condition["status"] {
+        condition.copy_from(held, "lastTransitionTime");
+    }
+    *held = condition;
+}
+
+/// Gives a new Job the selector and the labels that tie its pods to its UID.
+pub(crate) fn allocate_job_labels(job: &mut Value) {
+    if job.at("spec.manualSelector").is_true() {
+        return;
+    }
+    let (name, uid) = (job.at("metadata.name").clone(), job.at("metadata.uid").clone());
+    // Labels that were defaulted from the template are the same Go map, so they gain what it gains.
+    let shares_labels = job.at("metadata.labels").is_same(job.at("spec.template.metadata.labels"));
+    let labels = Value::map([
+        ("batch.kubernetes.io/controller-uid", uid.clone()),
+        ("batch.kubernetes.io/job-name", name.clone()),
+        ("controller-uid", uid.clone()),
+        ("job-name", name),
+    ]);
+    crate::defaults::inherit_entries(job, "spec.template.metadata.labels", &labels);
+    crate::defaults::inherit_entries(
+        job,
+        "spec.selector.matchLabels",
+        &Value::map([("batch.kubernetes.io/controller-uid", uid)]),
+    );
+    if shares_labels {
+        job.set("metadata.labels", job.at("spec.template.metadata.labels").clone());
+    }
+}
+
+fn daemon_set(daemon_set: &mut Value, change: &Change) {
+    pod::drop_image_volumes(daemon_set, "spec.template.spec");
+    let count =
+        |object: &Value| object.at("metadata.annotations")[TEMPLATE_GENERATION].str().parse::<i64>().unwrap_or(0);
+    let count = change.old.map_or(count(daemon_set).max(1), |old| {
+        // The comparison must not see fields that are about to be dropped.
+        let template = change.ty.at("spec.template");
+        let new = crate::decode::decode(
+            daemon_set.at("spec.template"),
+            template,
+            crate::decode::Route::Storage,
+            old.at("spec.template"),
+        );
+        count(old)
+            .saturating_add(new.is_ok_and(|new| !template.same_meaning(&new.value, old.at("spec.template"))).into())
+    });
+    daemon_set.make("metadata.annotations").insert(TEMPLATE_GENERATION, count.to_string());
+}
+
+fn namespace(namespace: &mut Value, change: &Change) {
+    if let Some(old) = change.old {
+        return namespace.copy_from(old, "spec.finalizers");
+    }
+    namespace.set("status.phase", "Active");
+    if !namespace.at("spec.finalizers").contains("kubernetes") {
+        namespace.make("spec.finalizers").make_list().push("kubernetes".into());
+    }
+    // A generated name was not known when the defaults were filled in.
+    let name = namespace.at("metadata.name").clone();
+    namespace.make("metadata.labels").insert("kubernetes.io/metadata.name", name);
+}
+
+/// `dataSource` and `dataSourceRef` mirror each other, and the older one takes only two kinds.
+fn claim(claim: &mut Value, change: &Change) {
+    let spec = claim.make("spec");
+    if spec.at("dataSourceRef.namespace").is_set() {
+        spec.remove("dataSourceRef");
+    }
+    let source = (spec.at("dataSource.apiGroup").str(), spec.at("dataSource.kind").str());
+    let is_known = matches!(source, ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot"));
+    let had_source = change.old.is_some_and(|old| old.at("spec.dataSource").is_set());
+    if !is_known && !had_source && spec["dataSourceRef"].is_null() {
+        spec.remove("dataSource");
+    }
+    spec.set_default("dataSourceRef", spec["dataSource"].clone());
+    spec.set_default("dataSource", spec["dataSourceRef"].clone());
+}
+
+fn volume_status(volume: &mut Value, change: &Change) {
+    const SINCE: &str = "status.lastPhaseTransitionTime";
+    let old = change.old.unwrap_or_default();
+    if old.at("status.phase") == volume.at("status.phase") {
+        volume.set_default(SINCE, old.at(SINCE));
+    } else if volume.at(SINCE).is_null() || volume.at(SINCE) == old.at(SINCE) {
+        volume.set(SINCE, timestamp(change.now));
+    }
+}
+
+/// `deprecatedTopology` cannot be written in v1.
+fn endpoint_slice(slice: &mut Value, _: &Change) {
+    for endpoint in slice.each_mut("endpoints") {
+        endpoint.remove("deprecatedTopology");
+    }
+}
+
+fn definition(definition: &mut Value, _: &Change) {
+    if let Some(version) = crate::custom::storage_version(definition).cloned()
+        && !definition.at("status.storedVersions").contains(version.str())
+    {
+        definition.make("status.storedVersions").make_list().push(version);
+    }
+}
+
+fn api_service(service: &mut Value, change: &Change) {
+    if change.old.is_none() && service.at("spec.service").is_null() {
+        set_condition(
+            service,
+            condition("Available", "True", "Local", "Local APIServices are always available", change.now),
+        );
+    }
+}
+
+/// The request is signed with its sender, who is always the administrator here, and never changes.
+fn signing_request(request: &mut Value, change: &Change) {
+    if let Some(old) = change.old {
+        return request.copy_from(old, "spec");
+    }
+    let spec = request.make("spec");
+    spec.set("username", "admin");
+    spec.set("uid", "admin");
+    spec.set("groups", Value::list(["system:masters", "system:authenticated"]));
+    spec.remove("extra");
+}

@@ -1,0 +1,37 @@
+//! A fake Kubernetes API server that answers as kube-apiserver does. It has no I/O, threads or wall clock.
+//!
+//! Structure is data and behaviour is code: [`schema`] is read from a generated table, while defaults, each kind's own
+//! rules and validation are short functions attached to a type or a kind. [`Server::write`] takes a request through
+//! the real server's stages in the real order.
+
+mod admission;
+mod catalog;
+mod custom;
+mod decode;
+mod defaults;
+mod kinds;
+mod object;
+mod ownership;
+pub mod patch;
+mod quantity;
+mod request;
+mod resource;
+pub mod schema;
+mod selector;
+mod server;
+mod sources;
+mod status;
+mod validation;
+
+pub use catalog::Catalog;
+pub use kinds::TEMPLATE_GENERATION;
+pub use object::Object;
+pub use ownership::LAST_APPLIED;
+pub use request::{Answer, ObjectId, Request, Stage, Subresource, Target, Verb, Warning, Webhook, group_of};
+pub use resource::Resource;
+pub use selector::Selector;
+pub use server::{FreshInstall, SERVER_MANAGER, Server};
+pub use status::{Cause, Status};
+
+/// The Kubernetes release that is modelled.
+pub const KUBERNETES: &str = "1.34";

@@ -1,0 +1,28 @@
+//! A stored object.
+
+use reconcile_sim_tree::Value;
+
+use crate::ownership::Managers;
+
+/// An object as the server holds it: the body, and beside it the parsed managedFields.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Object {
+    /// Everything but `metadata.managedFields`.
+    pub body: Value,
+    pub(crate) managers: Managers,
+}
+
+impl Object {
+    /// The whole object, as a client receives it.
+    pub fn to_value(&self) -> Value {
+        let mut value = self.body.clone();
+        value.set("metadata.managedFields", self.managers.to_value());
+        value
+    }
+
+    /// Reads an object as a server sent it. managedFields that cannot be read count as none.
+    pub fn from_value(mut body: Value) -> Self {
+        let managers = body.unset("metadata.managedFields").and_then(|entries| Managers::parse(&entries));
+        Self { body, managers: managers.unwrap_or_default() }
+    }
+}

@@ -1,0 +1,135 @@
+//! From values to sets of fields: those that an object has, and those in which two objects differ.
+
+use std::collections::BTreeMap;
+
+use reconcile_sim_tree::{Step, Value, zip_sorted};
+
+use super::FieldSet;
+use crate::schema::{ListType, Type};
+
+/// How a new object differs from an old one.
+#[derive(Default)]
+pub(super) struct Comparison {
+    /// Added or modified.
+    pub(super) changed: FieldSet,
+    pub(super) removed: FieldSet,
+}
+
+impl Comparison {
+    fn push(&mut self, step: impl Fn() -> Step, child: Self) {
+        self.changed.push(&step, child.changed);
+        self.removed.push(&step, child.removed);
+    }
+
+    fn leaf(old: Option<&Value>, new: Option<&Value>) -> Self {
+        let mut comparison = Self::default();
+        comparison.removed.member = old.is_some() && new.is_none();
+        comparison.changed.member = new.is_some_and(|new| old.is_none_or(|old| !equal(old, new)));
+        comparison
+    }
+}
+
+/// Equality in which `1` is `1.0`.
+pub(super) fn equal(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Map(x), Value::Map(y)) => {
+            a.is_same(b)
+                || zip_sorted(x.entries(), y.entries()).all(|(_, a, b)| a.zip(b).is_some_and(|(a, b)| equal(a, b)))
+        }
+        (Value::List(x), Value::List(y)) => {
+            a.is_same(b) || (x.len() == y.len() && x.iter().zip(y).all(|(a, b)| equal(a, b)))
+        }
+        (Value::Int(_), Value::Float(_)) | (Value::Float(_), Value::Int(_)) => a.as_float() == b.as_float(),
+        _ => a == b,
+    }
+}
+
+pub(super) fn compare(old: Option<&Value>, new: Option<&Value>, ty: &Type) -> Comparison {
+    if old == new {
+        return Comparison::default();
+    }
+    let (left, right) = (old.unwrap_or_default(), new.unwrap_or_default());
+    let mut comparison = Comparison::default();
+    if let Some(list) = ty.associative().filter(|_| left.items().len() + right.items().len() > 0) {
+        compare_items(left, right, list, &mut comparison);
+    } else if ty.is_granular_map() && left.entries().len() + right.entries().len() > 0 {
+        for (key, old, new) in zip_sorted(left.entries(), right.entries()) {
+            if old != new {
+                comparison.push(|| Step::Field(key.clone()), compare(old, new, ty.child(key)));
+            }
+        }
+        // Without a schema, a map may turn into something else, or come from it.
+        comparison.changed.member = [left, right].iter().any(|side| side.is_set() && !side.is_map());
+    } else {
+        return Comparison::leaf(old, new);
+    }
+    comparison.changed.member |= old.is_none();
+    comparison.removed.member |= new.is_none();
+    comparison
+}
+
+fn compare_items(old: &Value, new: &Value, list: &ListType, comparison: &mut Comparison) {
+    let (old, new) = (grouped(old, list), grouped(new, list));
+    for (step, old, new) in zip_sorted(&old, &new) {
+        let (old, new) = (old.map_or(&[][..], Vec::as_slice), new.map_or(&[][..], Vec::as_slice));
+        // Items that share a key are one value together.
+        let single = |items: &[&'_ Value]| if let [item] = items { Some((*item).clone()) } else { None };
+        let mut child = compare(single(old).as_ref(), single(new).as_ref(), &list.item);
+        child.changed.member |= new.len() > 1 && old != new;
+        child.removed.member |= old.len() > 1 && new.len() < 2;
+        comparison.push(|| step.clone(), child);
+    }
+}
+
+fn grouped<'a>(items: &'a Value, list: &ListType) -> Vec<(Step, Vec<&'a Value>)> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for item in items.items() {
+        if let Some(step) = list.step_to(item) {
+            groups.entry(step).or_default().push(item);
+        }
+    }
+    groups.into_iter().collect()
+}
+
+/// The fields that someone who applies `value` owns.
+pub(super) fn fields_of(value: &Value, ty: &Type) -> FieldSet {
+    let mut set = FieldSet::default();
+    if let Some(list) = ty.associative() {
+        for (step, items) in grouped(value, list) {
+            let mut child = if let [item] = items[..] { fields_of(item, &list.item) } else { FieldSet::LEAF };
+            child.member = true;
+            set.push(|| step, child);
+        }
+    } else if ty.is_granular_map() && value.is_map() {
+        for (key, value) in value.entries() {
+            let field = ty.field(key);
+            let mut child = fields_of(value, field.map_or_else(|| ty.child(key), |field| &field.ty));
+            child.member |= field.is_none() || value.is_null() || (value.is_map() && value.is_zero());
+            set.push(|| Step::Field(key.clone()), child);
+        }
+    } else {
+        set.member = true;
+    }
+    set
+}
+
+/// `set` with every declared field on the way to a member made a member too, so that removing the set leaves no husk.
+pub(super) fn with_declared_parents(set: &FieldSet, ty: &Type) -> FieldSet {
+    let children = set.children().iter().map(|(step, child)| {
+        let mut child = with_declared_parents(child, ty.step(step));
+        child.member |= step.field().is_some_and(|name| ty.field(name).is_some());
+        (step.clone(), child)
+    });
+    FieldSet::node(set.member, children)
+}
+
+/// `set` after a CRD has made atomic what was granular: whoever owned a part owns the whole.
+pub(super) fn fitted_to(set: &FieldSet, ty: &Type) -> FieldSet {
+    if !set.is_empty() && !ty.is_granular_map() && ty.associative().is_none() {
+        return FieldSet::LEAF;
+    }
+    FieldSet::node(
+        set.member,
+        set.children().iter().map(|(step, child)| (step.clone(), fitted_to(child, ty.step(step)))),
+    )
+}

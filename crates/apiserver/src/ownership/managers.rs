@@ -1,0 +1,117 @@
+//! An object's `managedFields`, parsed.
+
+use ecow::EcoVec;
+use reconcile_sim_tree::{Text, Value};
+
+use super::FieldSet;
+use crate::sources::{seconds, timestamp};
+
+const MAX_UPDATERS: usize = 10;
+
+/// Who an entry belongs to. The order is that of the server's list, apart from time.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Owner {
+    /// False for an applier.
+    pub(super) updates: bool,
+    pub(super) manager: Text,
+    pub(super) api_version: Text,
+    pub(super) subresource: Text,
+}
+
+impl Owner {
+    /// An applier has one entry across versions, and an updater one for each.
+    pub(super) fn is(&self, other: &Self) -> bool {
+        (self.updates, &self.manager, &self.subresource) == (other.updates, &other.manager, &other.subresource)
+            && (!self.updates || self.api_version == other.api_version)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Entry {
+    pub(super) owner: Owner,
+    pub(super) time: Option<i64>,
+    pub(super) fields: FieldSet,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Managers(pub(super) EcoVec<Entry>);
+
+impl Managers {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn get(&self, owner: &Owner) -> Option<&Entry> {
+        self.0.iter().find(|entry| entry.owner.is(owner))
+    }
+
+    pub(super) fn set(&mut self, entry: Entry) {
+        self.0.retain(|held| !held.owner.is(&entry.owner));
+        self.0.push(entry);
+    }
+
+    /// Drops the entries that own nothing, and sorts the rest as the server does.
+    pub(super) fn tidy(&mut self) {
+        self.0.retain(|entry| !entry.fields.is_empty());
+        self.0.make_mut().sort_by(|a, b| (a.owner.updates, a.time, &a.owner).cmp(&(b.owner.updates, b.time, &b.owner)));
+    }
+
+    /// Merges the oldest updaters of each version into `ancient-changes` until ten are left. Needs a tidy list.
+    pub(super) fn cap_updaters(&mut self) {
+        let updaters: Vec<Entry> = self.0.iter().filter(|entry| entry.owner.updates).cloned().collect();
+        let mut excess = updaters.len().saturating_sub(MAX_UPDATERS);
+        for (index, entry) in updaters.iter().enumerate() {
+            let first = updaters[..index].iter().find(|first| first.owner.api_version == entry.owner.api_version);
+            let Some(first) = first.filter(|_| excess > 0) else { continue };
+            let owner =
+                Owner { manager: "ancient-changes".into(), subresource: Text::default(), ..entry.owner.clone() };
+            let base = self.get(&owner).unwrap_or(first).clone();
+            self.0.retain(|held| held.owner != base.owner && held.owner != entry.owner);
+            self.set(Entry { owner, time: entry.time, fields: base.fields.union(&entry.fields) });
+            excess -= 1;
+        }
+        self.tidy();
+    }
+
+    /// Whether the two lists differ in nothing but times. Entries are compared by position, as the server does.
+    pub(crate) fn same_but_for_times(&self, other: &Self) -> bool {
+        self.0.len() == other.0.len()
+            && self.0.iter().zip(&other.0).all(|(a, b)| a.owner == b.owner && a.fields == b.fields)
+    }
+
+    /// The list, or null if it is empty.
+    pub(crate) fn to_value(&self) -> Value {
+        let spell = |Entry { owner, time, fields }: &Entry| {
+            let fields = [
+                ("apiVersion", owner.api_version.clone().into()),
+                ("fieldsType", "FieldsV1".into()),
+                ("fieldsV1", fields.to_value()),
+                ("manager", owner.manager.clone().into()),
+                ("operation", if owner.updates { "Update" } else { "Apply" }.into()),
+                ("subresource", owner.subresource.clone().into()),
+                ("time", time.map(timestamp).into()),
+            ];
+            Value::map(fields.into_iter().filter(|(_, value): &(_, Value)| !value.is_zero()))
+        };
+        if self.is_empty() { Value::Null } else { Value::list(self.0.iter().map(spell)) }
+    }
+
+    pub(crate) fn parse(entries: &Value) -> Option<Self> {
+        let mut managers = Self::default();
+        for entry in entries.items() {
+            let text = |key: &str| Text::from(entry[key].str());
+            let known = matches!(entry["operation"].str(), "Apply" | "Update") && entry["fieldsType"] == "FieldsV1";
+            if !known || entry["apiVersion"].is_zero() {
+                return None;
+            }
+            let owner = Owner {
+                updates: entry["operation"] == "Update",
+                manager: text("manager"),
+                api_version: text("apiVersion"),
+                subresource: text("subresource"),
+            };
+            managers.set(Entry { owner, time: seconds(&entry["time"]), fields: FieldSet::parse(&entry["fieldsV1"])? });
+        }
+        Some(managers)
+    }
+}

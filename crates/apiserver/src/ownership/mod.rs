@@ -1,0 +1,294 @@
+//! Field ownership: what an update does to `managedFields`, and the whole of server-side apply.
+
+mod compare;
+mod field_set;
+mod managers;
+mod merge;
+mod scale;
+
+use std::sync::LazyLock;
+
+use reconcile_sim_tree::json::{self, Repeats};
+use reconcile_sim_tree::{Step, Text, Value};
+
+use self::compare::{Comparison, compare, equal, fields_of, fitted_to, with_declared_parents};
+pub(crate) use self::field_set::FieldSet;
+pub(crate) use self::managers::Managers;
+use self::managers::{Entry, Owner};
+use crate::{Catalog, Cause, Object, Resource, Status, Subresource};
+
+/// The annotation in which `kubectl apply` keeps the manifest.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Fields that nobody owns.
+static UNOWNED: LazyLock<FieldSet> = LazyLock::new(|| {
+    FieldSet::of(&[
+        "apiVersion",
+        "kind",
+        "metadata",
+        "metadata.creationTimestamp",
+        "metadata.generation",
+        "metadata.name",
+        "metadata.namespace",
+        "metadata.resourceVersion",
+        "metadata.selfLink",
+        "metadata.uid",
+    ])
+});
+
+/// Keeps the ownership of one request's object.
+pub(crate) struct FieldManager<'a> {
+    pub(crate) catalog: &'a Catalog,
+    pub(crate) resource: &'a Resource,
+    pub(crate) subresource: Option<Subresource>,
+    pub(crate) now: i64,
+}
+
+impl FieldManager<'_> {
+    /// The managers after `manager` has changed `live` into `new`. `sent` is the request's own `managedFields`.
+    pub(crate) fn update(&self, live: Option<&Object>, new: &Value, sent: Option<&Value>, manager: &Text) -> Managers {
+        let mut managers = live.map(|live| live.managers.clone()).unwrap_or_default();
+        if let Some(sent) = sent.filter(|sent| sent.is_list() && self.subresource.is_none()) {
+            if sent.items().len() <= 1 && sent[0].is_zero() {
+                managers = Managers::default();
+            } else if let Some(sent) = Managers::parse(sent) {
+                managers = sent;
+            }
+        }
+        // An object that has lost its managers stays untracked until the next apply, and so does one that its schema
+        // cannot describe.
+        let is_misshapen = || self.resource.is_custom() && merge::check(new, &self.resource.ty, true).is_err();
+        if (live.is_some() && managers.is_empty()) || is_misshapen() {
+            return Managers::default();
+        }
+        self.record_update(live.map_or(self.resource.zero(), |live| &live.body), new, managers, manager)
+    }
+
+    fn record_update(&self, old: &Value, new: &Value, mut managers: Managers, manager: &Text) -> Managers {
+        self.fit_to_schema(&mut managers);
+        let (comparison, _) = self.hand_over(old, new, &mut managers, None);
+        let taken = comparison.changed.difference(&UNOWNED);
+        if !taken.is_empty() {
+            let owner = self.owner(manager, true);
+            let fields = managers.get(&owner).map_or_else(|| taken.clone(), |held| held.fields.union(&taken));
+            managers.set(Entry { owner, time: Some(self.now), fields });
+        }
+        managers.tidy();
+        managers.cap_updaters();
+        managers
+    }
+
+    /// `live` with `config` applied, not yet decoded, and its managers.
+    pub(crate) fn apply(
+        &self,
+        live: Option<&Object>,
+        config: &Value,
+        manager: &Text,
+        force: bool,
+    ) -> Result<Object, Status> {
+        let ty = &self.resource.ty;
+        self.check_config(config)?;
+        let old = live.map_or(self.resource.zero(), |live| &live.body);
+        let mut managers = live.map(|live| live.managers.clone()).unwrap_or_default();
+        if live.is_some() && managers.is_empty() {
+            managers = self.record_update(self.resource.zero(), old, managers, &"before-first-apply".into());
+        }
+        self.fit_to_schema(&mut managers);
+
+        let owner = self.owner(manager, false);
+        let previous = managers.get(&owner).cloned();
+        let fields = fields_of(config, ty).outside(self.resource.reset_fields(self.subresource));
+        let mut entry = Entry { owner: owner.clone(), time: previous.as_ref().and_then(|entry| entry.time), fields };
+        let mut new = merge::merge(old, config, ty);
+        if let Some(previous) = previous.filter(|previous| !previous.fields.difference(&entry.fields).is_empty()) {
+            managers.set(entry.clone());
+            new = self.prune(new, &previous, &managers);
+        }
+
+        let (_, mut conflicts) = self.hand_over(old, &new, &mut managers, Some(&owner));
+        if manager == "kubectl" {
+            let inherited = self.set_by_client_side_apply(old).unwrap_or_default();
+            conflicts.iter_mut().for_each(|(_, fields)| *fields = fields.difference(&inherited));
+        }
+        if !force && conflicts.iter().any(|(_, fields)| !fields.is_empty()) {
+            return Err(conflict_status(&conflicts));
+        }
+        if equal(old, &new) {
+            new = old.clone();
+        } else {
+            entry.time = Some(self.now);
+        }
+        entry.fields = entry.fields.difference(&UNOWNED);
+        managers.set(entry);
+        managers.tidy();
+        if manager == "kubectl" {
+            refresh_last_applied(&mut new, config);
+        }
+        Ok(Object { body: new, managers })
+    }
+
+    fn check_config(&self, config: &Value) -> Result<(), Status> {
+        let Resource { api_version, kind, ty, .. } = self.resource;
+        if config["apiVersion"] != api_version.as_str() || config["kind"] != kind.as_str() {
+            let (sent_version, sent_kind) = (config["apiVersion"].str(), config["kind"].str());
+            return Err(Status::bad_request(format!("invalid object type: {sent_version}, Kind={sent_kind}")));
+        }
+        if config.at("metadata.managedFields").is_list() {
+            return Err(Status::bad_request("metadata.managedFields must be nil"));
+        }
+        merge::check(config, ty, false)
+            .map_err(|problem| Status::unforeseen(format!("failed to create typed patch object: {problem}")))
+    }
+
+    fn owner(&self, manager: &Text, updates: bool) -> Owner {
+        Owner {
+            updates,
+            manager: if manager.is_empty() { "unknown".into() } else { manager.clone() },
+            api_version: self.resource.api_version.clone(),
+            subresource: self.subresource.map_or("", Subresource::name).into(),
+        }
+    }
+
+    /// The version of this resource that an entry's paths are spelled in, if it still exists.
+    fn version_of(&self, entry: &Entry) -> Option<&Resource> {
+        if entry.owner.api_version == self.resource.api_version {
+            return Some(self.resource);
+        }
+        self.catalog.sibling(self.resource, &entry.owner.api_version)
+    }
+
+    fn fit_to_schema(&self, managers: &mut Managers) {
+        for entry in managers.0.make_mut() {
+            match self.version_of(entry) {
+                None => entry.fields = FieldSet::default(),
+                Some(version) if version.is_custom() => entry.fields = fitted_to(&entry.fields, &version.ty),
+                Some(_) => {}
+            }
+        }
+    }
+
+    /// Takes what differs between `old` and `new` away from every manager but `applier`. Returns the differences, and
+    /// the fields that each manager lost to another value.
+    fn hand_over(
+        &self,
+        old: &Value,
+        new: &Value,
+        managers: &mut Managers,
+        applier: Option<&Owner>,
+    ) -> (Comparison, Vec<(Owner, FieldSet)>) {
+        let compare_in = |version: &Resource| {
+            let Comparison { changed, removed } =
+                compare(Some(&version.convert(old)), Some(&version.convert(new)), &version.ty);
+            let reset = version.reset_fields(self.subresource);
+            // A custom resource's reset fields are known only in the request's version.
+            let reset = if version.is_custom() && version.api_version != self.resource.api_version {
+                &FieldSet::default()
+            } else {
+                reset
+            };
+            Comparison { changed: changed.outside(reset), removed: removed.outside(reset) }
+        };
+        let comparison = compare_in(self.resource);
+        let mut conflicts = Vec::new();
+        for entry in
+            managers.0.make_mut().iter_mut().filter(|entry| applier.is_none_or(|applier| !applier.is(&entry.owner)))
+        {
+            let converted = self
+                .version_of(entry)
+                .filter(|version| version.api_version != self.resource.api_version)
+                .map(compare_in);
+            let Comparison { changed, removed } = converted.as_ref().unwrap_or(&comparison);
+            let lost = entry.fields.intersection(changed);
+            entry.fields = entry.fields.difference(&lost).difference(removed);
+            conflicts.push((entry.owner.clone(), lost));
+        }
+        (comparison, conflicts)
+    }
+
+    /// Removes what the applier set last time and nobody owns now, with whatever unowned fields lie under it.
+    fn prune(&self, merged: Value, previous: &Entry, managers: &Managers) -> Value {
+        let Some(last_version) = self.version_of(previous) else { return merged };
+        let all_fields = |value: &Value, version: &Resource| {
+            with_declared_parents(&fields_of(&version.convert(value), &version.ty), &version.ty)
+        };
+        let cut = |fields: &FieldSet, version: &Resource| merge::remove(&version.convert(&merged), fields, &version.ty);
+
+        let last = with_declared_parents(&previous.fields, &last_version.ty);
+        let mut pruned = cut(&last, last_version);
+        let mut versions: Vec<_> = managers.0.iter().filter_map(|entry| self.version_of(entry)).collect();
+        versions.sort_by_key(|version| (version.api_version != last_version.api_version, &version.api_version));
+        versions.dedup_by_key(|version| &version.api_version);
+        for version in versions {
+            let entries = managers.0.iter().filter(|entry| entry.owner.api_version == version.api_version);
+            let owned = with_declared_parents(
+                &entries.fold(FieldSet::default(), |all, entry| all.union(&entry.fields)),
+                &version.ty,
+            );
+            pruned =
+                cut(&all_fields(&merged, version).difference(&all_fields(&pruned, version).union(&owned)), version);
+        }
+        let dropped =
+            all_fields(&merged, last_version).difference(&all_fields(&pruned, last_version)).intersection(&last);
+        self.resource.convert(&cut(&dropped, last_version))
+    }
+
+    /// The fields that still hold what `kubectl apply` last gave them, which kubectl takes over without a conflict.
+    fn set_by_client_side_apply(&self, live: &Value) -> Option<FieldSet> {
+        let ty = &self.resource.ty;
+        let applied = json::parse(live.at("metadata.annotations")[LAST_APPLIED].str(), Repeats::Replace).ok()?.value;
+        merge::check(&applied, ty, false).ok().filter(|()| applied["apiVersion"] == live["apiVersion"])?;
+        let drift = compare(Some(&applied), Some(live), ty);
+        Some(fields_of(&applied, ty).difference(&drift.changed).difference(&drift.removed))
+    }
+}
+
+impl Object {
+    /// The managers that own the field at `path`, or something under it.
+    pub fn owners_of(&self, path: &[Step]) -> impl Iterator<Item = &str> {
+        let owns = move |entry: &&Entry| path.iter().try_fold(&entry.fields, FieldSet::child).is_some();
+        self.managers.0.iter().filter(owns).map(|entry| entry.owner.manager.as_str())
+    }
+}
+
+impl Resource {
+    /// The fields of `live` that `manager` has applied, as client-go's `ExtractInto` gives them. There is no answer if
+    /// a list holds a key twice.
+    pub fn extract_applied(&self, live: &Object, manager: &str) -> Option<Value> {
+        merge::check(&live.body, &self.ty, false).ok()?;
+        let is_applier = |owner: &Owner| !owner.updates && owner.manager == manager && owner.subresource.is_empty();
+        let entry = live.managers.0.iter().find(|entry| is_applier(&entry.owner));
+        Some(entry.map_or(Value::EMPTY_MAP, |entry| merge::extract(&live.body, &entry.fields, &self.ty)))
+    }
+}
+
+/// Keeps the annotation true, so that a user can go back to client-side apply.
+fn refresh_last_applied(object: &mut Value, config: &Value) {
+    if object.at("metadata.annotations")[LAST_APPLIED].is_zero() {
+        return;
+    }
+    let mut config = config.clone();
+    config.at_mut("metadata.annotations").and_then(|annotations| annotations.remove(LAST_APPLIED));
+    let annotations = object.make("metadata.annotations");
+    annotations.insert(LAST_APPLIED, json::to_go_string(&config) + "\n");
+    if !crate::validation::annotations_fit(annotations) {
+        annotations.remove(LAST_APPLIED);
+    }
+}
+
+fn conflict_status(conflicts: &[(Owner, FieldSet)]) -> Status {
+    let mut causes = Vec::new();
+    for (owner, fields) in conflicts {
+        let through = if owner.subresource.is_empty() {
+            String::new()
+        } else {
+            format!(" with subresource {:?}", owner.subresource)
+        };
+        let using = if owner.updates { format!(" using {}", owner.api_version) } else { String::new() };
+        let message = format!("conflict with {:?}{through}{using}", owner.manager);
+        causes.extend(fields.paths().iter().map(|path| Cause::new(path.to_string(), "FieldManagerConflict", &message)));
+    }
+    let each: Vec<_> = causes.iter().map(|cause| format!("{}: {}", cause.message, cause.field)).collect();
+    let plural = if causes.len() == 1 { "" } else { "s" };
+    let message = format!("Apply failed with {} conflict{plural}: {}", causes.len(), each.join("; "));
+    Status { causes, ..Status::new(409, "Conflict", message) }
+}

@@ -1,0 +1,250 @@
+//! What is sent to the server, and what comes back.
+
+use std::fmt;
+
+use reconcile_sim_tree::{Text, Value};
+
+use crate::{Object, Status};
+
+/// An object's address. The namespace of a cluster-scoped one is empty.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(missing_docs)]
+pub struct Target {
+    pub api_version: Text,
+    pub kind: Text,
+    pub namespace: Text,
+    pub name: Text,
+}
+
+impl Target {
+    /// The address that a manifest gives itself.
+    pub fn of(manifest: &Value) -> Self {
+        let metadata = &manifest["metadata"];
+        Self {
+            api_version: manifest["apiVersion"].str().into(),
+            kind: manifest["kind"].str().into(),
+            namespace: metadata["namespace"].str().into(),
+            name: metadata["name"].str().into(),
+        }
+    }
+
+    /// The API group, which is empty for the core one.
+    pub fn group(&self) -> &str {
+        group_of(&self.api_version)
+    }
+
+    /// Which object this is, whatever version it is addressed in.
+    pub fn id(&self) -> ObjectId {
+        ObjectId {
+            group: self.group().into(),
+            kind: self.kind.clone(),
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+        }
+    }
+
+    /// Whether this is a Secret, whose values must stay out of reports.
+    pub fn is_secret(&self) -> bool {
+        self.kind == "Secret" && self.api_version == "v1"
+    }
+}
+
+/// `Deployment default/web`, or `ClusterRole admin`.
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(f, "{} {}{slash}{}", self.kind, self.namespace, self.name)
+    }
+}
+
+/// The group in `apps/v1`.
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// An object's identity across API versions.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectId {
+    pub(crate) group: Text,
+    pub(crate) kind: Text,
+    pub(crate) namespace: Text,
+    pub(crate) name: Text,
+}
+
+/// The ways to write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Verb {
+    Create,
+    Update,
+    MergePatch,
+    StrategicPatch,
+    JsonPatch,
+    Apply,
+    Delete,
+}
+
+impl Verb {
+    /// Every verb.
+    pub const ALL: [Self; 7] = [
+        Self::Create,
+        Self::Update,
+        Self::MergePatch,
+        Self::StrategicPatch,
+        Self::JsonPatch,
+        Self::Apply,
+        Self::Delete,
+    ];
+
+    /// Its name in traces and journals.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::MergePatch => "merge-patch",
+            Self::StrategicPatch => "strategic-patch",
+            Self::JsonPatch => "json-patch",
+            Self::Apply => "apply",
+            Self::Delete => "delete",
+        }
+    }
+}
+
+/// A part of an object that has its own URL.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Subresource {
+    /// The `status` field.
+    Status,
+    /// The replica count, as a `Scale`.
+    Scale,
+    /// A Namespace's `spec.finalizers`.
+    Finalize,
+}
+
+impl Subresource {
+    /// Its name in URLs, traces and managedFields.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Status => "status",
+            Self::Scale => "scale",
+            Self::Finalize => "finalize",
+        }
+    }
+}
+
+/// One write.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Request {
+    /// How to write.
+    pub verb: Verb,
+    /// What to write to. A create takes the name from its body.
+    pub target: Target,
+    /// The part to write to, if not the object itself.
+    pub subresource: Option<Subresource>,
+    /// The object or patch. For a delete it is the `DeleteOptions`, or null.
+    pub body: Value,
+    /// The field manager.
+    pub manager: Text,
+    /// Whether an apply takes the fields that it conflicts over.
+    pub force: bool,
+    /// Whether to answer without storing anything.
+    pub dry_run: bool,
+    /// Whether to refuse unknown fields, as `fieldValidation=Strict` does.
+    pub strict: bool,
+}
+
+impl Request {
+    /// A write to the object itself, with every option off.
+    pub fn new(verb: Verb, target: Target, manager: impl Into<Text>, body: Value) -> Self {
+        Self {
+            verb,
+            target,
+            subresource: None,
+            body,
+            manager: manager.into(),
+            force: false,
+            dry_run: false,
+            strict: false,
+        }
+    }
+}
+
+/// What the server made of a write.
+#[derive(Debug, Clone)]
+pub struct Answer {
+    /// The HTTP status.
+    pub status: u16,
+    /// The body of the response.
+    pub result: Result<Object, Status>,
+    /// The stored object before the request.
+    pub before: Option<Object>,
+    /// The stored object after it, which is `before` if the request was refused, changed nothing or was a dry run.
+    pub after: Option<Object>,
+    /// The new object as each stage left it, as far as the request got.
+    pub trail: Vec<(Stage, Value)>,
+    /// What the real server would send in `Warning` headers, and what this one could not model.
+    pub warnings: Vec<Warning>,
+    /// The writes that the server's own controllers then made, such as establishing a CRD.
+    pub consequences: Vec<(Request, Answer)>,
+}
+
+impl Answer {
+    /// Whether anything stored differs afterwards, even managedFields alone.
+    pub fn changed(&self) -> bool {
+        self.before != self.after
+    }
+}
+
+/// A remark that comes with an answer.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Warning {
+    /// The request held a field that the kind does not have, at this path.
+    UnknownField(String),
+    /// The real server would have done something here that this one does not.
+    NotModelled(String),
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::UnknownField(path) => write!(f, "unknown field {path:?}"),
+            Self::NotModelled(what) => write!(f, "not modelled: {what}"),
+        }
+    }
+}
+
+/// A step in the server's handling of a write.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Stage {
+    /// The request's body, or the stored object with the patch applied.
+    Requested,
+    /// Read as its Go type, or pruned by its CRD's schema.
+    Decoded,
+    /// Given its defaults.
+    Defaulted,
+    /// Changed by this built-in admission plugin.
+    Admitted(&'static str),
+    /// Changed by this webhook.
+    Webhook(Webhook),
+    /// Given addresses, ports or generated labels.
+    Allocated,
+    /// Put through the kind's own create or update rules.
+    Prepared,
+    /// As a read would now give it.
+    Stored,
+}
+
+/// A mutating admission webhook that merges a fixed patch into each object that it sees.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Webhook {
+    /// A later webhook of the same name replaces this one.
+    pub name: Text,
+    /// The kinds that it sees.
+    pub kinds: Vec<Text>,
+    /// Whether it sees creates.
+    pub on_create: bool,
+    /// Whether it sees updates and patches.
+    pub on_update: bool,
+    /// A strategic merge patch for a built-in kind, else a JSON merge patch.
+    pub patch: Value,
+}

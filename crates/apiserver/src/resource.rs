@@ -1,0 +1,178 @@
+//! One kind in one API version.
+
+use std::sync::OnceLock;
+
+use reconcile_sim_tree::{Text, Value};
+
+use crate::custom::Custom;
+use crate::decode::{Decoded, Route, decode};
+use crate::kinds::{self, Rules};
+use crate::ownership::FieldSet;
+use crate::schema::Type;
+use crate::schema::table::{self, Line};
+use crate::{ObjectId, Subresource, defaults, group_of};
+
+/// What the server knows about a kind.
+pub struct Resource {
+    /// Such as `apps/v1`.
+    pub api_version: Text,
+    /// Such as `Deployment`.
+    pub kind: Text,
+    /// Its name in URLs.
+    pub plural: Text,
+    /// Whether its objects live in namespaces.
+    pub namespaced: bool,
+    /// The type of its objects.
+    pub ty: Type,
+    pub(crate) storage_version: Text,
+    pub(crate) has_status: bool,
+    pub(crate) scale: Option<ScalePaths>,
+    pub(crate) rules: Rules,
+    pub(crate) custom: Option<Custom>,
+    pub(crate) derived: Derived,
+}
+
+/// Where the parts of a `Scale` lie in an object, as dotted paths.
+pub(crate) struct ScalePaths {
+    pub(crate) wanted: Text,
+    pub(crate) current: Text,
+    pub(crate) selector: Option<Text>,
+}
+
+/// What is worked out on first use.
+#[derive(Default)]
+pub(crate) struct Derived {
+    zero: OnceLock<Value>,
+    reset_fields: [OnceLock<FieldSet>; 3],
+}
+
+impl Resource {
+    pub(crate) fn built_in(line: Line) -> Self {
+        let (api_version, kind) = (line.word(0), line.word(1));
+        let has = |subresource| line.list("subresources").any(|name| name == subresource);
+        let scale = || ScalePaths {
+            wanted: "spec.replicas".into(),
+            current: "status.replicas".into(),
+            selector: Some("spec.selector".into()),
+        };
+        Self {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            plural: line.word(2).into(),
+            namespaced: line.has("namespaced"),
+            ty: table::named(line.word(3)).clone(),
+            storage_version: kinds::storage_version(kind).unwrap_or(api_version).into(),
+            has_status: has("status"),
+            scale: has("scale").then(scale),
+            rules: Rules::of(kind),
+            custom: None,
+            derived: Derived::default(),
+        }
+    }
+
+    /// Whether a CRD defines it.
+    pub fn is_custom(&self) -> bool {
+        self.custom.is_some()
+    }
+
+    /// Whether it is the built-in kind of this name.
+    pub fn is(&self, kind: &str) -> bool {
+        self.kind == kind && !self.is_custom()
+    }
+
+    /// Whether it has this subresource.
+    pub fn serves(&self, subresource: Subresource) -> bool {
+        match subresource {
+            Subresource::Status => self.has_status,
+            Subresource::Scale => self.scale.is_some(),
+            Subresource::Finalize => self.is("Namespace"),
+        }
+    }
+
+    /// The dotted path of the field that its `scale` subresource sets.
+    pub fn replicas_path(&self) -> Option<&str> {
+        self.scale.as_ref().map(|scale| scale.wanted.as_str())
+    }
+
+    /// The dotted path of its pod spec, if it is a Pod or holds a template for one.
+    pub fn pod_spec_path(&self) -> Option<&'static str> {
+        let places = ["spec.template.spec", "spec.jobTemplate.spec.template.spec", "template.spec", "spec"];
+        places.into_iter().find(|path| self.ty.at(path).name() == "core.v1.PodSpec")
+    }
+
+    /// `object` after a trip through a typed Go client, which knows no defaults. A custom resource stays as it is.
+    pub fn as_typed(&self, object: &Value) -> Result<Value, String> {
+        self.through(object, Route::Json)
+    }
+
+    /// The same for a typed client's create or PUT, which travels as protobuf.
+    pub fn as_protobuf(&self, object: &Value) -> Result<Value, String> {
+        self.through(object, Route::Protobuf)
+    }
+
+    fn through(&self, object: &Value, route: Route) -> Result<Value, String> {
+        if self.is_custom() { Ok(object.clone()) } else { Ok(decode(object, &self.ty, route, &Value::Null)?.value) }
+    }
+
+    /// `object` as the server decodes it, with its static defaults.
+    pub fn with_defaults(&self, object: &Value) -> Result<Value, String> {
+        let mut object = self.decode(object, Route::Json, &Value::Null)?.value;
+        self.default(&mut object, &Value::Null);
+        Ok(object)
+    }
+
+    /// An object of any version of this kind, in this version.
+    pub fn convert(&self, object: &Value) -> Value {
+        if object["apiVersion"] == self.api_version.as_str() {
+            return object.clone();
+        }
+        let mut converted = if self.is_custom() { object.clone() } else { kinds::convert(object, &self.api_version) };
+        converted.set("apiVersion", self.api_version.clone());
+        self.decode(&converted, Route::Json, &Value::Null).map_or(converted, |decoded| decoded.value)
+    }
+
+    /// Parts that `object` shares with `known`, which is decoded already, may be skipped.
+    pub(crate) fn decode(&self, object: &Value, route: Route, known: &Value) -> Result<Decoded, String> {
+        match &self.custom {
+            Some(custom) => custom.prune(object),
+            None => decode(object, &self.ty, route, known),
+        }
+    }
+
+    /// Parts that `object` shares with `known`, which has its defaults already, may be skipped.
+    pub(crate) fn default(&self, object: &mut Value, known: &Value) {
+        match &self.custom {
+            Some(custom) => custom.default(object),
+            None => defaults::fill(object, &self.ty, known),
+        }
+    }
+
+    /// The object that a create is compared with, to see which fields it set.
+    pub(crate) fn zero(&self) -> &Value {
+        self.derived.zero.get_or_init(|| {
+            let bare =
+                Value::map([("apiVersion", self.api_version.clone().into()), ("kind", self.kind.clone().into())]);
+            self.as_typed(&bare).unwrap_or(bare)
+        })
+    }
+
+    /// The fields that a write to this part of the object cannot change, and so does not come to own.
+    pub(crate) fn reset_fields(&self, subresource: Option<Subresource>) -> &FieldSet {
+        let (slot, paths): (_, &[&str]) = match subresource {
+            Some(Subresource::Status) => (0, self.rules.status_keeps),
+            None | Some(Subresource::Finalize) if self.has_status => (1, &["status"]),
+            _ => (2, &[]),
+        };
+        self.derived.reset_fields[slot].get_or_init(|| FieldSet::of(paths))
+    }
+
+    /// The key of one of its objects in the store, which all versions share.
+    pub(crate) fn id(&self, namespace: &str, name: &str) -> ObjectId {
+        ObjectId {
+            group: group_of(&self.storage_version).into(),
+            kind: self.kind.clone(),
+            namespace: if self.namespaced { namespace.into() } else { Text::default() },
+            name: name.into(),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Reads the generated table of built-in resources and types.
+//!
+//! ```text
+//! version GIT_VERSION
+//! resource API_VERSION KIND PLURAL TYPE [namespaced] verbs=… [subresources=…] [short=…] [categories=…]
+//! type NAME [atomic]
+//!  FIELD TYPE [pointer] [always] number=N [list=…] [keys=…] [map=…] [patch=…] [mergeKey=…] [default=JSON] [enum=…] [required]
+//! ```
+//!
+//! A field's type is a scalar, a type's name, `[]TYPE` or `map[]TYPE`. `always` means that Go prints it even when it
+//! is zero, and `number` is its protobuf number, after those of any inlined structs around it. The table is compiled
+//! in and a test reads all of it, so a malformed line is a bug and may panic.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use reconcile_sim_tree::json::{self, Repeats};
+
+use super::{Field, Identity, PatchRule, Shape, Type};
+
+const TABLE: &str = include_str!("../../schema/1.34.txt");
+
+static TYPES: LazyLock<BTreeMap<&str, Type>> = LazyLock::new(|| {
+    let types = TABLE.split("\ntype ").skip(1).map(|block| {
+        let (heading, fields) = block.split_once('\n').unwrap_or((block, ""));
+        let heading = Line(heading);
+        let name = heading.word(0);
+        let shape = Shape::new(name, None, move || fields.lines().map(|line| field(name, Line(line))).collect());
+        (name, Type::Map { shape, atomic: heading.has("atomic") })
+    });
+    types.collect()
+});
+
+/// One line of the table.
+#[derive(Clone, Copy)]
+pub(crate) struct Line(pub(crate) &'static str);
+
+impl Line {
+    pub(crate) fn word(self, index: usize) -> &'static str {
+        self.0.split_ascii_whitespace().nth(index).unwrap_or_default()
+    }
+
+    /// The first word is a name, and never a flag.
+    pub(crate) fn has(self, flag: &str) -> bool {
+        self.0.split_ascii_whitespace().skip(1).any(|word| word == flag)
+    }
+
+    fn attribute(self, name: &str) -> Option<&'static str> {
+        self.0.split(' ').find_map(|word| word.strip_prefix(name)?.strip_prefix('='))
+    }
+
+    pub(crate) fn list(self, name: &str) -> impl Iterator<Item = &'static str> {
+        self.attribute(name).into_iter().flat_map(|values| values.split(','))
+    }
+}
+
+pub(crate) fn resources() -> impl Iterator<Item = Line> {
+    TABLE
+        .lines()
+        .take_while(|line| !line.starts_with("type "))
+        .filter_map(|line| line.strip_prefix("resource "))
+        .map(Line)
+}
+
+pub(crate) fn named(name: &str) -> &'static Type {
+    &TYPES[name]
+}
+
+fn field(owner: &str, line: Line) -> Field {
+    let patch = PatchRule {
+        merge: line.list("patch").any(|rule| rule == "merge"),
+        replace: line.list("patch").any(|rule| rule == "replace"),
+        retain_keys: line.list("patch").any(|rule| rule == "retainKeys"),
+        merge_key: line.attribute("mergeKey"),
+    };
+    let identity = match (line.attribute("list"), patch.merge_key) {
+        (Some("map"), _) => Identity::Keys(line.list("keys").map(Into::into).collect()),
+        (Some("set"), _) => Identity::Set,
+        (None, Some(key)) => Identity::Keys(vec![key.into()]),
+        _ => Identity::Atomic,
+    };
+    let mut ty = spelled(line.word(1), identity);
+    if let (Type::Map { atomic, .. }, Some(map_type)) = (&mut ty, line.attribute("map")) {
+        *atomic = map_type == "atomic";
+    }
+    Field {
+        default: line
+            .attribute("default")
+            .and_then(|text| json::parse(text, Repeats::Replace).ok())
+            .map(|parsed| parsed.value),
+        required: line.has("required"),
+        allowed: line.list("enum").collect(),
+        pointer: line.has("pointer"),
+        always: line.has("always"),
+        gated: crate::kinds::is_gated(owner, line.word(0)),
+        patch,
+        ..Field::new(line.word(0).into(), ty)
+    }
+}
+
+fn spelled(spelling: &str, identity: Identity) -> Type {
+    let map = |name, values| Type::Map { shape: Shape::new(name, values, Vec::new), atomic: false };
+    if let Some(item) = spelling.strip_prefix("[]") {
+        return Type::list(spelled(item, Identity::Atomic), identity);
+    }
+    if let Some(values) = spelling.strip_prefix("map[]") {
+        return map("", Some(spelled(values, Identity::Atomic)));
+    }
+    match spelling {
+        "boolean" => Type::Bool,
+        "int32" => Type::Int32,
+        "int64" => Type::Int64,
+        "number" => Type::Float,
+        "string" => Type::Text,
+        "bytes" => Type::Bytes,
+        "Quantity" => Type::Quantity,
+        "IntOrString" => Type::IntOrString,
+        "Time" => Type::Time,
+        "MicroTime" => Type::MicroTime,
+        "ResourceList" => map("ResourceList", Some(Type::Quantity)),
+        "CustomResourceSubresourceStatus" => map("", None),
+        "RawExtension" | "FieldsV1" | "JSON" => Type::Opaque,
+        "JSONSchemaPropsOrArray" | "JSONSchemaPropsOrBool" | "JSONSchemaPropsOrStringArray" => {
+            let Type::Map { shape, .. } = named("apiextensions.v1.JSONSchemaProps") else {
+                unreachable!("it is a struct")
+            };
+            Type::SchemaOr(Arc::clone(shape))
+        }
+        name => named(name).clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_type_resolves_and_has_its_fields_in_order() {
+        for (name, ty) in TYPES.iter() {
+            let fields = ty.shape().unwrap().fields();
+            assert!(!fields.is_empty() && fields.is_sorted_by_key(|field| &field.name), "{name}");
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! The first stages of a write: build the new object, decode it, default it, and record who owns its fields.
+
+use reconcile_sim_tree::{Value, merge_patch};
+
+use super::Handling;
+use crate::decode::Route;
+use crate::ownership::FieldManager;
+use crate::patch::{apply_json_patch, apply_strategic};
+use crate::{Cause, Object, Resource, Stage, Status, Verb, Warning};
+
+const MAX_MANAGER_BYTES: usize = 128;
+
+impl Handling<'_> {
+    pub(super) fn check_request(&self) -> Result<(), Status> {
+        let (verb, manager) = (self.request.verb, &self.request.manager);
+        if let Some(subresource) = self.request.subresource {
+            if !self.resource.serves(subresource) {
+                return Err(Status::not_served());
+            }
+            if matches!(verb, Verb::Create | Verb::Delete) {
+                return Err(Status::new(405, "MethodNotAllowed", "a subresource is neither created nor deleted"));
+            }
+        }
+        if verb == Verb::StrategicPatch && self.resource.is_custom() {
+            let message =
+                "a custom resource takes no strategic merge patch, only a JSON patch, a JSON merge patch or an apply";
+            return Err(Status::new(415, "UnsupportedMediaType", message));
+        }
+        let cause = if manager.is_empty() && verb == Verb::Apply {
+            Cause::new("fieldManager", "FieldValueRequired", "Required value: is required for apply patch")
+        } else if manager.len() > MAX_MANAGER_BYTES {
+            Cause::new(
+                "fieldManager",
+                "FieldValueTooLong",
+                format!("Too long: may not be more than {MAX_MANAGER_BYTES} bytes"),
+            )
+        } else if manager.contains(char::is_control) {
+            Cause::invalid("fieldManager", "must be printable")
+        } else {
+            return Ok(());
+        };
+        Err(Status::invalid("Options", "", vec![cause]))
+    }
+
+    /// The new object with its managers. `resource` is the request's own, or that of a Scale.
+    pub(super) fn build(&mut self, resource: &Resource, live: Option<&Object>) -> Result<Object, Status> {
+        let request = self.request;
+        let catalog = self.server.catalog.clone();
+        let fields = FieldManager {
+            catalog: &catalog,
+            resource,
+            subresource: request.subresource,
+            now: self.server.sources.now,
+        };
+        let known = live.map(|live| &live.body).unwrap_or_default();
+
+        let (mut body, applied) = match request.verb {
+            Verb::Apply => {
+                let applied = fields.apply(live, &request.body, &request.manager, request.force)?;
+                (applied.body, Some(applied.managers))
+            }
+            _ => (self.patched(resource, live)?, None),
+        };
+        let sent_managers = body.unset("metadata.managedFields");
+        self.passed(Stage::Requested, &body);
+        self.check_type(resource, &mut body)?;
+        let mut body = self.decoded(resource, &body, known)?;
+        self.passed(Stage::Decoded, &body);
+        resource.default(&mut body, known);
+        self.passed(Stage::Defaulted, &body);
+        self.check_address(&mut body, live)?;
+
+        if request.verb == Verb::Create {
+            for field in ["uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"] {
+                body.make("metadata").remove(field);
+            }
+        }
+        if matches!(request.verb, Verb::Create | Verb::Update) {
+            drop_repeated_owners(&mut body);
+        }
+        // A Job's labels must stay the same map as its template's, if they were defaulted from it.
+        if live.is_some() {
+            body.share_with(known);
+        }
+        let managers = match applied {
+            Some(managers) => managers,
+            None if self.enforcing => fields.update(live, &body, sent_managers.as_ref(), &request.manager),
+            None => Default::default(),
+        };
+        drop_repeated_owners(&mut body);
+        Ok(Object { body, managers })
+    }
+
+    fn patched(&self, resource: &Resource, live: Option<&Object>) -> Result<Value, Status> {
+        let (verb, patch) = (self.request.verb, &self.request.body);
+        let is_object = patch.is_map() || (patch.is_null() && verb == Verb::StrategicPatch);
+        if !is_object && verb != Verb::JsonPatch {
+            return Err(Status::bad_request(format!(
+                "the body must be a JSON object, and is of type {}",
+                patch.type_name()
+            )));
+        }
+        let Some(live) = live.filter(|_| verb != Verb::Update) else { return Ok(patch.clone()) };
+        match verb {
+            Verb::JsonPatch => {
+                // Spelling out managedFields is slow, and only a patch that names them can tell.
+                let names_managers = |operation: &Value| {
+                    ["path", "from"].iter().any(|key| operation[*key].str().starts_with("/metadata/managedFields"))
+                };
+                let base = if patch.items().iter().any(names_managers) { live.to_value() } else { live.body.clone() };
+                Ok(apply_json_patch(&base, patch)?)
+            }
+            Verb::StrategicPatch => apply_strategic(&live.body, patch, &resource.ty),
+            _ => {
+                let mut patched = live.body.clone();
+                merge_patch::apply(&mut patched, patch);
+                Ok(patched)
+            }
+        }
+    }
+
+    /// A built-in object may leave its type out. A custom resource of the wrong kind is left for validation to refuse.
+    fn check_type(&self, resource: &Resource, body: &mut Value) -> Result<(), Status> {
+        for (field, expected) in [("apiVersion", &resource.api_version), ("kind", &resource.kind)] {
+            let sent = &body[field];
+            if sent.is_zero() && !resource.is_custom() {
+                body.set(field, expected.clone());
+            } else if sent != expected.as_str() && (field == "apiVersion" || sent.is_zero() || !resource.is_custom()) {
+                return Err(self.undecodable(&format!("{field} is {sent}, and must be {expected:?}")));
+            }
+        }
+        Ok(())
+    }
+
+    fn decoded(&mut self, resource: &Resource, body: &Value, known: &Value) -> Result<Value, Status> {
+        let route =
+            if matches!(self.request.verb, Verb::StrategicPatch | Verb::Apply) { Route::Untyped } else { Route::Json };
+        let decoded = resource.decode(body, route, known).map_err(|problem| self.undecodable(&problem))?;
+        let unknown: Vec<_> = decoded.unknown.into_iter().map(Warning::UnknownField).collect();
+        if self.request.strict && !unknown.is_empty() {
+            let each: Vec<_> = unknown.iter().map(ToString::to_string).collect();
+            return Err(self.undecodable(&format!("strict decoding error: {}", each.join(", "))));
+        }
+        self.warnings.extend(unknown);
+        Ok(decoded.value)
+    }
+
+    fn undecodable(&self, problem: &str) -> Status {
+        match self.request.verb {
+            Verb::Create | Verb::Update => {
+                Status::bad_request(format!("the body cannot be handled as a {}: {problem}", self.target.kind))
+            }
+            Verb::Apply => Status::unforeseen(format!("failed to convert the applied object: {problem}")),
+            _ => Status::invalid(&self.target.kind, &self.target.name, vec![Cause::invalid("patch", problem)]),
+        }
+    }
+
+    fn check_address(&self, body: &mut Value, live: Option<&Object>) -> Result<(), Status> {
+        let target = &self.target;
+        let namespace = body.at("metadata.namespace").str();
+        if self.resource.namespaced && !namespace.is_empty() && namespace != target.namespace {
+            return Err(Status::bad_request(
+                "the namespace of the provided object does not match the namespace sent on the request",
+            ));
+        }
+        body.set("metadata.namespace", self.resource.namespaced.then(|| target.namespace.clone()));
+
+        let (uid, live_uid) =
+            (body.at("metadata.uid"), live.map(|live| live.body.at("metadata.uid")).unwrap_or_default());
+        let is_precondition = self.request.verb == Verb::Update || (self.request.verb == Verb::Apply && live.is_none());
+        let name = body.at("metadata.name").str();
+        if name != target.name {
+            Err(Status::bad_request(format!(
+                "the name of the object ({name}) does not match the name on the URL ({})",
+                target.name
+            )))
+        } else if is_precondition && uid.is_set() && uid != live_uid {
+            Err(Status::conflict(target, &format!("the object's UID is {live_uid}, and the request's is {uid}")))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn drop_repeated_owners(object: &mut Value) {
+    let owners = object.at("metadata.ownerReferences").items();
+    if owners.len() > 1 {
+        let mut seen = std::collections::BTreeSet::new();
+        object.set("metadata.ownerReferences", Value::list(owners.iter().filter(|owner| seen.insert(*owner))));
+    }
+}

@@ -1,0 +1,227 @@
+//! The last stages of a write: the optimistic lock, the kind's own rules, validation, and storing if anything differs.
+
+use std::sync::Arc;
+
+use reconcile_sim_tree::{Value, zip_sorted};
+
+use super::store::Stored;
+use super::{Accepted, Handling};
+use crate::decode::Route;
+use crate::kinds::{Change, allocate_job_labels};
+use crate::sources::timestamp;
+use crate::{Cause, Object, Stage, Status, Subresource, Verb, validation};
+
+const RESOURCE_VERSION: &str = "metadata.resourceVersion";
+const GENERATION: &str = "metadata.generation";
+
+impl Handling<'_> {
+    pub(super) fn create(&mut self, mut new: Object) -> Result<Accepted, Status> {
+        let (body, sources) = (&mut new.body, &mut self.server.sources);
+        if self.resource.custom.as_ref().is_some_and(|custom| custom.terminating) {
+            return Err(Status::forbidden(
+                &self.target,
+                "create not allowed while custom resource definition is terminating",
+            ));
+        }
+        body.set("metadata.uid", sources.uid());
+        body.set("metadata.creationTimestamp", timestamp(sources.now));
+        if let Some(prefix) = body.at("metadata.generateName").as_str().filter(|_| self.target.name.is_empty()) {
+            self.target.name = sources.name(prefix).into();
+            body.set("metadata.name", self.target.name.clone());
+        }
+        self.allocate(body, None)?;
+        // A kubelet registers its Node with a status.
+        if self.resource.has_status && !self.resource.is("Node") {
+            body.remove("status");
+        }
+        if self.resource.rules.starts_generation {
+            body.set(GENERATION, 1);
+        }
+        self.prepare(body, None)?;
+        self.validate(body, None)?;
+
+        let sent_version = body.unset(RESOURCE_VERSION).filter(|version| version != "0");
+        if sent_version.is_some() && self.request.verb == Verb::Create && !self.request.dry_run {
+            return Err(Status::unforeseen("resourceVersion should not be set on objects to be created"));
+        }
+        if self.enforcing && self.server.store.objects.contains_key(&self.id()) {
+            return Err(Status::new(
+                409,
+                "AlreadyExists",
+                format!("{} {:?} already exists", self.resource.plural, self.target.name),
+            ));
+        }
+        Ok((201, self.store(new, &Value::Null)?))
+    }
+
+    pub(super) fn update(&mut self, mut new: Object, live: &Object) -> Result<Accepted, Status> {
+        let (body, old) = (&mut new.body, &live.body);
+        self.check_lock(body, old)?;
+        self.allocate(body, Some(old))?;
+        self.keep_other_parts(body, old);
+        body.copy_from(old, GENERATION);
+        self.prepare(body, Some(old))?;
+        for path in ["metadata.creationTimestamp", "metadata.deletionTimestamp"] {
+            if old.at(path).is_set() {
+                body.copy_from(old, path);
+            }
+        }
+        for path in ["metadata.uid", "metadata.deletionGracePeriodSeconds"] {
+            body.set_default(path, old.at(path));
+        }
+        // What is stored has been validated, and a rule that it breaks now is not held against it.
+        if !body.share_with(old) {
+            self.validate(body, Some(old))?;
+        }
+
+        let is_same = || if self.resource.is_custom() { body == old } else { self.resource.ty.same_meaning(body, old) };
+        if new.managers.same_but_for_times(&live.managers) && is_same() {
+            new.managers = live.managers.clone();
+        }
+        if self.is_finalized(&new.body) {
+            self.remove();
+            return Ok((200, new));
+        }
+        Ok((200, self.store(new, old)?))
+    }
+
+    fn check_lock(&self, body: &mut Value, old: &Value) -> Result<(), Status> {
+        let sent = body.at(RESOURCE_VERSION).as_str().unwrap_or("0");
+        match sent.parse::<u64>() {
+            Err(_) => return Err(Status::unforeseen(format!("the resourceVersion {sent:?} is not a number"))),
+            Ok(0) if self.resource.rules.put_needs_version && self.request.subresource != Some(Subresource::Scale) => {
+                let cause = Cause::invalid(RESOURCE_VERSION, "must be specified for an update");
+                return Err(Status::invalid(&self.target.kind, &self.target.name, vec![cause]));
+            }
+            Ok(version) if version != 0 && Ok(version) != old.at(RESOURCE_VERSION).str().parse() => {
+                let why = "the object has been modified; please apply your changes to the latest version and try again";
+                return Err(Status::conflict(&self.target, why));
+            }
+            Ok(_) => body.copy_from(old, RESOURCE_VERSION),
+        }
+        Ok(())
+    }
+
+    fn allocate(&mut self, body: &mut Value, old: Option<&Value>) -> Result<(), Status> {
+        let mut verdict = Ok(());
+        if self.resource.is("Service") && self.request.subresource.is_none() {
+            self.passed(Stage::Prepared, body);
+            verdict = self.server.allocator.allocate(body, old, self.request.dry_run);
+        } else if self.resource.is("Job") && old.is_none() {
+            self.passed(Stage::Prepared, body);
+            allocate_job_labels(body);
+        } else {
+            return Ok(());
+        }
+        self.passed(Stage::Allocated, body);
+        self.enforce(verdict.map_err(|cause| Status::invalid(&self.target.kind, &self.target.name, vec![cause])))
+    }
+
+    /// A write to the object cannot change its status, and a write to the status can change little else.
+    fn keep_other_parts(&self, body: &mut Value, old: &Value) {
+        if self.request.subresource != Some(Subresource::Status) {
+            if self.resource.has_status {
+                body.copy_from(old, "status");
+            }
+        } else if self.resource.is_custom() {
+            let status = std::mem::replace(body, old.clone()).remove("status");
+            body.set("status", status);
+        } else {
+            let settable =
+                ["metadata.annotations", "metadata.finalizers", "metadata.labels", "metadata.ownerReferences"];
+            for kept in self.resource.rules.status_keeps {
+                let paths = if *kept == "metadata" { &settable[..] } else { std::slice::from_ref(kept) };
+                paths.iter().for_each(|path| body.copy_from(old, path));
+            }
+        }
+    }
+
+    fn prepare(&mut self, body: &mut Value, old: Option<&Value>) -> Result<(), Status> {
+        let (resource, subresource) = (&self.resource, self.request.subresource);
+        let change = Change { old, ty: &resource.ty, now: self.server.sources.now };
+        match subresource {
+            Some(Subresource::Status) => (resource.rules.prepare_status)(body, &change),
+            Some(Subresource::Finalize) => {}
+            _ => (resource.rules.prepare)(body, &change),
+        }
+        if !resource.is_custom() {
+            *body = resource.decode(body, Route::Storage, old.unwrap_or_default()).map_err(Status::unforeseen)?.value;
+        }
+        if let Some(old) =
+            old.filter(|old| subresource != Some(Subresource::Status) && self.is_new_generation(body, old))
+        {
+            body.set(GENERATION, old.at(GENERATION).int().saturating_add(1));
+        }
+        self.passed(Stage::Prepared, body);
+        Ok(())
+    }
+
+    fn is_new_generation(&self, body: &Value, old: &Value) -> bool {
+        if self.resource.is_custom() {
+            return zip_sorted(body.entries(), old.entries()).any(|(key, new, old)| key != "metadata" && new != old);
+        }
+        let differs = |path: &&str| !self.resource.ty.at(path).same_meaning(body.at(path), old.at(path));
+        self.resource.rules.generation_follows.iter().any(differs)
+    }
+
+    fn validate(&mut self, body: &Value, old: Option<&Value>) -> Result<(), Status> {
+        if !self.enforcing {
+            return Ok(());
+        }
+        let report = validation::validate(&self.resource, body, old, self.request.subresource);
+        self.warnings.extend(report.warnings);
+        if report.causes.is_empty() {
+            Ok(())
+        } else {
+            Err(Status::invalid(&self.target.kind, &self.target.name, report.causes))
+        }
+    }
+
+    /// Stores `new`, unless this is a dry run or the store holds just that. Returns it as a read would.
+    pub(super) fn store(&mut self, new: Object, known: &Value) -> Result<Object, Status> {
+        let (server, resource, id) = (&*self.server, Arc::clone(&self.resource), self.id());
+        let mut persisted =
+            server.catalog.sibling(&resource, &resource.storage_version).unwrap_or(&resource).convert(&new.body);
+        if resource.is_custom() {
+            persisted = persisted.with_whole_floats_as_integers();
+        }
+        let held = server.store.objects.get(&id);
+        if let Some(held) = held.filter(|held| held.persisted == persisted && held.object.managers == new.managers) {
+            let object = server.as_read(&resource, held);
+            self.passed(Stage::Stored, &object.body);
+            return Ok(object);
+        }
+        if !self.request.dry_run {
+            persisted.set(RESOURCE_VERSION, (server.store.revision + 1).to_string());
+        }
+        let mut body = server.view(&resource, &persisted, known);
+        if !persisted.share_with(&body) || resource.is_custom() {
+            body.share_with(known);
+        }
+        self.passed(Stage::Stored, &body);
+        let object = Object { body, managers: new.managers };
+        if !self.request.dry_run {
+            self.replace(Some(Stored { persisted, object: object.clone(), read_as: resource }));
+        }
+        Ok(object)
+    }
+
+    pub(super) fn remove(&mut self) {
+        if !self.request.dry_run {
+            self.replace(None);
+        }
+    }
+
+    fn replace(&mut self, stored: Option<Stored>) {
+        let (id, server) = (self.id(), &mut *self.server);
+        let new = stored.as_ref().map(|stored| stored.persisted.clone()).unwrap_or_default();
+        let old = match stored {
+            Some(stored) => server.store.objects.insert(id, stored),
+            None => server.store.objects.remove(&id),
+        };
+        server.store.revision += 1;
+        if self.resource.is("Service") {
+            server.allocator.record(&old.map(|old| old.persisted).unwrap_or_default(), &new);
+        }
+    }
+}

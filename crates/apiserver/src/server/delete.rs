@@ -1,0 +1,146 @@
+//! Deletion: preconditions, propagation, grace periods and finalizers.
+
+use reconcile_sim_tree::{Value, tree};
+
+use super::{Accepted, Handling};
+use crate::kinds::{condition, set_condition};
+use crate::sources::{seconds, timestamp};
+use crate::{Cause, Object, Status, group_of};
+
+const DELETED_AT: &str = "metadata.deletionTimestamp";
+const GRACE: &str = "metadata.deletionGracePeriodSeconds";
+const FINALIZERS: &str = "metadata.finalizers";
+const ORPHAN: &str = "orphan";
+const FOREGROUND: &str = "foregroundDeletion";
+/// Holds a CRD until its objects are gone.
+pub(super) const CLEANUP: &str = "customresourcecleanup.apiextensions.k8s.io";
+
+impl Handling<'_> {
+    pub(super) fn delete(&mut self, live: Object) -> Result<Accepted, Status> {
+        let options = &self.request.body;
+        self.check_delete(options, &live.body)?;
+        let (mut new, now) = (live.clone(), self.server.sources.now);
+        let is_first = live.body.at(DELETED_AT).is_null();
+        self.set_propagation(options, &mut new.body);
+
+        // These two have deletes of their own, which only mark the object for a controller.
+        if is_first && self.resource.is("Namespace") {
+            new.body.set(DELETED_AT, timestamp(now));
+            new.body.set("status.phase", "Terminating");
+        } else if is_first && self.resource.is("CustomResourceDefinition") {
+            new.body.set(DELETED_AT, timestamp(now));
+            new.body.make(FINALIZERS).make_list().push(CLEANUP.into());
+            let message = "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon";
+            set_condition(&mut new.body, condition("Terminating", "True", "InstanceDeletionPending", message, now));
+        } else if !self.is_held_namespace(&live.body) {
+            let grace = self.grace_period(options, &live.body);
+            mark(&mut new.body, grace, now);
+            if self.is_finalized(&new.body) {
+                self.remove();
+                let last = if self.resource.is("Pod") { new } else { live };
+                return Ok((200, if self.resource.rules.delete_returns_object { last } else { self.receipt(&last) }));
+            }
+        }
+        let status = if options["orphanDependents"] == Value::Bool(false) { 202 } else { 200 };
+        Ok((status, self.store(new, &live.body)?))
+    }
+
+    /// Whether an object that is being deleted has nothing left to wait for.
+    pub(super) fn is_finalized(&self, object: &Value) -> bool {
+        object.at(DELETED_AT).is_set()
+            && object.at(FINALIZERS).is_zero()
+            && object.at(GRACE).is_zero()
+            && !self.is_held_namespace(object)
+    }
+
+    fn is_held_namespace(&self, object: &Value) -> bool {
+        self.resource.is("Namespace") && !object.at("spec.finalizers").is_zero()
+    }
+
+    fn check_delete(&self, options: &Value, live: &Value) -> Result<(), Status> {
+        if self.resource.is("Namespace")
+            && ["default", "kube-system", "kube-public"].contains(&self.target.name.as_str())
+        {
+            return Err(Status::forbidden(&self.target, "this namespace may not be deleted"));
+        }
+        if let Some(policy) = options["propagationPolicy"].as_str() {
+            let mut causes = Vec::new();
+            if options["orphanDependents"].is_set() {
+                causes.push(Cause::invalid(
+                    "propagationPolicy",
+                    "orphanDependents and propagationPolicy cannot both be set",
+                ));
+            }
+            if !["Foreground", "Background", "Orphan"].contains(&policy) {
+                let message =
+                    format!("Unsupported value: {policy:?}: supported values: Foreground, Background, Orphan");
+                causes.push(Cause::new("propagationPolicy", "FieldValueNotSupported", message));
+            }
+            if !causes.is_empty() {
+                return Err(Status::invalid("DeleteOptions", "", causes));
+            }
+        }
+        for field in ["uid", "resourceVersion"] {
+            let (expected, actual) = (&options["preconditions"][field], &live["metadata"][field]);
+            if expected.is_set() && expected != actual {
+                return Err(Status::conflict(
+                    &self.target,
+                    &format!("the precondition's {field} is {expected}, and the object's is {actual}"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The garbage collector is told what to do with dependents by a finalizer.
+    fn set_propagation(&self, options: &Value, object: &mut Value) {
+        let finalizers = object.at(FINALIZERS).clone();
+        let is_marker = |finalizer: &&Value| [ORPHAN, FOREGROUND].contains(&finalizer.str());
+        let held: Vec<&str> = finalizers.items().iter().filter(is_marker).map(Value::str).collect();
+        let wanted = match (&options["orphanDependents"], options["propagationPolicy"].str()) {
+            _ if self.resource.is("Event") || self.resource.is("CustomResourceDefinition") => return,
+            (Value::Bool(true), _) | (_, "Orphan") => Some(ORPHAN),
+            (Value::Bool(false), _) | (_, "Background") => None,
+            (_, "Foreground") => Some(FOREGROUND),
+            _ => held.first().copied().or(self.resource.rules.orphans_by_default.then_some(ORPHAN)),
+        };
+        if held != wanted.as_slice() {
+            let others = finalizers.items().iter().filter(|finalizer| !is_marker(finalizer)).map(Value::str);
+            object.set(FINALIZERS, Some(Value::list(others.chain(wanted))).filter(|list| !list.is_zero()));
+        }
+    }
+
+    /// Only a Pod that runs on a node is given time to stop. A second delete can shorten that time.
+    fn grace_period(&self, options: &Value, object: &Value) -> i64 {
+        let asked = options["gracePeriodSeconds"].as_int().map(|seconds| if seconds < 0 { 1 } else { seconds });
+        let runs =
+            object.at("spec.nodeName").is_set() && !matches!(object.at("status.phase").str(), "Failed" | "Succeeded");
+        match object.at(GRACE).as_int() {
+            Some(current) => asked.unwrap_or(current).min(current),
+            None if runs && self.resource.is("Pod") => {
+                asked.unwrap_or(object.at("spec.terminationGracePeriodSeconds").int())
+            }
+            None => 0,
+        }
+    }
+
+    fn receipt(&self, deleted: &Object) -> Object {
+        let mut body = tree!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success"});
+        let details = body.make("details");
+        details.set("name", self.target.name.clone());
+        details.set("group", Some(group_of(&self.resource.storage_version)).filter(|group| !group.is_empty()));
+        details.set("kind", self.resource.plural.clone());
+        details.set("uid", deleted.body.at("metadata.uid"));
+        Object { body, ..Object::default() }
+    }
+}
+
+fn mark(object: &mut Value, grace: i64, now: i64) {
+    let asked_at = seconds(object.at(DELETED_AT)).map(|due| due - object.at(GRACE).int());
+    let generation = object.at("metadata.generation").int();
+    if asked_at.is_none() && generation > 0 {
+        object.set("metadata.generation", generation.saturating_add(1));
+    }
+    object.set(DELETED_AT, timestamp(asked_at.unwrap_or(now).saturating_add(grace)));
+    object.set(GRACE, grace);
+}

@@ -1,0 +1,236 @@
+//! The server, and a request's way through it.
+
+mod admit;
+mod build;
+mod commit;
+mod controllers;
+mod delete;
+mod fresh;
+mod scale;
+mod store;
+
+use std::sync::{Arc, LazyLock};
+
+use reconcile_sim_tree::{Value, tree};
+
+pub use self::fresh::FreshInstall;
+pub(crate) use self::store::Store;
+use self::store::Stored;
+use crate::kinds::Allocator;
+use crate::sources::Sources;
+use crate::{
+    Answer, Catalog, Object, ObjectId, Request, Resource, Stage, Status, Subresource, Target, Verb, Warning, Webhook,
+};
+
+/// The manager of what the server writes by itself.
+pub const SERVER_MANAGER: &str = "kube-apiserver";
+
+/// A cluster with no controllers and no nodes: an object changes only when a request changes it.
+#[derive(Clone)]
+pub struct Server {
+    catalog: Catalog,
+    store: Store,
+    sources: Sources,
+    allocator: Allocator,
+    webhooks: Vec<Webhook>,
+}
+
+static STARTED: LazyLock<Server> = LazyLock::new(|| {
+    let mut server = Server {
+        catalog: Catalog::built_in(),
+        store: Store::default(),
+        sources: Sources::default(),
+        allocator: Allocator::default(),
+        webhooks: Vec::new(),
+    };
+    let namespaces = ["default", "kube-node-lease", "kube-public", "kube-system"]
+        .map(|name| tree!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+    let priorities = [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)].map(|(name, value)| {
+        tree!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}, "value": value})
+    });
+    for object in namespaces.into_iter().chain(priorities) {
+        let answer = server.write(&Request::new(Verb::Create, Target::of(&object), SERVER_MANAGER, object));
+        answer.result.expect("the server's own objects are valid");
+    }
+    server
+});
+
+impl Default for Server {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Server {
+    /// A server with the four system namespaces and the two system priority classes.
+    pub fn new() -> Self {
+        STARTED.clone()
+    }
+
+    /// The kinds that it serves now.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// Registers a webhook after the others, or in the place of the one of its name.
+    pub fn add_webhook(&mut self, webhook: Webhook) {
+        match self.webhooks.iter_mut().find(|held| held.name == webhook.name) {
+            Some(held) => *held = webhook,
+            None => self.webhooks.push(webhook),
+        }
+    }
+
+    /// Reads an object.
+    pub fn get(&self, target: &Target) -> Result<Object, Status> {
+        let resource = self.resource(target)?;
+        self.read(resource, &resource.id(&target.namespace, &target.name)).ok_or_else(|| not_found(resource, target))
+    }
+
+    /// Handles a write.
+    pub fn write(&mut self, request: &Request) -> Answer {
+        self.sources.now += i64::from(self.sources.ticking);
+        let mut answer = match self.resource(&request.target).cloned() {
+            Ok(resource) => Handling::new(self, resource, request).answer(),
+            Err(status) => Answer::refusal(status),
+        };
+        if answer.changed() && request.target.kind == "CustomResourceDefinition" {
+            answer.consequences = self.tend_definition(&answer);
+        }
+        answer
+    }
+
+    fn resource(&self, target: &Target) -> Result<&Arc<Resource>, Status> {
+        self.catalog.find(&target.api_version, &target.kind).ok_or_else(Status::not_served)
+    }
+
+    fn read(&self, resource: &Arc<Resource>, id: &ObjectId) -> Option<Object> {
+        self.store.objects.get(id).map(|stored| self.as_read(resource, stored))
+    }
+
+    fn as_read(&self, resource: &Arc<Resource>, stored: &Stored) -> Object {
+        if Arc::ptr_eq(resource, &stored.read_as) {
+            return stored.object.clone();
+        }
+        Object { body: self.view(resource, &stored.persisted, &Value::Null), managers: stored.object.managers.clone() }
+    }
+
+    /// A read decodes and defaults in the version that was stored, and then converts.
+    fn view(&self, resource: &Resource, persisted: &Value, known: &Value) -> Value {
+        let stored_as = self.catalog.sibling(resource, persisted["apiVersion"].str()).unwrap_or(resource);
+        let pruned = stored_as.custom.as_ref().and_then(|custom| custom.prune(persisted).ok());
+        let mut view = pruned.map_or_else(|| persisted.clone(), |pruned| pruned.value);
+        stored_as.default(&mut view, known);
+        resource.convert(&view)
+    }
+}
+
+impl Answer {
+    /// A refusal that touched no object.
+    pub fn refusal(status: Status) -> Self {
+        Self {
+            status: status.code,
+            result: Err(status),
+            before: None,
+            after: None,
+            trail: Vec::new(),
+            warnings: Vec::new(),
+            consequences: Vec::new(),
+        }
+    }
+}
+
+fn not_found(resource: &Resource, target: &Target) -> Status {
+    Status::not_found(&resource.plural, &target.name)
+}
+
+/// The HTTP status and the body of an accepted request.
+type Accepted = (u16, Object);
+
+/// One write on its way through the stages, each of which is a method in a file of its own.
+struct Handling<'a> {
+    server: &'a mut Server,
+    resource: Arc<Resource>,
+    request: &'a Request,
+    /// The request's target, with the name that a create turned out to have.
+    target: Target,
+    /// Off for a fresh install, which shows what would be stored even of an object that is refused.
+    enforcing: bool,
+    trail: Vec<(Stage, Value)>,
+    warnings: Vec<Warning>,
+}
+
+impl<'a> Handling<'a> {
+    fn new(server: &'a mut Server, resource: Arc<Resource>, request: &'a Request) -> Self {
+        let mut target = request.target.clone();
+        if request.verb == Verb::Create {
+            target.name = request.body.at("metadata.name").str().into();
+        }
+        if !resource.namespaced {
+            target.namespace = "".into();
+        }
+        Self { server, resource, request, target, enforcing: true, trail: Vec::with_capacity(6), warnings: Vec::new() }
+    }
+
+    fn answer(mut self) -> Answer {
+        let stored =
+            |handling: &Self| handling.server.store.objects.get(&handling.id()).map(|stored| stored.object.clone());
+        let before = stored(&self);
+        let result = self.handle();
+        let after = if result.is_ok() { stored(&self) } else { before.clone() };
+        let status = result.as_ref().map_or_else(|refusal| refusal.code, |(status, _)| *status);
+        let (trail, warnings) = (self.trail, self.warnings);
+        Answer {
+            status,
+            result: result.map(|(_, object)| object),
+            before,
+            after,
+            trail,
+            warnings,
+            consequences: Vec::new(),
+        }
+    }
+
+    fn handle(&mut self) -> Result<Accepted, Status> {
+        self.check_request()?;
+        let live = self.server.read(&self.resource, &self.id()).filter(|_| self.request.verb != Verb::Create);
+        let may_create = match self.request.verb {
+            _ if self.request.subresource.is_some() => false,
+            Verb::Update => self.resource.rules.put_creates,
+            verb => matches!(verb, Verb::Create | Verb::Apply),
+        };
+        let Some(live) = live else {
+            if !may_create {
+                return Err(not_found(&self.resource, &self.target));
+            }
+            let mut new = self.build(&Arc::clone(&self.resource), None)?;
+            self.admit(&mut new.body, None)?;
+            return self.create(new);
+        };
+        match (self.request.verb, self.request.subresource) {
+            (Verb::Delete, _) => self.delete(live),
+            (_, Some(Subresource::Scale)) => self.scale(&live),
+            (_, subresource) => {
+                let mut new = self.build(&Arc::clone(&self.resource), Some(&live))?;
+                if subresource.is_none() {
+                    self.admit(&mut new.body, Some(&live.body))?;
+                }
+                self.update(new, &live)
+            }
+        }
+    }
+
+    fn id(&self) -> ObjectId {
+        self.resource.id(&self.target.namespace, &self.target.name)
+    }
+
+    /// Notes what a stage made of the object, unless it left it alone.
+    fn passed(&mut self, stage: Stage, object: &Value) {
+        if matches!(stage, Stage::Webhook(_)) || !self.trail.last().is_some_and(|(_, last)| last.is_same(object)) {
+            self.trail.push((stage, object.clone()));
+        }
+    }
+
+    fn enforce(&self, verdict: Result<(), Status>) -> Result<(), Status> {
+        if self.enforcing { verdict } else { Ok(()) }
+    }
+}

@@ -1,0 +1,64 @@
+//! The `scale` subresource: a small object of its own, made from its parent and written back into it.
+
+use std::sync::LazyLock;
+
+use reconcile_sim_tree::Value;
+
+use super::{Accepted, Handling, Server};
+use crate::resource::ScalePaths;
+use crate::schema::table::Line;
+use crate::{Cause, Object, Resource, Selector, Status, Target, Verb};
+
+static SCALE: LazyLock<Resource> =
+    LazyLock::new(|| Resource::built_in(Line("autoscaling/v1 Scale scales autoscaling.v1.Scale")));
+
+impl Server {
+    /// Reads an object's `scale` subresource.
+    pub fn get_scale(&self, target: &Target) -> Result<Object, Status> {
+        let resource = self.resource(target)?;
+        let paths = resource.scale.as_ref().ok_or_else(Status::not_served)?;
+        Ok(scale_of(&self.get(target)?.body, resource, paths))
+    }
+}
+
+impl Handling<'_> {
+    pub(super) fn scale(&mut self, live: &Object) -> Result<Accepted, Status> {
+        let resource = self.resource.clone();
+        let paths = resource.scale.as_ref().ok_or_else(Status::not_served)?;
+        let old = Object { managers: live.managers.of_scale(&paths.wanted), ..scale_of(&live.body, &resource, paths) };
+        let scale = self.build(&SCALE, Some(&old))?;
+        self.trail.clear();
+
+        let replicas = scale.body.at("spec.replicas").int();
+        if replicas < 0 && !resource.is_custom() {
+            let cause = Cause::invalid("spec.replicas", "must be greater than or equal to 0");
+            return Err(Status::invalid("Scale", &self.target.name, vec![cause]));
+        }
+        let mut new = Object {
+            body: live.body.clone(),
+            managers: live.managers.after_scaling(&scale.managers, &resource, &paths.wanted),
+        };
+        new.body.set(&paths.wanted, replicas);
+        if self.request.verb == Verb::Update || scale.body.at("metadata.resourceVersion").is_set() {
+            new.body.copy_from(&scale.body, "metadata.resourceVersion");
+        }
+        let (status, stored) = self.update(new, live)?;
+        Ok((status, scale_of(&stored.body, &resource, paths)))
+    }
+}
+
+fn scale_of(parent: &Value, resource: &Resource, paths: &ScalePaths) -> Object {
+    let mut body = SCALE.zero().clone();
+    for field in ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"] {
+        body.make("metadata").set(field, &parent["metadata"][field]);
+    }
+    body.set("spec.replicas", parent.at(&paths.wanted).as_int().filter(|replicas| *replicas != 0));
+    body.set("status.replicas", parent.at(&paths.current).int());
+    let selector = match paths.selector.as_ref().map(|path| parent.at(path)).unwrap_or_default() {
+        text if resource.is_custom() => text.str().to_owned(),
+        labels if resource.is("ReplicationController") => Selector::of_labels(labels).to_string(),
+        selector => Selector::of(selector).unwrap_or_default().to_string(),
+    };
+    body.set("status.selector", Some(selector).filter(|selector| !selector.is_empty()));
+    Object { body, ..Object::default() }
+}

@@ -1,0 +1,160 @@
+//! A cursor into the object that is being validated. It spells its path only when it has a fault to report.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::fmt::{self, Display};
+use std::ops::{Deref, RangeInclusive};
+
+use reconcile_sim_tree::Value;
+
+use super::Report;
+use super::names::Format;
+use crate::{Cause, Warning};
+
+#[derive(Clone, Copy)]
+enum Hop<'a> {
+    /// One field, or several joined by dots.
+    Fields(&'a str),
+    Key(&'a str),
+    Index(usize),
+}
+
+/// A value and its place. It reads as the value, and an absent one is null.
+#[derive(Clone, Copy)]
+pub(super) struct At<'a> {
+    pub(super) value: &'a Value,
+    from: Option<(&'a At<'a>, Hop<'a>)>,
+    report: &'a RefCell<Report>,
+}
+
+impl<'a> At<'a> {
+    pub(super) fn root(value: &'a Value, report: &'a RefCell<Report>) -> Self {
+        Self { value, from: None, report }
+    }
+
+    /// The field at a dotted path.
+    pub(super) fn field(&'a self, path: &'a str) -> Self {
+        self.hop(self.value.at(path), Hop::Fields(path))
+    }
+
+    /// The same, if it is set.
+    pub(super) fn given(&'a self, path: &'a str) -> Option<Self> {
+        Some(self.field(path)).filter(|field| field.is_set())
+    }
+
+    /// A map's entry: `data[key]`.
+    #[expect(dead_code)]
+    pub(super) fn key(&'a self, key: &'a str) -> Self {
+        self.hop(&self.value[key], Hop::Key(key))
+    }
+
+    /// A list's items.
+    pub(super) fn each(&'a self) -> impl Iterator<Item = Self> {
+        self.value.items().iter().enumerate().map(|(index, item)| self.hop(item, Hop::Index(index)))
+    }
+
+    /// This place with another value, for where the real server reports a fault under a path that is not the value's.
+    pub(super) fn holding(self, value: &'a Value) -> Self {
+        Self { value, ..self }
+    }
+
+    fn hop(&'a self, value: &'a Value, hop: Hop<'a>) -> Self {
+        Self { value, from: Some((self, hop)), report: self.report }
+    }
+
+    /// `message` must not quote a Secret's value.
+    pub(super) fn fail(&self, reason: &'static str, message: impl Display) {
+        self.report.borrow_mut().causes.push(Cause::new(self.to_string(), reason, message.to_string()));
+    }
+
+    pub(super) fn invalid(&self, why: impl Display) {
+        self.fail("FieldValueInvalid", format_args!("Invalid value: {why}"));
+    }
+
+    pub(super) fn forbidden(&self, why: impl Display) {
+        self.fail("FieldValueForbidden", format_args!("Forbidden: {why}"));
+    }
+
+    pub(super) fn missing(&self, why: impl Display) {
+        self.fail("FieldValueRequired", format_args!("Required value: {why}"));
+    }
+
+    /// Tells the user of a check that the real server makes here and this one cannot.
+    pub(super) fn not_modelled(&self, what: impl Display) {
+        self.report.borrow_mut().warnings.push(Warning::NotModelled(what.to_string()));
+    }
+
+    /// Reports a zero value. Returns the cursor if there is something to check further.
+    pub(super) fn required(self) -> Option<Self> {
+        if self.is_zero() {
+            self.fail("FieldValueRequired", "Required value");
+        }
+        Some(self).filter(|field| !field.is_zero())
+    }
+
+    pub(super) fn one_of(&self, allowed: &[&str]) {
+        if !allowed.contains(&self.str()) {
+            self.fail(
+                "FieldValueNotSupported",
+                format_args!("Unsupported value: {:?}: supported values: {allowed:?}", self.str()),
+            );
+        }
+    }
+
+    pub(super) fn within(&self, range: RangeInclusive<i64>) {
+        if !range.contains(&self.int()) {
+            self.invalid(format_args!(
+                "{}: must be between {} and {}, inclusive",
+                self.int(),
+                range.start(),
+                range.end()
+            ));
+        }
+    }
+
+    pub(super) fn not_negative(&self) {
+        if self.int() < 0 {
+            self.invalid(format_args!("{}: must be greater than or equal to 0", self.int()));
+        }
+    }
+
+    /// Checks this string.
+    pub(super) fn is(&self, format: Format) {
+        self.check_text(self.str(), format);
+    }
+
+    /// Checks another string, such as a key, and reports it here.
+    pub(super) fn check_text(&self, text: &str, format: Format) {
+        if let Err(why) = format(text) {
+            self.invalid(format_args!("{text:?}: {why}"));
+        }
+    }
+
+    /// Reports a value that is in `seen` already.
+    pub(super) fn unique(&self, seen: &mut BTreeSet<Value>) {
+        if !seen.insert(self.value.clone()) {
+            self.fail("FieldValueDuplicate", format_args!("Duplicate value: {}", self.value));
+        }
+    }
+}
+
+impl Deref for At<'_> {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        self.value
+    }
+}
+
+/// The path.
+impl Display for At<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.from {
+            None => Ok(()),
+            Some((At { from: None, .. }, Hop::Fields(path))) => f.write_str(path),
+            Some((parent, Hop::Fields(path))) => write!(f, "{parent}.{path}"),
+            Some((parent, Hop::Key(key))) => write!(f, "{parent}[{key}]"),
+            Some((parent, Hop::Index(index))) => write!(f, "{parent}[{index}]"),
+        }
+    }
+}
