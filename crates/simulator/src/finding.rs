@@ -1,0 +1,178 @@
+//! What the judge reports.
+
+use reconcile_sim_apiserver::Target;
+use reconcile_sim_tree::{FieldPath, Value};
+
+/// A kind of fault. They sort by what matters most: lost data, then missed updates, then loops, then needless writes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Code {
+    /// A write of the operator's removed or reset what someone else had set.
+    Clobbered,
+    /// The server keeps refusing the operator's write.
+    Rejected,
+    /// A wanted field does not hold its value.
+    MissedUpdate,
+    /// Something that is no longer wanted is still there.
+    StaleField,
+    /// The operator and another writer keep undoing each other.
+    Fight,
+    /// Each reconcile changes the object, and so triggers the next.
+    HotLoop,
+    /// A write changed a pod template in which nothing was wrong.
+    NeedlessRollout,
+    /// The operator writes although there is nothing to change.
+    NeedlessWrite,
+}
+
+impl Code {
+    /// Every code, most serious first.
+    pub const ALL: &[Self] = &[
+        Self::Clobbered,
+        Self::Rejected,
+        Self::MissedUpdate,
+        Self::StaleField,
+        Self::Fight,
+        Self::HotLoop,
+        Self::NeedlessRollout,
+        Self::NeedlessWrite,
+    ];
+
+    /// Its name in traces, reports and journals.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Clobbered => "clobbered",
+            Self::Rejected => "rejected",
+            Self::MissedUpdate => "missed-update",
+            Self::StaleField => "stale-field",
+            Self::Fight => "fight",
+            Self::HotLoop => "hot-loop",
+            Self::NeedlessRollout => "needless-rollout",
+            Self::NeedlessWrite => "needless-write",
+        }
+    }
+}
+
+/// A fault in how one object was handled in one event.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding {
+    /// What went wrong.
+    pub code: Code,
+    /// The event that it showed in.
+    pub event: usize,
+    /// The object.
+    pub object: Target,
+    /// Where and why. Never empty: a cause that concerns the whole object has the empty path.
+    pub fields: Vec<FieldReport>,
+    /// The writes that prove it, as indexes into the run's writes.
+    pub writes: Vec<usize>,
+}
+
+/// One field of a finding or a note.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FieldReport {
+    /// The topmost field that differs.
+    pub path: FieldPath,
+    /// The mechanism, for grouping fields that share one.
+    pub reason: Reason,
+    /// Why, as a phrase: "the server defaults this to 10, and the request unset it". It holds no Secret's value.
+    pub cause: String,
+    /// What to do about it, as a phrase. It holds no Secret's value.
+    pub fix: String,
+    /// What the stored object held here, where that is known and not null. In a Secret, mask it before showing it.
+    pub value: Option<Value>,
+}
+
+impl FieldReport {
+    pub(crate) fn new(
+        path: FieldPath,
+        reason: Reason,
+        cause: impl Into<String>,
+        fix: impl Into<String>,
+        value: &Value,
+    ) -> Self {
+        Self { path, reason, cause: cause.into(), fix: fix.into(), value: Some(value.clone()).filter(Value::is_set) }
+    }
+
+    /// A cause that concerns the object as a whole.
+    pub(crate) fn whole(reason: Reason, cause: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self::new(FieldPath::default(), reason, cause, fix, &Value::Null)
+    }
+}
+
+/// The mechanism behind a field's fault.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Reason {
+    /// The request removed another writer's value.
+    ForeignValueLost,
+    /// The request removed a webhook's value.
+    WebhookValueLost,
+    /// The request removed a value that the server had given out.
+    ServerValueLost,
+    /// The server refused the request.
+    Refused,
+    /// The kind has no such field.
+    Pruned,
+    /// No request carried the wanted value.
+    NotSent,
+    /// Another writer changed the wanted value.
+    Overwritten,
+    /// No request removed the field.
+    NotRemoved,
+    /// The field stays because another manager, or an alias, holds it.
+    HeldElsewhere,
+    /// The order of a list's items differs.
+    Order,
+    /// The server stores the value in another spelling, or under another name.
+    Respelled,
+    /// The server does not store a zero or an empty collection.
+    ZeroDropped,
+    /// A webhook changes the value on every write.
+    WebhookRewrites,
+    /// The server ignores or manages the field.
+    ServerOwned,
+    /// The request unset a default.
+    DefaultUnset,
+    /// The request changed the field.
+    Changed,
+    /// The request said nothing new.
+    NothingNew,
+    /// The field keeps an earlier version's default.
+    OldDefault,
+}
+
+/// A kind of note.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum NoteCode {
+    /// A write left a wanted field wrong, and a later reconcile put it right.
+    HealedLate,
+    /// A write changed a pod template only in the order of a list, as wanted.
+    ReorderRollout,
+    /// A field keeps the default of an earlier version.
+    OutlivedDefault,
+}
+
+impl NoteCode {
+    /// Its name in reports and journals.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::HealedLate => "healed-late",
+            Self::ReorderRollout => "reorder-rollout",
+            Self::OutlivedDefault => "outlived-default",
+        }
+    }
+}
+
+/// Something worth telling that is not a fault.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Note {
+    /// What it is about.
+    pub code: NoteCode,
+    /// The event that it showed in.
+    pub event: usize,
+    /// The object.
+    pub object: Target,
+    /// Where and why.
+    pub fields: Vec<FieldReport>,
+}

@@ -1,0 +1,131 @@
+//! Why a field that has settled is not as the operator wants it.
+
+use reconcile_sim_apiserver::{Object, Verb};
+use reconcile_sim_tree::{FieldPath, Value};
+
+use crate::judge::Subject;
+use crate::judge::assess::Miss;
+use crate::judge::wanted::Pruned;
+use crate::{FieldReport, OPERATOR, Reason, Write};
+
+/// An object after settling.
+pub(in crate::judge) struct Outcome<'a> {
+    pub(in crate::judge) object: &'a Object,
+    /// The object as the judge sees it.
+    pub(in crate::judge) seen: &'a Value,
+    /// The operator's last accepted write in this event.
+    pub(in crate::judge) write: Option<&'a Write>,
+}
+
+impl Subject<'_> {
+    pub(in crate::judge) fn missed(&self, path: FieldPath, miss: Miss, outcome: &Outcome) -> FieldReport {
+        let (wanted, held) = (self.version.named().at(&path).value, self.version.node(outcome.seen).at(&path).value);
+        let inaction = outcome.write.map_or("sent no write".into(), |write| {
+            format!("sent a {} that did not put it right", write.request.verb.name())
+        });
+        let wanted_text = if wanted.is_null() { "it off or empty".into() } else { self.show(&path, wanted) };
+        let (reason, cause, fix) = match (miss, self.ledger.first_under(&path)) {
+            (Miss::Order, _) => {
+                let cause = format!("the items are not in the wanted order, and the operator {inaction}");
+                (Reason::Order, cause, "send the order too: server-side apply does, and so does `$setElementOrder`")
+            }
+            (_, Some(entry)) if entry.wanted => {
+                let cause = format!(
+                    "{} made this {} in event {}; the operator wants {wanted_text}, and {inaction}",
+                    entry.author,
+                    self.show(&path, held),
+                    entry.event
+                );
+                (Reason::Overwritten, cause, "compare with the live object, and not only with what you sent last")
+            }
+            _ => {
+                let cause = format!(
+                    "the object holds {}; the operator wants {wanted_text}, and {inaction}",
+                    self.show(&path, held)
+                );
+                (
+                    Reason::NotSent,
+                    cause,
+                    "make sure that the comparison sees this change, and that the request carries it",
+                )
+            }
+        };
+        FieldReport::new(path, reason, cause, fix, held)
+    }
+
+    pub(in crate::judge) fn pruned(&self, Pruned { path, within, is_unknown }: &Pruned) -> FieldReport {
+        let this = if within.is_empty() { "this".into() } else { within.to_string() };
+        let (why, fix) = match (is_unknown, self.version.resource.is_custom()) {
+            (true, true) => {
+                ("the CRD's schema does not declare it", "declare the field in the CRD, or correct its name or place")
+            }
+            (true, false) => {
+                ("the kind has no such field in this Kubernetes version", "correct the field's name or indentation")
+            }
+            (false, _) => {
+                ("its feature is off by default, or it does not apply beside the other fields", "leave the field out")
+            }
+        };
+        FieldReport::new(
+            path.clone(),
+            Reason::Pruned,
+            format!("the server drops {this}, since {why}"),
+            fix,
+            &Value::Null,
+        )
+    }
+
+    pub(in crate::judge) fn stale(&self, path: FieldPath, dropped_in: usize, outcome: &Outcome) -> FieldReport {
+        const REMOVE: &str = "remove what you no longer want: server-side apply and three-way patches do, since they know what you sent before";
+        let held = self.version.node(outcome.seen).at(&path).value;
+        let requested = outcome
+            .write
+            .and_then(|write| write.answer.trail.first())
+            .map(|(_, object)| self.version.node(object).at(&path));
+        let other_owner = outcome.object.owners_of(&path).find(|manager| *manager != OPERATOR);
+        let is_unowned = outcome.object.owners_of(&path).next().is_none();
+        let applies = outcome.write.is_none_or(|write| write.request.verb == Verb::Apply);
+        let is_alias = matches!(path.last_field(), Some("serviceAccount" | "serviceAccountName"));
+        let (reason, why, fix) = match (other_owner, outcome.write) {
+            _ if is_alias && (is_unowned || requested.is_some_and(|sent| !sent.exists())) => {
+                let why = "the server copies `serviceAccount` and `serviceAccountName` to each other".into();
+                (Reason::HeldElsewhere, why, "clear both fields in one request, or set `serviceAccountName: default`")
+            }
+            (None, _) if applies && is_unowned && self.version.resource.is("Secret") => (
+                Reason::HeldElsewhere,
+                "it was applied as `stringData`, so nobody owns it in `data`".into(),
+                "apply `data` in place of `stringData`",
+            ),
+            (Some(owner), _) if applies => {
+                let why = format!("`{owner}` set it earlier and still owns it, so no apply would remove it");
+                (
+                    Reason::HeldElsewhere,
+                    why,
+                    "remove the field once with a patch, or take the earlier manager's entry over in managedFields",
+                )
+            }
+            (_, Some(write)) => {
+                (Reason::NotRemoved, format!("its {} did not remove it", write.request.verb.name()), REMOVE)
+            }
+            (_, None) => (Reason::NotRemoved, "it saw no difference, and sent no write".into(), REMOVE),
+        };
+        let what = if held.is_list() { "some of these items" } else { "this" };
+        FieldReport::new(
+            path,
+            reason,
+            format!("the operator stopped wanting {what} in event {dropped_in}, but {why}"),
+            fix,
+            held,
+        )
+    }
+
+    pub(in crate::judge) fn outlived(&self, path: FieldPath, outcome: &Outcome) -> FieldReport {
+        let (held, fresh) = (self.version.node(outcome.seen).at(&path).value, self.version.fresh().at(&path).value);
+        let cause = format!(
+            "{} was an earlier version's default; a fresh install would hold {}",
+            self.show(&path, held),
+            self.show(&path, fresh)
+        );
+        FieldReport::new(path, Reason::OldDefault, cause, "set the field, if its value matters", held)
+    }
+}

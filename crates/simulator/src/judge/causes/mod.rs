@@ -1,0 +1,40 @@
+//! Why each field went wrong, and what to do about it.
+
+mod drift;
+mod loops;
+mod refusal;
+
+use reconcile_sim_tree::{FieldPath, Value};
+
+pub(super) use self::drift::Outcome;
+pub(super) use self::refusal::refusal;
+use super::Subject;
+
+const LONGEST_VALUE: usize = 60;
+
+impl Subject<'_> {
+    /// A value in a few words, which are never a Secret's.
+    pub(super) fn show(&self, path: &FieldPath, value: &Value) -> String {
+        if value.is_null() {
+            return "nothing".into();
+        }
+        if self.version.resource.is("Secret") && !path.is_under("metadata") && !path.is_under("type") {
+            return "a secret value".into();
+        }
+        let text = value.to_string();
+        if text.len() <= LONGEST_VALUE {
+            text
+        } else {
+            format!("{}…", &text[..text.floor_char_boundary(LONGEST_VALUE)])
+        }
+    }
+
+    /// "added 3", "removed 3" or "changed 3 to 4".
+    pub(super) fn change(&self, path: &FieldPath, old: &Value, new: &Value) -> String {
+        match (old.is_set(), new.is_set()) {
+            (false, _) => format!("added {}", self.show(path, new)),
+            (_, false) => format!("removed {}", self.show(path, old)),
+            _ => format!("changed {} to {}", self.show(path, old), self.show(path, new)),
+        }
+    }
+}

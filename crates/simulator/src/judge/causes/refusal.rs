@@ -1,0 +1,79 @@
+//! Why the server refused a write.
+
+use reconcile_sim_apiserver::schema::Type;
+use reconcile_sim_apiserver::{Cause, Status, Verb};
+use reconcile_sim_tree::{FieldPath, Step, Value};
+
+use crate::judge::fields::Node;
+use crate::{FieldReport, Reason, Write};
+
+pub(in crate::judge) fn refusal(write: &Write, status: &Status, ty: &Type) -> Vec<FieldReport> {
+    let request = if write.request.dry_run { "dry run" } else { write.request.verb.name() };
+    let cause = |message: &str| format!("the server refused the {request} with {}: {message}", status.code);
+    if status.causes.is_empty() {
+        return vec![FieldReport::whole(Reason::Refused, cause(&status.message), fix_for_status(status))];
+    }
+    let stored = write.answer.before.as_ref().map(|object| &object.body).unwrap_or_default();
+    let refused = write.answer.trail.last().map_or(stored, |(_, object)| object);
+    let report = |fault: &Cause| {
+        let path = resolve(&fault.field, Node { value: refused, ty });
+        let is_sent = Node { value: &write.request.body, ty }.at(&path).exists();
+        let held = Node { value: stored, ty }.at(&path).value;
+        let fix = fix_for_field(fault, write.request.verb, is_sent, held);
+        FieldReport::new(path, Reason::Refused, cause(&fault.message), fix, &Value::Null)
+    };
+    status.causes.iter().map(report).collect()
+}
+
+fn fix_for_status(status: &Status) -> &'static str {
+    match status.code {
+        415 => "use server-side apply for custom resources; a JSON merge patch works too, but replaces lists whole",
+        404 => "create the object's namespace and its CRD first",
+        409 => "read the object again, and send the resourceVersion that you read",
+        _ => "correct the manifest as the message says",
+    }
+}
+
+fn fix_for_field(fault: &Cause, verb: Verb, is_sent: bool, held: &Value) -> &'static str {
+    let is_fixed = ["immutable", "may not change", "cannot be changed", "cannot change"]
+        .iter()
+        .any(|words| fault.message.contains(words));
+    if fault.reason == "FieldManagerConflict" {
+        "stop setting this field, or apply with force to take it over"
+    } else if fault.field == "metadata.resourceVersion" {
+        "read the object first, and send its resourceVersion: this kind takes no unlocked update"
+    } else if is_fixed && !is_sent {
+        "carry over the live value, which cannot change"
+    } else if is_fixed {
+        "keep the live value, or delete the object and create it again"
+    } else if !is_sent && held.is_set() && verb != Verb::Update {
+        "this is left over from the live object: remove it in the same request, with null or `$retainKeys`"
+    } else {
+        "correct the manifest as the message says; the message may be about a default, or about what is live already"
+    }
+}
+
+/// The path that the server spells as `spec.containers[0].image`, `data[key]` or `.spec.containers[name="web"]`.
+fn resolve(spelled: &str, mut node: Node) -> FieldPath {
+    let spelled = format!(".{}", spelled.trim_start_matches('.'));
+    let (mut rest, mut path) = (spelled.as_str(), FieldPath::default());
+    loop {
+        let candidates = node.children().into_iter().enumerate().flat_map(|(index, (step, child))| {
+            let other = step.field().map_or_else(|| format!("[{index}]"), |key| format!("[{key}]"));
+            [(step.to_string(), step.clone(), child), (other, step, child)]
+        });
+        let leads =
+            |text: &str| rest.strip_prefix(text).is_some_and(|after| after.is_empty() || after.starts_with(['.', '[']));
+        let Some((text, step, child)) = candidates.filter(|(text, ..)| leads(text)).max_by_key(|(text, ..)| text.len())
+        else {
+            break;
+        };
+        path.push(step);
+        (rest, node) = (&rest[text.len()..], child);
+    }
+    // The rest names what is absent, or lies inside a list that is one field.
+    for name in rest.split('.').skip(1).filter(|name| !name.is_empty() && !rest.starts_with('[')) {
+        path.push(Step::Field(name.into()));
+    }
+    path
+}

@@ -1,0 +1,202 @@
+//! What the operator wants of one object, now and before. A manifest is never compared as it is written, but as a
+//! fresh install would store it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use reconcile_sim_apiserver::{Catalog, Resource};
+use reconcile_sim_tree::{FieldPath, Step, Value};
+
+use super::fields::{Difference, Node, judged};
+
+/// One wanted version.
+pub(super) struct Version {
+    pub(super) manifest: Value,
+    pub(super) resource: Arc<Resource>,
+    fresh: Value,
+    /// The part of the fresh install that the manifest names. The rest is the server's.
+    named: Value,
+    /// Where the manifest has a `false`, `0` or `""` that the server drops. It wants the field absent or zero.
+    pub(super) zeros: BTreeSet<FieldPath>,
+    pub(super) pruned: Vec<Pruned>,
+    allocated: BTreeSet<FieldPath>,
+}
+
+/// A value in the manifest that the server does not keep.
+pub(super) struct Pruned {
+    pub(super) path: FieldPath,
+    /// The rest of the way, if it lies inside a list that is one field.
+    pub(super) within: FieldPath,
+    /// Whether its type has no such field. Otherwise the server knows it, and drops it all the same.
+    pub(super) is_unknown: bool,
+}
+
+impl Version {
+    /// There is none if the server cannot even decode the manifest.
+    pub(super) fn new(manifest: &Value, resource: &Arc<Resource>, catalog: &Catalog) -> Option<Self> {
+        let install = catalog.fresh_install(manifest)?;
+        let mut version = Self {
+            manifest: manifest.clone(),
+            resource: Arc::clone(resource),
+            fresh: judged(&install.stored),
+            named: Value::Null,
+            zeros: BTreeSet::new(),
+            pruned: Vec::new(),
+            allocated: BTreeSet::new(),
+        };
+        let (written, fresh) = (judged(&with_aliases(manifest, resource)), version.fresh.clone());
+        let root = Node { value: &written, ty: &resource.ty };
+        version.named = version.project(root, &fresh, &mut FieldPath::default());
+        for Pruned { path, within, is_unknown } in &mut version.pruned {
+            *is_unknown = root.with(&install.decoded).at(path).at(within).value.is_null();
+        }
+        if let Some((before, after)) = &install.allocation {
+            changed_leaves(root.with(before), after, &mut |path, _| _ = version.allocated.insert(path.clone()));
+        }
+        Some(version)
+    }
+
+    pub(super) fn node<'a>(&'a self, value: &'a Value) -> Node<'a> {
+        Node { value, ty: &self.resource.ty }
+    }
+
+    pub(super) fn fresh(&self) -> Node<'_> {
+        self.node(&self.fresh)
+    }
+
+    pub(super) fn named(&self) -> Node<'_> {
+        self.node(&self.named)
+    }
+
+    pub(super) fn wants(&self, path: &[Step]) -> bool {
+        self.named().at(path).exists() || self.zeros.contains(path)
+    }
+
+    pub(super) fn is_allocated(&self, path: &[Step]) -> bool {
+        self.allocated.contains(path)
+    }
+
+    /// The part of `fresh` that `written` names.
+    fn project(&mut self, written: Node, fresh: &Value, path: &mut FieldPath) -> Value {
+        let is_plain_zero = written.value.is_zero() && !written.value.is_map();
+        if !written.exists() || (is_plain_zero && !fresh.is_zero()) {
+            return Value::Null;
+        }
+        if fresh.is_null() && is_plain_zero {
+            self.zeros.insert(path.clone());
+        } else if fresh.is_null() || !written.has_fields() {
+            if let Some(within) = first_lost(written.value, fresh) {
+                self.pruned.push(Pruned { path: path.clone(), within, is_unknown: false });
+            }
+        } else {
+            let stored: BTreeMap<_, _> = written.with(fresh).children().into_iter().collect();
+            let mut named = if written.value.is_map() { Value::EMPTY_MAP } else { Value::Null };
+            for (step, child) in written.children() {
+                path.push(step.clone());
+                let mut part = self.project(child, stored.get(&step).map(|node| node.value).unwrap_or_default(), path);
+                path.pop();
+                match step {
+                    _ if part.is_null() => {}
+                    Step::Field(name) => named.make_map().insert(name, part),
+                    Step::Key(key) | Step::Repeat(key, _) => {
+                        key.entries().iter().for_each(|(name, value)| part.insert(name, value));
+                        named.make_list().push(part);
+                    }
+                    _ => named.make_list().push(part),
+                }
+            }
+            return named;
+        }
+        fresh.clone()
+    }
+}
+
+/// The first place where `written` has something other than zeros and `kept` has nothing.
+fn first_lost(written: &Value, kept: &Value) -> Option<FieldPath> {
+    let entries = written.entries().iter().map(|(key, value)| (Step::Field(key.clone()), value, &kept[key.as_str()]));
+    let items = written.items().iter().enumerate().map(|(index, item)| (Step::Index(index), item, &kept[index]));
+    let inner = entries
+        .chain(items)
+        .find_map(|(step, written, kept)| Some([&[step][..], &first_lost(written, kept)?].concat()));
+    let has_substance = inner.is_some() || !(written.is_zero() || written.is_map() || written.is_list());
+    if kept.is_null() { has_substance.then(FieldPath::default) } else { inner.map(|steps| steps.as_slice().into()) }
+}
+
+/// `body` with each field that the server stores under a second name spelled under that name too.
+pub(super) fn with_aliases(body: &Value, resource: &Resource) -> Value {
+    let mut body = body.clone();
+    let mut mirror = |parent: &str, names: [&str; 2]| {
+        if let Some(value) = names.iter().map(|name| body.at(parent)[*name].clone()).find(|value| !value.is_zero()) {
+            names.iter().for_each(|name| body.make(parent).insert(name, &value));
+        }
+    };
+    if let Some(spec) = resource.pod_spec_path() {
+        mirror(spec, ["serviceAccountName", "serviceAccount"]);
+    } else if resource.is("PersistentVolumeClaim") {
+        mirror("spec", ["dataSourceRef", "dataSource"]);
+    } else if resource.is("Secret") {
+        for (key, text) in body.remove("stringData").unwrap_or_default().entries() {
+            body.make("data").insert(key, text);
+        }
+    }
+    body
+}
+
+/// Visits the leaves of `new` that `old` lacks or holds otherwise.
+pub(super) fn changed_leaves<'a>(old: Node<'a>, new: &'a Value, visit: &mut impl FnMut(&FieldPath, Node<'a>)) {
+    old.differences(new, &mut |path, difference| {
+        if let Difference::Value(_, new) = difference {
+            new.leaves(&mut path.clone(), visit);
+        }
+    });
+}
+
+/// What the earlier versions held and a later one did not. It grows by what changes, not by the number of versions.
+#[derive(Default)]
+pub(super) struct Past {
+    /// Each value with the event that stopped wanting it.
+    wanted: BTreeMap<FieldPath, BTreeMap<Value, usize>>,
+    installed: BTreeMap<FieldPath, BTreeSet<Value>>,
+}
+
+impl Past {
+    pub(super) fn retire(&mut self, old: &Version, new: &Version, event: usize) {
+        changed_leaves(new.named(), &old.named, &mut |path, leaf| {
+            self.wanted.entry(path.clone()).or_default().insert(leaf.value.clone(), event);
+        });
+        changed_leaves(new.fresh(), &old.fresh, &mut |path, leaf| {
+            self.installed.entry(path.clone()).or_default().insert(leaf.value.clone());
+        });
+    }
+
+    /// Whether something at or under `path` was wanted.
+    pub(super) fn wanted(&self, path: &[Step]) -> bool {
+        self.wanted.range(FieldPath::from(path)..).next().is_some_and(|(held, _)| held.starts_with(path))
+    }
+
+    /// The event in which the operator stopped wanting this value here.
+    pub(super) fn dropped_in(&self, path: &[Step], leaf: Node) -> Option<usize> {
+        let values = self.wanted.get(path)?;
+        let respelled =
+            || values.iter().find(|(value, _)| leaf.ty.same_meaning(value, leaf.value)).map(|(_, event)| event);
+        values.get(leaf.value).or_else(respelled).copied()
+    }
+
+    /// For a list that is one field: the same, if `held` is `wanted` in order and beyond that only earlier items.
+    pub(super) fn surplus_dropped_in(&self, path: &[Step], held: Node, wanted: &Value) -> Option<usize> {
+        let (lists, same) = (self.wanted.get(path)?, |a: &Value, b: &Value| held.ty.item().same_meaning(a, b));
+        let (mut wanted, mut dropped_in) = (wanted.items().iter().peekable(), None);
+        for item in held.value.items() {
+            if wanted.next_if(|next| same(next, item)).is_none() {
+                let holding = lists.iter().filter(|(list, _)| list.items().iter().any(|earlier| same(earlier, item)));
+                dropped_in = dropped_in.max(Some(*holding.map(|(_, event)| event).max()?));
+            }
+        }
+        dropped_in.filter(|_| wanted.peek().is_none())
+    }
+
+    /// Whether a fresh install of an earlier version held this value here.
+    pub(super) fn installed(&self, path: &[Step], value: &Value) -> bool {
+        self.installed.get(path).is_some_and(|values| values.contains(value))
+    }
+}

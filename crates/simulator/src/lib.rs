@@ -1,0 +1,14 @@
+//! Plays a [`History`] through a [`Strategy`] against the fake API server, and judges what happened.
+
+mod finding;
+mod history;
+mod judge;
+mod play;
+mod run;
+pub mod strategy;
+
+pub use finding::{Code, FieldReport, Finding, Note, NoteCode, Reason};
+pub use history::{Event, History, Timing};
+pub use play::{OPERATOR, Options, replay};
+pub use run::{Run, Write};
+pub use strategy::Strategy;

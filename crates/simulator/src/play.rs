@@ -1,0 +1,251 @@
+//! The settle loop: plays each event, and reconciles until nothing moves.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use reconcile_sim_apiserver::{Answer, Object, ObjectId, Request, Resource, Server, Status, Target, Verb};
+use reconcile_sim_tree::{Text, Value, tree};
+
+use crate::judge::{Judge, Record};
+use crate::strategy::{Client, SendOptions};
+use crate::{Event, History, Run, Strategy, Timing, Write};
+
+/// The field manager of the strategy under test.
+pub const OPERATOR: &str = "operator";
+
+/// The manager of the namespaces that are created on first use.
+const SETUP: &str = "sim";
+
+/// How to play a history.
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// How many reconciles an object gets, after each event, to reach its fixed point.
+    pub max_reconciles: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { max_reconciles: 4 }
+    }
+}
+
+/// Plays `history` on a new server, with `strategy` as the operator.
+pub fn replay(history: &History, strategy: &mut dyn Strategy, options: &Options) -> Run {
+    let mut player = Player {
+        server: Server::new(),
+        judge: Judge::default(),
+        run: Run { fixed_point: true, ..Run::default() },
+        max_reconciles: options.max_reconciles,
+        event: 0,
+        reconcile: None,
+        wanted: BTreeMap::new(),
+        wants: 0,
+        racing: BTreeMap::new(),
+        insisting: BTreeMap::new(),
+        known_namespaces: namespaces_created_by(history),
+    };
+    for (index, event) in history.events.iter().enumerate() {
+        player.event = index;
+        player.play(event, strategy);
+    }
+    let (findings, notes) = player.judge.verdict();
+    Run { findings, notes, ..player.run }
+}
+
+fn namespaces_created_by(history: &History) -> BTreeSet<Text> {
+    let created = history.events.iter().flat_map(|event| match event {
+        Event::Deploy(manifests) => manifests.iter().map(Target::of).collect(),
+        Event::Write(request, _) if matches!(request.verb, Verb::Create | Verb::Apply) => vec![request.target.clone()],
+        _ => Vec::new(),
+    });
+    created
+        .filter(|target| target.kind == "Namespace" && target.api_version == "v1")
+        .map(|target| target.name)
+        .collect()
+}
+
+struct Player<'a> {
+    server: Server,
+    judge: Judge,
+    run: Run,
+    max_reconciles: usize,
+    event: usize,
+    reconcile: Option<usize>,
+    /// Each wanted manifest, behind the number that says how long its object has been wanted.
+    wanted: BTreeMap<ObjectId, (usize, &'a Value)>,
+    wants: usize,
+    racing: BTreeMap<ObjectId, Vec<&'a Request>>,
+    insisting: BTreeMap<ObjectId, Vec<&'a Request>>,
+    /// Those that need not be created on first use.
+    known_namespaces: BTreeSet<Text>,
+}
+
+impl<'a> Player<'a> {
+    fn play(&mut self, event: &'a Event, strategy: &mut dyn Strategy) {
+        self.tell(Record::Event { index: self.event, is_redeploy: *event == Event::Redeploy });
+        match event {
+            Event::Deploy(manifests) => {
+                for manifest in manifests {
+                    self.wants += 1;
+                    self.wanted.entry(Target::of(manifest).id()).or_insert((self.wants, manifest)).1 = manifest;
+                    self.settle(manifest, strategy);
+                }
+            }
+            Event::Redeploy => {
+                strategy.restart();
+                let oldest_first: BTreeMap<usize, &Value> = self.wanted.values().copied().collect();
+                oldest_first.into_values().for_each(|manifest| self.settle(manifest, strategy));
+            }
+            Event::Undeploy(targets) => {
+                self.reconcile = Some(0);
+                for target in targets {
+                    self.wanted.remove(&target.id());
+                    strategy.forget(target);
+                    self.tell(Record::Unwanted(target));
+                    _ = self.send(Request::new(Verb::Delete, target.clone(), OPERATOR, in_background()), true);
+                }
+                self.reconcile = None;
+            }
+            Event::Write(request, Timing::Race) => self.racing.entry(request.target.id()).or_default().push(request),
+            Event::Write(request, timing) => {
+                let id = request.target.id();
+                self.send_foreign(request, true);
+                if *timing == Timing::Insist {
+                    self.insisting.entry(id.clone()).or_default().push(request);
+                }
+                if let Some((_, manifest)) = self.wanted.get(&id) {
+                    self.settle(manifest, strategy);
+                }
+            }
+            Event::Webhook(webhook) => self.server.add_webhook(webhook.clone()),
+        }
+    }
+
+    fn settle(&mut self, manifest: &Value, strategy: &mut dyn Strategy) {
+        let target = Target::of(manifest);
+        let mut fixed_point = false;
+        for number in 0..self.max_reconciles {
+            self.reconcile = Some(number);
+            self.tell(Record::Reconcile(manifest));
+            let mut client = OperatorClient { player: self, target: &target, is_quiet: true };
+            // A strategy's own word counts for nothing: its requests are on record.
+            let _ = strategy.reconcile(&mut client, manifest);
+            fixed_point = client.is_quiet & !self.send_racing(&target);
+            for request in self.insisting.get(&target.id()).cloned().unwrap_or_default() {
+                fixed_point &= !self.send_foreign(request, false);
+            }
+            if fixed_point {
+                break;
+            }
+        }
+        self.reconcile = None;
+        self.run.fixed_point &= fixed_point;
+        let stored = self.server.get(&target).ok();
+        self.tell(Record::Settled { target: &target, stored: stored.as_ref(), fixed_point });
+    }
+
+    /// Returns whether any of them changed the object.
+    fn send_racing(&mut self, target: &Target) -> bool {
+        let requests = self.racing.remove(&target.id()).unwrap_or_default();
+        requests.into_iter().fold(false, |changed, request| self.send_foreign(request, true) | changed)
+    }
+
+    /// Returns whether it changed the object.
+    fn send_foreign(&mut self, request: &Request, is_first_time: bool) -> bool {
+        let mut request = Request { force: request.verb == Verb::Apply, ..request.clone() };
+        match request.verb {
+            Verb::Delete => request.body = in_background(),
+            Verb::Update => {
+                let live = self.server.get(&request.target).unwrap_or_default();
+                request.body.copy_from(&live.body, "metadata.resourceVersion");
+            }
+            _ => {}
+        }
+        let (target, manager) = (request.target.clone(), request.manager.clone());
+        let (result, changed) = self.send(request, false);
+        // A history whose other writer is refused does not test what its author meant it to.
+        if let Some(refusal) = result.err().filter(|_| is_first_time) {
+            self.run
+                .warnings
+                .insert((target, format!("the write of {manager:?} in event {} was refused: {refusal}", self.event)));
+        }
+        changed
+    }
+
+    /// Returns the response, and whether anything was stored.
+    fn send(&mut self, request: Request, by_operator: bool) -> (Result<Object, Status>, bool) {
+        self.provide_namespace(&request.target.namespace);
+        let answer = self.server.write(&request);
+        let outcome = (answer.result.clone(), answer.changed());
+        self.log(request, answer, by_operator);
+        outcome
+    }
+
+    fn provide_namespace(&mut self, name: &Text) {
+        if name.is_empty() || !self.known_namespaces.insert(name.clone()) {
+            return;
+        }
+        let namespace = tree!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name.as_str()}});
+        if self.server.get(&Target::of(&namespace)).is_err() {
+            let request = Request::new(Verb::Create, Target::of(&namespace), SETUP, namespace);
+            let answer = self.server.write(&request);
+            self.log(request, answer, false);
+        }
+    }
+
+    fn log(&mut self, request: Request, mut answer: Answer, by_operator: bool) {
+        let consequences = std::mem::take(&mut answer.consequences);
+        self.run
+            .warnings
+            .extend(answer.warnings.drain(..).map(|warning| (request.target.clone(), warning.to_string())));
+        let mut write = Write { event: self.event, reconcile: self.reconcile, by_operator, request, answer };
+        if write.request.dry_run {
+            self.run.dry_runs += 1;
+            return self.tell(Record::DryRun(&write));
+        }
+        self.tell(Record::Write(self.run.writes.len(), &write));
+        write.answer.trail = Vec::new();
+        self.run.writes.push(write);
+        for (request, answer) in consequences {
+            self.log(request, answer, false);
+        }
+    }
+
+    fn tell(&mut self, record: Record) {
+        self.judge.observe(record, self.server.catalog());
+    }
+}
+
+/// A plain delete would leave a Job waiting on an `orphan` finalizer.
+fn in_background() -> Value {
+    Value::map([("propagationPolicy", "Background".into())])
+}
+
+struct OperatorClient<'p, 'a> {
+    player: &'p mut Player<'a>,
+    target: &'p Target,
+    /// Whether this reconcile has sent no write, and has had no dry run refused.
+    is_quiet: bool,
+}
+
+impl Client for OperatorClient<'_, '_> {
+    fn resource(&self) -> Option<Arc<Resource>> {
+        self.player.server.catalog().find(&self.target.api_version, &self.target.kind).cloned()
+    }
+
+    fn get(&mut self) -> Result<Option<Object>, Status> {
+        self.player.run.reads += 1;
+        Ok(self.player.server.get(self.target).ok())
+    }
+
+    fn send(&mut self, verb: Verb, body: Value, SendOptions { force, dry_run }: SendOptions) -> Result<Object, Status> {
+        if !dry_run {
+            self.player.send_racing(self.target);
+        }
+        let (result, _) = self
+            .player
+            .send(Request { force, dry_run, ..Request::new(verb, self.target.clone(), OPERATOR, body) }, true);
+        self.is_quiet &= dry_run && result.is_ok();
+        result
+    }
+}
