@@ -42,7 +42,7 @@ impl Quantity {
             Notation::Binary => {
                 fraction.is_empty()
                     && whole.len() as i64 + power * 3 <= 14
-                    && whole.parse().is_ok_and(|n: u64| n % 8 != 0)
+                    && whole.parse().is_ok_and(|n: u64| !n.is_multiple_of(8))
             }
             _ => {
                 digits.len() <= 18

@@ -49,7 +49,8 @@ pub(super) fn prepare(service: &mut Value, change: &Change) {
         spec.remove("internalTrafficPolicy");
     }
     let Some(old) = change.old.map(|old| &old["spec"]) else { return };
-    let dependents: [(fn(&Value) -> bool, &[&str]); 4] = [
+    type Applies = fn(&Value) -> bool;
+    let dependents: [(Applies, &[&str]); 4] = [
         (has_cluster_ip, &["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"]),
         (has_health_check, &["healthCheckNodePort"]),
         (|spec| spec["type"] == "LoadBalancer", &["allocateLoadBalancerNodePorts", "loadBalancerClass"]),

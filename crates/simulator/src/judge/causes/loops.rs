@@ -1,6 +1,6 @@
 //! Why the operator keeps writing: what its request asked for that the server did not keep.
 
-use reconcile_sim_apiserver::Stage;
+use reconcile_sim_apiserver::{Stage, Verb};
 use reconcile_sim_tree::{FieldPath, Step, Value, zip_sorted};
 
 use crate::judge::Subject;
@@ -11,6 +11,9 @@ use crate::{FieldReport, Reason, Write};
 impl Subject<'_> {
     pub(in crate::judge) fn needless_write(&self, write: &Write) -> Vec<FieldReport> {
         let mut reports = self.undone(write);
+        if reports.is_empty() && write.request.verb == Verb::StrategicPatch {
+            idle_directives(self.version.node(&write.request.body), &mut FieldPath::default(), &mut reports);
+        }
         if reports.is_empty() {
             let cause = format!("the {} said nothing that the object did not hold already", write.request.verb.name());
             reports.push(FieldReport::whole(
@@ -176,6 +179,34 @@ impl Subject<'_> {
             ),
         };
         Some((reason, cause, fix))
+    }
+}
+
+/// A report for each directive that keeps a three-way patch from being empty, although it has nothing to do.
+fn idle_directives(patch: Node, path: &mut FieldPath, reports: &mut Vec<FieldReport>) {
+    const FIX: &str = "the write is harmless; to be rid of it, deploy with a tool that compares a dry run first";
+    for (step, child) in patch.children() {
+        let ordered = step.field().and_then(|key| key.strip_prefix("$setElementOrder/"));
+        if let Some(list) = ordered.filter(|list| patch.value.get(list).is_none()) {
+            let cause = "the live list has more items than the manifest, or another order, so the patch always holds a `$setElementOrder`";
+            path.push(Step::Field(list.into()));
+            reports.push(FieldReport::new(path.clone(), Reason::Order, cause, FIX, &Value::Null));
+            path.pop();
+        } else if step.field() == Some("$retainKeys") {
+            let cause =
+                "the server adds a default beside the manifest's keys, so the patch always holds a `$retainKeys`";
+            reports.push(FieldReport::new(
+                path.clone(),
+                Reason::DefaultUnset,
+                cause,
+                "spell out the default",
+                &Value::Null,
+            ));
+        } else {
+            path.push(step);
+            idle_directives(child, path, reports);
+            path.pop();
+        }
     }
 }
 

@@ -22,6 +22,9 @@ impl Subject<'_> {
             return "a secret value".into();
         }
         let text = value.to_string();
+        if text.len() > LONGEST_VALUE && (value.is_map() || value.is_list()) {
+            return format!("a {}", value.type_name());
+        }
         if text.len() <= LONGEST_VALUE {
             text
         } else {
@@ -29,11 +32,11 @@ impl Subject<'_> {
         }
     }
 
-    /// "added 3", "removed 3" or "changed 3 to 4".
+    /// "added this", "removed this" or "changed 3 to 4".
     pub(super) fn change(&self, path: &FieldPath, old: &Value, new: &Value) -> String {
         match (old.is_set(), new.is_set()) {
-            (false, _) => format!("added {}", self.show(path, new)),
-            (_, false) => format!("removed {}", self.show(path, old)),
+            (false, _) => "added this".into(),
+            (_, false) => "removed this".into(),
             _ => format!("changed {} to {}", self.show(path, old), self.show(path, new)),
         }
     }
