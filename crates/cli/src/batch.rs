@@ -1,0 +1,75 @@
+//! Plays traces through strategies on every core, and keeps the results in the order of the input.
+
+use std::collections::HashSet;
+
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
+use reconcile_sim_journal::{Journal, Origin, Record};
+use reconcile_sim_replay::Trace;
+use reconcile_sim_simulator::strategy::BuiltIn;
+use reconcile_sim_simulator::{Run, replay};
+
+use crate::error::Error;
+use crate::options::{Playing, Reporting};
+use crate::report::{Report, RunReport, TraceReport};
+use crate::terminal;
+
+/// Runs go in waves, so that no more than two waves' rows are in memory: one being played, and one being stored.
+const WAVE_PER_THREAD: usize = 8;
+
+/// What is left of a run once its objects have been dropped.
+struct Played {
+    report: RunReport,
+    record: Option<Record>,
+    warnings: Vec<String>,
+}
+
+pub(crate) fn play(traces: &[Trace], playing: &Playing, reporting: &Reporting) -> Result<Report, Error> {
+    let strategies = playing.choice.strategies();
+    let pairs: Vec<_> =
+        traces.iter().flat_map(|trace| strategies.iter().map(move |strategy| (trace, *strategy))).collect();
+    let threads = playing.jobs().min(pairs.len());
+    let pool = ThreadPoolBuilder::new().num_threads(threads).build()?;
+    let mut journal = playing.open_journal()?;
+    let is_recorded = journal.is_some();
+    let play_pair = |&(trace, strategy): &(&Trace, &'static BuiltIn)| {
+        let run = replay(&trace.history, &mut *strategy.recipe.build(), &playing.options());
+        Played {
+            report: RunReport::new(&run, trace, strategy, reporting),
+            record: is_recorded.then(|| record(&run, trace, strategy, playing)),
+            warnings: run
+                .warnings
+                .iter()
+                .map(|(object, warning)| format!("{}: {object}: {warning}", trace.name))
+                .collect(),
+        }
+    };
+
+    let (mut reports, mut unstored, mut told) = (Vec::new(), Vec::new(), HashSet::new());
+    for wave in pairs.chunks(threads * WAVE_PER_THREAD) {
+        let (stored, played): (_, Vec<_>) =
+            pool.join(|| store(journal.as_mut(), &mut unstored), || wave.par_iter().map(play_pair).collect());
+        stored?;
+        for Played { report, record, warnings } in played {
+            warnings.into_iter().filter(|warning| told.insert(warning.clone())).for_each(terminal::warning);
+            reports.push(report);
+            unstored.extend(record);
+        }
+    }
+    store(journal.as_mut(), &mut unstored)?;
+    journal.map(Journal::close).transpose()?;
+
+    let mut reports = reports.into_iter();
+    let traces = traces.iter().map(|trace| TraceReport::new(trace, reports.by_ref().take(strategies.len()).collect()));
+    Ok(Report { traces: traces.collect(), strategies_were_named: playing.choice.is_named() })
+}
+
+fn record(run: &Run, trace: &Trace, strategy: &BuiltIn, playing: &Playing) -> Record {
+    let events = &trace.events_as_json();
+    Record::new(Origin { trace: &trace.name, strategy: strategy.name, kubernetes: playing.kubernetes, events }, run)
+}
+
+fn store(journal: Option<&mut Journal>, records: &mut Vec<Record>) -> Result<(), Error> {
+    let Some(journal) = journal else { return Ok(()) };
+    Ok(records.drain(..).try_for_each(|record| journal.append(record))?)
+}

@@ -1,0 +1,44 @@
+//! `sim replay`.
+
+use std::path::PathBuf;
+
+use reconcile_sim_replay::Trace;
+use reconcile_sim_replay::source::{self, Source};
+
+use crate::error::Error;
+use crate::options::{Playing, Reporting};
+use crate::{Outcome, batch, terminal};
+
+/// Replay traces through update strategies, and report what each gets wrong
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Trace files in JSON or YAML, or folders of them
+    #[arg(value_name = "TRACE", required = true)]
+    paths: Vec<PathBuf>,
+
+    #[command(flatten)]
+    playing: Playing,
+
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
+    // All are read before the journal is opened, so that bad input leaves it as it was.
+    let traces = read(&arguments.paths)?;
+    let report = batch::play(&traces, &arguments.playing, &arguments.reporting)?;
+    report.print(arguments.reporting.format)?;
+    Ok(if report.failures().next().is_none() { Outcome::Passed } else { Outcome::Failed })
+}
+
+fn read(paths: &[PathBuf]) -> Result<Vec<Trace>, Error> {
+    let mut traces = Vec::new();
+    for path in paths {
+        for file in source::files_at(path)? {
+            let source = Source::read(&file)?;
+            source.warnings().for_each(terminal::warning);
+            traces.push(Trace::from_source(&source)?);
+        }
+    }
+    Ok(traces)
+}

@@ -1,0 +1,14 @@
+//! What stops a command.
+
+/// Each of these is exit status 2.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error(transparent)]
+    Input(#[from] reconcile_sim_replay::Diagnostic),
+    #[error(transparent)]
+    Journal(#[from] reconcile_sim_journal::Error),
+    #[error("cannot start threads: {0}; try a lower --jobs")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+    #[error("cannot write to standard output: {0}")]
+    Output(#[source] std::io::Error),
+}

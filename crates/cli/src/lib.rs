@@ -1,0 +1,45 @@
+//! The `sim` command: its arguments, its reports and its exit status.
+
+mod batch;
+mod commands;
+mod error;
+mod ignore;
+mod options;
+mod report;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Finds the update bugs of Kubernetes operators by replaying object histories against a fake API server.
+#[derive(Parser)]
+#[command(name = "sim", version, after_help = EXIT_STATUSES)]
+enum Command {
+    Replay(commands::replay::Arguments),
+    Strategies(commands::strategies::Arguments),
+}
+
+const EXIT_STATUSES: &str = "Exit status: 0 nothing to report, 1 a finding or an unmet `expect`, 2 bad usage or input.";
+
+/// How a command that ran to its end came out.
+enum Outcome {
+    Passed,
+    Failed,
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Replay(arguments) => commands::replay::run(&arguments),
+        Command::Strategies(arguments) => commands::strategies::run(&arguments),
+    };
+    match outcome {
+        Ok(Outcome::Passed) => ExitCode::SUCCESS,
+        Ok(Outcome::Failed) => ExitCode::from(1),
+        Err(error) => {
+            terminal::error(error);
+            ExitCode::from(2)
+        }
+    }
+}

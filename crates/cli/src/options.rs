@@ -1,0 +1,101 @@
+//! The flags that subcommands share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, ValueEnum};
+use reconcile_sim_apiserver::KUBERNETES;
+use reconcile_sim_journal::{self as journal, Journal};
+use reconcile_sim_replay::names;
+use reconcile_sim_simulator::Options;
+use reconcile_sim_simulator::strategy::{self, BuiltIn};
+
+use crate::ignore::Ignore;
+
+/// Every reconcile is kept until its run has been judged, so a loop must not go on for as long as anyone asks.
+const MOST_RECONCILES: u64 = 1000;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Format {
+    /// For people
+    Text,
+    /// For scripts
+    Json,
+}
+
+#[derive(Args)]
+pub(crate) struct StrategyChoice {
+    /// Take only these strategies; repeat the flag or use commas [default: all]
+    #[arg(long = "strategy", value_name = "NAME", value_delimiter = ',', value_parser = names::strategy)]
+    named: Vec<&'static BuiltIn>,
+}
+
+impl StrategyChoice {
+    pub(crate) fn is_named(&self) -> bool {
+        !self.named.is_empty()
+    }
+
+    /// Each once, in the order of `sim strategies`.
+    pub(crate) fn strategies(&self) -> Vec<&'static BuiltIn> {
+        let is_chosen = |strategy: &&BuiltIn| !self.is_named() || self.named.iter().any(|it| it.name == strategy.name);
+        strategy::built_in().iter().filter(is_chosen).collect()
+    }
+}
+
+/// How histories are played.
+#[derive(Args)]
+pub(crate) struct Playing {
+    #[command(flatten)]
+    pub(crate) choice: StrategyChoice,
+
+    /// Append the runs to this SQLite journal; `:memory:` keeps nothing
+    #[arg(long, value_name = "FILE", default_value = journal::DEFAULT_PATH)]
+    db: PathBuf,
+
+    /// The Kubernetes version to model
+    #[arg(long, value_name = "VERSION", default_value = KUBERNETES, value_parser = names::kubernetes)]
+    pub(crate) kubernetes: &'static str,
+
+    /// Play this many runs at once; the output does not depend on it [default: one per core]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+
+    /// Give up on an object after this many reconciles in one event
+    #[arg(long, value_name = "N", default_value_t = Options::default().max_reconciles, value_parser = reconcile_count())]
+    max_reconciles: usize,
+}
+
+fn reconcile_count() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(Options::default().max_reconciles as u64..=MOST_RECONCILES)
+}
+
+impl Playing {
+    pub(crate) fn open_journal(&self) -> Result<Option<Journal>, journal::Error> {
+        (self.db.as_os_str() != ":memory:").then(|| Journal::open(&self.db)).transpose()
+    }
+
+    pub(crate) fn jobs(&self) -> usize {
+        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+
+    pub(crate) fn options(&self) -> Options {
+        Options { max_reconciles: self.max_reconciles }
+    }
+}
+
+/// What a report shows, and how.
+#[derive(Args)]
+pub(crate) struct Reporting {
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub(crate) format: Format,
+
+    /// Leave these findings out of the report and the exit status; repeatable
+    #[arg(long, value_name = "CODE[:KIND[/NAME]]")]
+    pub(crate) ignore: Vec<Ignore>,
+
+    /// Show the values of Secrets
+    #[arg(long)]
+    pub(crate) show_secrets: bool,
+}

@@ -1,0 +1,99 @@
+//! `--format json`. People script against these keys, so they only ever grow.
+
+use reconcile_sim_apiserver::Target;
+use reconcile_sim_simulator::FieldReport;
+use reconcile_sim_tree::Value;
+use serde::Serialize;
+
+use super::{Report, RunReport};
+
+pub(crate) const JSON_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+pub(super) struct Document<'a> {
+    version: u32,
+    runs: Vec<Run<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Run<'a> {
+    trace: &'a str,
+    strategy: &'a str,
+    fixed_point: bool,
+    writes: usize,
+    writes_on_redeploy: usize,
+    changed: usize,
+    reads: usize,
+    dry_runs: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    as_expected: Option<bool>,
+    findings: Vec<Remark<'a>>,
+    notes: Vec<Remark<'a>>,
+}
+
+#[derive(Serialize)]
+struct Remark<'a> {
+    code: &'a str,
+    event: usize,
+    object: Object<'a>,
+    fields: Vec<Field<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Object<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+}
+
+#[derive(Serialize)]
+struct Field<'a> {
+    path: String,
+    cause: &'a str,
+    fix: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<&'a Value>,
+}
+
+impl<'a> From<&'a Report> for Document<'a> {
+    fn from(report: &'a Report) -> Self {
+        let runs = report.traces.iter().flat_map(|trace| trace.runs.iter().map(|run| Run::new(&trace.name, run)));
+        Self { version: JSON_VERSION, runs: runs.collect() }
+    }
+}
+
+impl<'a> Run<'a> {
+    fn new(trace: &'a str, run: &'a RunReport) -> Self {
+        let findings = run.findings.iter().map(|it| Remark::new(it.code.name(), it.event, &it.object, &it.fields));
+        let notes = run.notes.iter().map(|it| Remark::new(it.code.name(), it.event, &it.object, &it.fields));
+        Self {
+            trace,
+            strategy: &run.strategy,
+            fixed_point: run.fixed_point,
+            writes: run.writes,
+            writes_on_redeploy: run.writes_on_redeploy,
+            changed: run.changed,
+            reads: run.reads,
+            dry_runs: run.dry_runs,
+            as_expected: run.expected.as_ref().map(|expected| run.meets(expected)),
+            findings: findings.collect(),
+            notes: notes.collect(),
+        }
+    }
+}
+
+impl<'a> Remark<'a> {
+    fn new(code: &'a str, event: usize, object: &'a Target, fields: &'a [FieldReport]) -> Self {
+        let Target { api_version, kind, namespace, name } = object;
+        let fields = fields.iter().map(|FieldReport { path, cause, fix, value, .. }| Field {
+            path: path.to_string(),
+            cause,
+            fix,
+            value: value.as_ref(),
+        });
+        Self { code, event, object: Object { api_version, kind, namespace, name }, fields: fields.collect() }
+    }
+}

@@ -1,0 +1,108 @@
+//! What a command found, as plain data that every format is rendered from.
+
+mod json;
+mod page;
+mod text;
+mod verdict;
+
+use std::collections::BTreeSet;
+
+pub(crate) use json::JSON_VERSION;
+pub(crate) use page::Page;
+use reconcile_sim_apiserver::Target;
+use reconcile_sim_replay::Trace;
+use reconcile_sim_simulator::strategy::BuiltIn;
+use reconcile_sim_simulator::{Code, Event, FieldReport, Finding, Note, Run};
+
+use crate::error::Error;
+use crate::options::{Format, Reporting};
+use crate::terminal;
+
+const MASK: &str = "<secret>";
+
+/// Ignored findings are out of it and Secrets are masked, so a format may show all that it holds.
+pub(crate) struct Report {
+    pub(crate) traces: Vec<TraceReport>,
+    pub(crate) strategies_were_named: bool,
+}
+
+pub(crate) struct TraceReport {
+    name: String,
+    description: Option<String>,
+    event_types: Vec<&'static str>,
+    runs: Vec<RunReport>,
+}
+
+pub(crate) struct RunReport {
+    strategy: String,
+    /// Whether it sends without comparing, so that no change to a manifest can quiet it.
+    always_writes: bool,
+    fixed_point: bool,
+    writes: usize,
+    writes_on_redeploy: usize,
+    changed: usize,
+    reads: usize,
+    dry_runs: usize,
+    findings: Vec<Finding>,
+    notes: Vec<Note>,
+    ignored: Vec<Code>,
+    expected: Option<BTreeSet<Code>>,
+}
+
+impl Report {
+    pub(crate) fn print(&self, format: Format) -> Result<(), Error> {
+        match format {
+            Format::Text => terminal::print(&text::render(self)),
+            Format::Json => terminal::print_json(&json::Document::from(self)),
+        }
+    }
+}
+
+impl TraceReport {
+    pub(crate) fn new(trace: &Trace, runs: Vec<RunReport>) -> Self {
+        let event_types = trace.history.events.iter().map(Event::name).collect();
+        Self { name: trace.name.clone(), description: trace.description.clone(), event_types, runs }
+    }
+}
+
+impl RunReport {
+    pub(crate) fn new(run: &Run, trace: &Trace, strategy: &BuiltIn, reporting: &Reporting) -> Self {
+        let is_ignored = |finding: &Finding| reporting.ignore.iter().any(|rule| rule.covers(finding));
+        let (ignored, mut findings): (Vec<_>, _) = run.findings.iter().cloned().partition(is_ignored);
+        let mut notes = run.notes.clone();
+        if !reporting.show_secrets {
+            findings.iter_mut().for_each(|finding| mask(&finding.object, &mut finding.fields));
+            notes.iter_mut().for_each(|note| mask(&note.object, &mut note.fields));
+        }
+        let is_redeploy = |event: usize| matches!(trace.history.events.get(event), Some(Event::Redeploy));
+        Self {
+            strategy: strategy.name.into(),
+            always_writes: strategy.recipe.always_writes(),
+            fixed_point: run.fixed_point,
+            writes: run.operator_writes().count(),
+            writes_on_redeploy: run.operator_writes().filter(|write| is_redeploy(write.event)).count(),
+            changed: run.operator_writes().filter(|write| write.answer.changed()).count(),
+            reads: run.reads,
+            dry_runs: run.dry_runs,
+            findings,
+            notes,
+            ignored: ignored.iter().map(|finding| finding.code).collect(),
+            expected: trace.expect.get(strategy.name).cloned(),
+        }
+    }
+
+    fn codes(&self) -> BTreeSet<Code> {
+        self.findings.iter().map(|finding| finding.code).collect()
+    }
+
+    fn is_clean(&self) -> bool {
+        self.findings.is_empty()
+    }
+}
+
+/// Not only `data` is masked: an annotation can hold a copy of it.
+fn mask(object: &Target, fields: &mut [FieldReport]) {
+    if object.is_secret() {
+        fields.iter_mut().filter_map(|field| field.value.as_mut()).for_each(|value| *value = MASK.into());
+    }
+}

@@ -1,0 +1,104 @@
+//! Laying out text. Everything that goes onto a page has its control characters spelled out.
+
+use std::borrow::Cow;
+
+use anstyle::Style;
+use textwrap::core::display_width;
+use textwrap::{Options, WordSplitter};
+
+use crate::terminal::{PLAIN, STRONG, printable};
+
+/// Fixed, so that the same input gives the same bytes on any terminal.
+const WIDTH: usize = 120;
+const GUTTER: &str = "  ";
+
+/// How far the later lines of an item are set in.
+const HANG: &str = "    ";
+
+#[derive(Default)]
+pub(crate) struct Page(String);
+
+pub(super) enum Column {
+    Text(&'static str),
+    Number(&'static str),
+    /// Text that wraps in the width that the other columns leave.
+    Wrapped(&'static str),
+}
+
+impl Column {
+    fn pad(&self, text: &str, width: usize, style: Style) -> String {
+        let padding = " ".repeat(width.saturating_sub(display_width(text)));
+        match self {
+            _ if text.is_empty() => padding,
+            Self::Number(_) => format!("{padding}{style}{text}{style:#}"),
+            Self::Text(_) | Self::Wrapped(_) => format!("{style}{text}{style:#}{padding}"),
+        }
+    }
+}
+
+/// The last cell is drawn in the style.
+pub(super) type Row<const N: usize> = ([String; N], Style);
+
+impl Page {
+    pub(crate) fn finish(self) -> String {
+        self.0
+    }
+
+    /// A blank line, except at the top or after another.
+    pub(crate) fn gap(&mut self) {
+        if !self.0.is_empty() && !self.0.ends_with("\n\n") {
+            self.0.push('\n');
+        }
+    }
+
+    pub(super) fn paragraph(&mut self, text: &str) {
+        self.item(PLAIN, "", text);
+    }
+
+    /// A label in a style, and text wrapped after it.
+    pub(crate) fn item(&mut self, style: Style, label: &str, text: &str) {
+        let label = format!("{style}{}{style:#}", printable(label));
+        for line in textwrap::wrap(&printable(text), wrapping(WIDTH).initial_indent(&label).subsequent_indent(HANG)) {
+            self.line(&line);
+        }
+    }
+
+    pub(super) fn table<const N: usize>(&mut self, columns: &[Column; N], rows: &[Row<N>]) {
+        let headings =
+            columns.each_ref().map(|(Column::Text(it) | Column::Number(it) | Column::Wrapped(it))| it.to_string());
+        let rows = rows.iter().map(|(cells, style)| {
+            (
+                cells.each_ref().map(|cell| printable(cell)),
+                std::array::from_fn(|at| if at == N - 1 { *style } else { PLAIN }),
+            )
+        });
+        let rows: Vec<_> = [(headings, [STRONG; N])].into_iter().chain(rows).collect();
+        let widest: [_; N] =
+            std::array::from_fn(|at| rows.iter().map(|(cells, _)| display_width(&cells[at])).max().unwrap_or(0));
+        let excess = (widest.iter().sum::<usize>() + (N - 1) * GUTTER.len()).saturating_sub(WIDTH);
+        let widths: [_; N] = std::array::from_fn(|at| match columns[at] {
+            Column::Wrapped(_) if excess > 0 => widest[at].saturating_sub(excess).max(WIDTH / 4),
+            _ => widest[at],
+        });
+
+        for (cells, styles) in &rows {
+            let lines: [_; N] =
+                std::array::from_fn(|at| textwrap::wrap(&cells[at], wrapping(widths[at]).subsequent_indent(GUTTER)));
+            for line in 0..lines.iter().map(Vec::len).max().unwrap_or(0) {
+                let padded = (0..N)
+                    .map(|at| columns[at].pad(lines[at].get(line).map_or("", Cow::as_ref), widths[at], styles[at]));
+                self.line(&padded.collect::<Vec<_>>().join(GUTTER));
+            }
+        }
+    }
+
+    fn line(&mut self, line: &str) {
+        self.0.push_str(line.trim_end());
+        self.0.push('\n');
+    }
+}
+
+/// Names and paths stay whole, so that they can be copied.
+fn wrapping<'a>(width: usize) -> Options<'a> {
+    Options::new(width).break_words(false).word_splitter(WordSplitter::NoHyphenation)
+}

@@ -1,0 +1,144 @@
+//! One trace: the strategies from best to worst, each distinct finding, and which to pick.
+
+use anstyle::Style;
+use reconcile_sim_simulator::{Code, Finding};
+
+use super::groups::{self, Group, Remark, Sighting};
+use super::{any_of, colour, counted, harm};
+use crate::report::page::{Column, Page};
+use crate::report::verdict::listed;
+use crate::report::{RunReport, TraceReport};
+use crate::terminal::{GOOD, ODD, PLAIN, STRONG};
+
+pub(super) fn render(page: &mut Page, trace: &TraceReport, strategies_were_named: bool) {
+    let mut runs: Vec<_> = trace.runs.iter().collect();
+    runs.sort_by_cached_key(|run| (harm(&run.codes()), run.writes, run.writes_on_redeploy, !run.fixed_point));
+
+    match &trace.description {
+        Some(description) => page.item(STRONG, &format!("{}: ", trace.name), description),
+        None => page.item(STRONG, &trace.name, ""),
+    }
+    page.gap();
+    table(page, &runs);
+    page.gap();
+    findings(page, trace);
+    notes(page, trace);
+    page.gap();
+    advice(page, &runs, strategies_were_named);
+}
+
+/// Strategies that came out the same share a row.
+fn table(page: &mut Page, runs: &[&RunReport]) {
+    let columns = [
+        Column::Wrapped("strategies"),
+        Column::Text("settles"),
+        Column::Number("writes"),
+        Column::Number("on redeploy"),
+        Column::Text("findings"),
+    ];
+    let outcome = |run: &RunReport| (run.fixed_point, run.writes, run.writes_on_redeploy, run.codes());
+    let rows = runs.chunk_by(|a, b| outcome(a) == outcome(b)).map(|alike| {
+        let (fixed_point, writes, on_redeploy, codes) = outcome(alike[0]);
+        let settles = if fixed_point { "yes" } else { "no" };
+        let cells =
+            [names(alike).join(", "), settles.into(), writes.to_string(), on_redeploy.to_string(), listed(&codes)];
+        (cells, colour(codes.first()))
+    });
+    page.table(&columns, &rows.collect::<Vec<_>>());
+}
+
+fn findings(page: &mut Page, trace: &TraceReport) {
+    let is_by_design = |run: &RunReport, finding: &Finding| run.always_writes && finding.code == Code::NeedlessWrite;
+    let remarks = trace.runs.iter().flat_map(|run| {
+        let curable = run.findings.iter().filter(move |finding| !is_by_design(run, finding));
+        curable.map(|it| Remark {
+            strategy: &run.strategy,
+            code: it.code,
+            event: it.event,
+            object: &it.object,
+            fields: &it.fields,
+        })
+    });
+    tell(page, trace, &groups::fold(remarks), |code| (colour(Some(&code)).bold(), code.name().into()));
+
+    let blind: Vec<_> = trace.runs.iter().filter(|run| run.findings.iter().any(|it| is_by_design(run, it))).collect();
+    if !blind.is_empty() {
+        page.item(ODD.bold(), Code::NeedlessWrite.name(), &format!(" under {}", names(&blind).join(", ")));
+        page.item(PLAIN, "  ", "these write on every reconcile, whatever is live, so no change to a manifest helps");
+        page.item(PLAIN, "  fix: ", "compare before you write, or accept one request for each object and reconcile");
+    }
+}
+
+fn notes(page: &mut Page, trace: &TraceReport) {
+    let remarks = trace.runs.iter().flat_map(|run| {
+        let notes = run.notes.iter();
+        notes.map(|it| Remark {
+            strategy: &run.strategy,
+            code: it.code,
+            event: it.event,
+            object: &it.object,
+            fields: &it.fields,
+        })
+    });
+    tell(page, trace, &groups::fold(remarks), |code| (STRONG, format!("note: {}", code.name())));
+}
+
+/// Neighbours with the same fix have it told once, after the last of them.
+fn tell<C: Copy + Eq>(page: &mut Page, trace: &TraceReport, groups: &[Group<C>], title: impl Fn(C) -> (Style, String)) {
+    for alike in groups.chunk_by(|a, b| (a.code, a.fixes()) == (b.code, b.fixes())) {
+        let (style, title) = title(alike[0].code);
+        for group in alike {
+            let place = place(trace, &group.shown[0]);
+            page.item(style, &title, &format!(" {place}, under {}", group.strategies.join(", ")));
+            fields(page, trace, group);
+        }
+        alike[0].fixes().iter().for_each(|fix| page.item(PLAIN, "  fix: ", fix));
+    }
+}
+
+fn place(trace: &TraceReport, &Sighting { object, event, .. }: &Sighting) -> String {
+    format!("in {object}, event {event} ({})", trace.event_types[event])
+}
+
+fn fields<C>(page: &mut Page, trace: &TraceReport, group: &Group<C>) {
+    let mut last_place = place(trace, &group.shown[0]);
+    for sighting @ Sighting { field, .. } in &group.shown {
+        let place = place(trace, sighting);
+        if place != last_place {
+            page.item(PLAIN, "  ", &format!("and {place}"));
+            last_place = place;
+        }
+        let separator = if field.path.is_empty() { "" } else { ": " };
+        page.item(PLAIN, "  ", &format!("{}{separator}{}", field.path, field.cause));
+    }
+    let (&fewest, &most) = (group.more.start(), group.more.end());
+    if most > 0 {
+        let bound = if fewest == most { "" } else { "up to " };
+        page.item(
+            PLAIN,
+            "  ",
+            &format!("and {bound}{} like this; --format json lists all", counted(most, "more field")),
+        );
+    }
+}
+
+fn advice(page: &mut Page, ranked: &[&RunReport], strategies_were_named: bool) {
+    let Some(best) = ranked.chunk_by(|a, b| (a.codes(), a.writes) == (b.codes(), b.writes)).next() else { return };
+    let (choice, run) = (any_of(&names(best)), best[0]);
+    let writes = counted(run.writes, "write");
+    if run.is_clean() && ranked.len() == 1 {
+        page.item(GOOD.bold(), "Clean: ", &format!("{choice} has no findings, in {writes}."));
+    } else if run.is_clean() {
+        page.item(GOOD.bold(), "Pick ", &format!("{choice}: no findings on this trace, in {writes}."));
+    } else if strategies_were_named {
+        page.paragraph("Leave out --strategy to see whether another one is clean.");
+    } else if ranked.iter().all(|run| run.codes().contains(&Code::Rejected)) {
+        page.item(ODD.bold(), "None is clean. ", "The server refuses every strategy, so start with the manifest.");
+    } else {
+        page.item(ODD.bold(), "None is clean. ", &format!("The least harm is {choice}: {}.", listed(&run.codes())));
+    }
+}
+
+fn names<'a>(runs: &[&'a RunReport]) -> Vec<&'a str> {
+    runs.iter().map(|run| run.strategy.as_str()).collect()
+}

@@ -1,0 +1,70 @@
+//! Folds the findings of many runs, so that each distinct one is told once.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+
+use reconcile_sim_apiserver::Target;
+use reconcile_sim_simulator::{FieldReport, Reason};
+
+/// Of the fields that share a mechanism, a few show it as well as all would.
+const FIELDS_SHOWN: usize = 2;
+
+/// A finding or a note of one strategy.
+pub(super) struct Remark<'a, C> {
+    pub(super) strategy: &'a str,
+    pub(super) code: C,
+    pub(super) event: usize,
+    pub(super) object: &'a Target,
+    pub(super) fields: &'a [FieldReport],
+}
+
+/// Fields that went wrong by one mechanism, and the strategies under which they did.
+pub(super) struct Group<'a, C> {
+    pub(super) code: C,
+    pub(super) strategies: Vec<&'a str>,
+    /// The first few fields, each as it first showed. Never empty.
+    pub(super) shown: Vec<Sighting<'a>>,
+    /// The fewest and the most further fields that one of the strategies has.
+    pub(super) more: RangeInclusive<usize>,
+}
+
+pub(super) struct Sighting<'a> {
+    pub(super) event: usize,
+    pub(super) object: &'a Target,
+    pub(super) field: &'a FieldReport,
+}
+
+/// The most serious code comes first.
+pub(super) fn fold<'a, C: Copy + Ord>(remarks: impl Iterator<Item = Remark<'a, C>>) -> Vec<Group<'a, C>> {
+    let mut by_mechanism: BTreeMap<(C, Reason, &str), Vec<Sighting>> = BTreeMap::new();
+    let mut seen = BTreeSet::new();
+    for Remark { strategy, code, event, object, fields } in remarks {
+        for field in fields {
+            let mechanism = (code, field.reason, strategy);
+            if seen.insert((mechanism, object, &field.path)) {
+                by_mechanism.entry(mechanism).or_default().push(Sighting { event, object, field });
+            }
+        }
+    }
+
+    let mut groups: BTreeMap<_, Group<C>> = BTreeMap::new();
+    for ((code, reason, strategy), mut shown) in by_mechanism {
+        let more = shown.len().saturating_sub(FIELDS_SHOWN);
+        shown.truncate(FIELDS_SHOWN);
+        let wording: Vec<_> =
+            shown.iter().map(|it| (&it.field.fix, it.event, it.object, &it.field.path, &it.field.cause)).collect();
+        let new = Group { code, strategies: Vec::new(), shown, more: more..=more };
+        let group = groups.entry((code, reason, wording)).or_insert(new);
+        group.strategies.push(strategy);
+        group.more = more.min(*group.more.start())..=more.max(*group.more.end());
+    }
+    groups.into_values().collect()
+}
+
+impl<C> Group<'_, C> {
+    pub(super) fn fixes(&self) -> Vec<&str> {
+        let mut fixes: Vec<_> = self.shown.iter().map(|sighting| sighting.field.fix.as_str()).collect();
+        fixes.dedup();
+        fixes
+    }
+}

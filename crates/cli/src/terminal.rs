@@ -1,0 +1,61 @@
+//! The only way out to standard output and standard error.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+use crate::error::Error;
+
+pub(crate) const PLAIN: Style = Style::new();
+pub(crate) const STRONG: Style = Style::new().bold();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
+pub(crate) const ODD: Style = AnsiColor::Yellow.on_default();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default();
+
+/// Prints text whose colours are dropped unless it goes to a terminal that wants them.
+pub(crate) fn print(text: &str) -> Result<(), Error> {
+    let mut out = anstream::stdout().lock();
+    unless_pipe_closed(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
+}
+
+pub(crate) fn print_json(document: &impl Serialize) -> Result<(), Error> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let written = serde_json::to_writer_pretty(&mut out, document).map_err(io::Error::from);
+    unless_pipe_closed(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
+}
+
+/// A reader such as `head` has all that it wants, and the verdict stands.
+fn unless_pipe_closed(result: io::Result<()>) -> Result<(), Error> {
+    match result {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::Output(error)),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn warning(message: impl Display) {
+    tell(ODD.bold(), "warning", message);
+}
+
+pub(crate) fn error(message: impl Display) {
+    tell(BAD.bold(), "error", message);
+}
+
+fn tell(style: Style, label: &str, message: impl Display) {
+    // If standard error is gone, there is nowhere left to say so.
+    let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(&message.to_string()));
+}
+
+/// Spells out what would move the cursor, change a colour or reorder the line.
+pub(crate) fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for symbol in text.chars() {
+        if symbol.is_control() || matches!(symbol, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            shown.extend(symbol.escape_default());
+        } else {
+            shown.push(symbol);
+        }
+    }
+    shown
+}

@@ -1,0 +1,107 @@
+//! Opening the file: making a new journal, and refusing what is not one of ours.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read};
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
+
+use crate::{Cause, DEFAULT_PATH};
+
+pub(crate) const FORMAT: u32 = 1;
+pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+const APPLICATION_ID: u32 = u32::from_be_bytes(*b"rsim");
+
+/// Each table, and the order that puts its newest row first.
+const TABLE_ENDS: [(&str, &str); 7] = [
+    ("body", "id DESC"),
+    ("run", "id DESC"),
+    ("event", "run DESC"),
+    ("write", "run DESC"),
+    ("remark", "id DESC"),
+    ("field", "remark DESC"),
+    ("proof", "remark DESC"),
+];
+
+pub(crate) fn open(path: &Path) -> Result<Connection, Cause> {
+    if path == Path::new(DEFAULT_PATH) {
+        make_ignored_folder(path)?;
+    }
+    check_or_create(path)?;
+    // An absolute path cannot be mistaken for a `file:` URI.
+    let mut connection = Connection::open(std::path::absolute(path)?)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+
+    // The lock comes first, since another process may be making the same journal.
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let is_new = transaction.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? == 0;
+    // In an old journal this is rolled back, and only proves that writing works.
+    transaction.pragma_update(None, "user_version", FORMAT)?;
+    if is_new {
+        transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+        transaction.execute_batch(include_str!("schema.sql"))?;
+        transaction.commit()?;
+    } else {
+        // A full integrity check would grow with the journal, so this reads only the pages that are appended to.
+        for (table, order) in TABLE_ENDS {
+            transaction
+                .query_row(&format!("SELECT * FROM {table} ORDER BY {order} LIMIT 1"), [], |_| Ok(()))
+                .optional()?;
+        }
+        transaction.rollback()?;
+    }
+    Ok(connection)
+}
+
+fn make_ignored_folder(journal: &Path) -> io::Result<()> {
+    let ignore = journal.with_file_name(".gitignore");
+    if !ignore.exists() {
+        fs::create_dir_all(journal.with_file_name(""))?;
+        fs::write(ignore, "*\n")?;
+    }
+    Ok(())
+}
+
+/// Reads the header without SQLite, which may recover or checkpoint someone else's database just by opening it.
+fn check_or_create(path: &Path) -> Result<(), Cause> {
+    const MAGIC: &[u8] = b"SQLite format 3\0";
+    const USER_VERSION_AT: usize = 60;
+    const APPLICATION_ID_AT: usize = 68;
+    const HEADER_BYTES: u64 = 100;
+
+    if path.exists() && !path.is_file() {
+        return Err(Cause::Unwritable("it is not a regular file".into()));
+    }
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, OWNER_ONLY);
+    let file = options.read(true).write(true).create(true).truncate(false).open(path)?;
+    let mut header = Vec::new();
+    (&file).take(HEADER_BYTES).read_to_end(&mut header)?;
+    if header.is_empty() {
+        return Ok(keep_to_owner(&file)?);
+    }
+    let number_at = |offset: usize| Some(u32::from_be_bytes(*header.get(offset..)?.first_chunk()?));
+    if !header.starts_with(MAGIC) || number_at(APPLICATION_ID_AT) != Some(APPLICATION_ID) {
+        return Err(Cause::Foreign);
+    }
+    match number_at(USER_VERSION_AT) {
+        Some(format) if format > FORMAT => Err(Cause::Newer(format)),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(unix)]
+const OWNER_ONLY: u32 = 0o600;
+
+/// A journal holds the Secrets of its traces, and an empty file may have been made with wider permissions.
+#[cfg(unix)]
+fn keep_to_owner(file: &File) -> io::Result<()> {
+    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(OWNER_ONLY))
+}
+
+#[cfg(not(unix))]
+fn keep_to_owner(_: &File) -> io::Result<()> {
+    Ok(())
+}

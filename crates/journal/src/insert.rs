@@ -1,0 +1,75 @@
+//! Putting one run's rows into the tables.
+
+use rusqlite::{OptionalExtension, Result, Transaction, params};
+
+use crate::record::{Body, Record, RemarkRow};
+
+pub(crate) fn run(transaction: &Transaction, record: &Record) -> Result<()> {
+    let Record { trace, strategy, kubernetes, fixed_point, reads, dry_runs, .. } = record;
+    let run = transaction.prepare_cached("INSERT INTO run VALUES (NULL, ?, ?, NULL, ?, ?, ?, ?)")?.insert(params![
+        trace,
+        strategy,
+        kubernetes,
+        fixed_point,
+        reads,
+        dry_runs
+    ])?;
+    let body_ids = record.bodies.iter().map(|body| body_id(transaction, body)).collect::<Result<Vec<_>>>()?;
+
+    let mut insert_event = transaction.prepare_cached("INSERT INTO event VALUES (?, ?, ?)")?;
+    for (number, body) in record.events.iter().enumerate() {
+        insert_event.execute(params![run, number, body_ids[*body]])?;
+    }
+
+    let mut insert_write =
+        transaction.prepare_cached("INSERT INTO write VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    for (seq, write) in record.writes.iter().enumerate() {
+        insert_write.execute(params![
+            run,
+            seq,
+            write.event,
+            write.reconcile,
+            write.by_operator,
+            write.manager.as_str(),
+            write.verb,
+            write.subresource,
+            write.object.api_version.as_str(),
+            write.object.kind.as_str(),
+            write.object.namespace.as_str(),
+            write.object.name.as_str(),
+            write.status,
+            write.refusal,
+            write.changed,
+            body_ids[write.request],
+            body_ids[write.patch],
+        ])?;
+    }
+    record.remarks.iter().try_for_each(|row| remark(transaction, run, row, &body_ids))
+}
+
+fn remark(transaction: &Transaction, run: i64, row: &RemarkRow, body_ids: &[i64]) -> Result<()> {
+    let RemarkRow { is_finding, code, event, object, .. } = row;
+    let (api_version, kind, namespace, name) = (&*object.api_version, &*object.kind, &*object.namespace, &*object.name);
+    let remark = transaction
+        .prepare_cached("INSERT INTO remark VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?
+        .insert(params![run, is_finding, code, event, api_version, kind, namespace, name])?;
+
+    let mut insert_field = transaction.prepare_cached("INSERT INTO field VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+    for (position, field) in row.fields.iter().enumerate() {
+        let (reason, value) = (format!("{:?}", field.reason), field.value.map(|value| body_ids[value]));
+        insert_field.execute(params![remark, position, field.path, reason, field.cause, field.fix, value])?;
+    }
+
+    let mut insert_proof = transaction.prepare_cached("INSERT OR IGNORE INTO proof VALUES (?, ?)")?;
+    row.proofs.iter().try_for_each(|seq| insert_proof.execute(params![remark, seq]).map(drop))
+}
+
+fn body_id(transaction: &Transaction, body: &Body) -> Result<i64> {
+    let mut find = transaction.prepare_cached("SELECT id FROM body WHERE sha256 = ?")?;
+    match find.query_row([body.sha256], |row| row.get(0)).optional()? {
+        Some(id) => Ok(id),
+        None => {
+            transaction.prepare_cached("INSERT INTO body VALUES (NULL, ?, ?)")?.insert(params![body.sha256, body.json])
+        }
+    }
+}

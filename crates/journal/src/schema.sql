@@ -1,0 +1,91 @@
+-- Each distinct JSON text once: requests, patches, events and values.
+CREATE TABLE body (
+    id     INTEGER PRIMARY KEY,
+    sha256 BLOB NOT NULL UNIQUE,
+    json   TEXT NOT NULL
+);
+
+CREATE TABLE run (
+    id          INTEGER PRIMARY KEY,
+    trace       TEXT NOT NULL,
+    strategy    TEXT,
+    writer      TEXT,
+    kubernetes  TEXT NOT NULL,
+    fixed_point INTEGER NOT NULL,
+    reads       INTEGER NOT NULL,
+    dry_runs    INTEGER NOT NULL
+);
+
+CREATE TABLE event (
+    run    INTEGER NOT NULL REFERENCES run,
+    number INTEGER NOT NULL,
+    body   INTEGER NOT NULL REFERENCES body,
+    PRIMARY KEY (run, number)
+) WITHOUT ROWID;
+
+CREATE TABLE write (
+    run         INTEGER NOT NULL REFERENCES run,
+    seq         INTEGER NOT NULL,
+    event       INTEGER NOT NULL,
+    reconcile   INTEGER,
+    by_operator INTEGER NOT NULL,
+    manager     TEXT NOT NULL,
+    verb        TEXT NOT NULL,
+    subresource TEXT,
+    api_version TEXT NOT NULL,
+    kind        TEXT NOT NULL,
+    namespace   TEXT NOT NULL,
+    name        TEXT NOT NULL,
+    status      INTEGER NOT NULL,
+    refusal     TEXT,
+    changed     INTEGER NOT NULL,
+    request     INTEGER NOT NULL REFERENCES body,
+    patch       INTEGER NOT NULL REFERENCES body,
+    PRIMARY KEY (run, seq)
+) WITHOUT ROWID;
+
+-- A finding or a note.
+CREATE TABLE remark (
+    id          INTEGER PRIMARY KEY,
+    run         INTEGER NOT NULL REFERENCES run,
+    is_finding  INTEGER NOT NULL,
+    code        TEXT NOT NULL,
+    event       INTEGER NOT NULL,
+    api_version TEXT NOT NULL,
+    kind        TEXT NOT NULL,
+    namespace   TEXT NOT NULL,
+    name        TEXT NOT NULL
+);
+CREATE INDEX remark_by_run ON remark (run);
+
+CREATE TABLE field (
+    remark   INTEGER NOT NULL REFERENCES remark,
+    position INTEGER NOT NULL,
+    path     TEXT NOT NULL,
+    reason   TEXT NOT NULL,
+    cause    TEXT NOT NULL,
+    fix      TEXT NOT NULL,
+    value    INTEGER REFERENCES body,
+    PRIMARY KEY (remark, position)
+) WITHOUT ROWID;
+
+-- The writes, by seq in the same run, that prove a finding.
+CREATE TABLE proof (
+    remark INTEGER NOT NULL REFERENCES remark,
+    seq    INTEGER NOT NULL,
+    PRIMARY KEY (remark, seq)
+) WITHOUT ROWID;
+
+CREATE VIEW runs AS
+SELECT id AS run, trace, strategy, writer, kubernetes, fixed_point FROM run;
+
+CREATE VIEW writes AS
+SELECT run, seq, event, reconcile, manager, verb, api_version, kind, namespace, name, status, changed,
+       (SELECT json FROM body WHERE id = write.request) AS request,
+       (SELECT json FROM body WHERE id = write.patch) AS patch
+FROM write;
+
+CREATE VIEW findings AS
+SELECT run, code, event, api_version, kind, namespace, name, path, cause
+FROM remark JOIN field ON field.remark = remark.id
+WHERE is_finding;

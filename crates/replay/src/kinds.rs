@@ -1,0 +1,105 @@
+//! Which kinds an input may name, and whether their objects live in a namespace.
+
+use reconcile_sim_apiserver::{Catalog, Target, group_of};
+use reconcile_sim_tree::Value;
+
+use crate::diagnostic::Fault;
+use crate::names;
+
+const DEFAULT_NAMESPACE: &str = "default";
+
+/// The built-in kinds, and those of an input's own CRDs.
+pub(crate) struct Kinds {
+    catalog: Catalog,
+    crd_specs: Vec<Value>,
+}
+
+impl Kinds {
+    /// Takes the CRDs from among `manifests`.
+    pub(crate) fn with_crds_in<'a>(manifests: impl IntoIterator<Item = &'a Value>) -> Self {
+        let crds = manifests.into_iter().filter(|manifest| manifest["kind"] == "CustomResourceDefinition");
+        Self { catalog: Catalog::built_in(), crd_specs: crds.map(|crd| crd["spec"].clone()).collect() }
+    }
+
+    /// Checks that a manifest says what it is, and fills in or takes out its namespace.
+    pub(crate) fn place_manifest(&self, mut manifest: Value) -> Result<Value, Fault> {
+        if !manifest.is_map() {
+            return Err(Fault::new(format!("expected a map, found {}", described(&manifest))));
+        }
+        for path in ["apiVersion", "kind", "metadata.name", "metadata.namespace"] {
+            let value = manifest.at(path);
+            if value.is_set() && value.as_str().is_none() {
+                return Err(Fault::at(path, format!("expected a string, found {}", described(value))));
+            }
+            if value.is_zero() && path != "metadata.namespace" {
+                return Err(Fault::new(format!("the object has no {path}")));
+            }
+        }
+        let Target { namespace, .. } = self.place_target(Target::of(&manifest))?;
+        manifest.set("metadata.namespace", Some(namespace).filter(|namespace| !namespace.is_empty()));
+        Ok(manifest)
+    }
+
+    /// Checks a target's kind, and fills in or takes out its namespace.
+    pub(crate) fn place_target(&self, mut target: Target) -> Result<Target, Fault> {
+        if target.name.is_empty() {
+            return Err(Fault::at("name", "must not be empty"));
+        }
+        if !self.is_namespaced(&target)? {
+            target.namespace = "".into();
+        } else if target.namespace.is_empty() {
+            target.namespace = DEFAULT_NAMESPACE.into();
+        }
+        Ok(target)
+    }
+
+    /// Checks that some group has a kind of this name.
+    pub(crate) fn check_name(&self, kind: &str) -> Result<(), Fault> {
+        if self.names().any(|known| known == kind) {
+            return Ok(());
+        }
+        Err(Fault::new(names::unknown("kind", kind, self.names())))
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        let custom = self.crd_specs.iter().map(|spec| spec.at("names.kind").str());
+        self.catalog.resources().map(|resource| resource.kind.as_str()).chain(custom)
+    }
+
+    fn is_namespaced(&self, target: &Target) -> Result<bool, Fault> {
+        let Target { api_version, kind, .. } = target;
+        if let Some(resource) = self.catalog.find(api_version, kind) {
+            return Ok(resource.namespaced);
+        }
+        // Which versions a CRD serves may change as the history goes on, so that is left to the server.
+        let crds = || self.crd_specs.iter().filter(|spec| *spec.at("names.kind") == kind.as_str());
+        if let Some(spec) = crds().find(|spec| spec["group"] == group_of(api_version)) {
+            return Ok(spec["scope"] != "Cluster");
+        }
+
+        let built_in = self.catalog.resources().filter(|resource| resource.kind == *kind);
+        let custom = crds().map(|spec| format!("{}/{}", spec["group"].str(), spec["versions"][0]["name"].str()));
+        let served: Vec<_> = built_in.map(|resource| resource.api_version.to_string()).chain(custom).collect();
+        if !served.is_empty() {
+            let cause = format!("{api_version:?} has no kind {kind}; did you mean {:?}?", served.join(" or "));
+            return Err(Fault::at("apiVersion", cause));
+        }
+        let hint = match names::nearest(kind, self.names()) {
+            Some(nearest) => format!("did you mean {nearest:?}? A custom resource needs its CRD in the trace"),
+            None => "a custom resource needs its CRD in the trace".into(),
+        };
+        Err(Fault::at("kind", format!("unknown kind {kind:?}; {hint}")))
+    }
+}
+
+/// A value's type and never the value, which may be a Secret's.
+pub(crate) fn described(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "nothing",
+        Value::Bool(_) => "a boolean",
+        Value::Int(_) | Value::Float(_) => "a number",
+        Value::Text(_) => "a string",
+        Value::List(_) => "a list",
+        Value::Map(_) => "a map",
+    }
+}

@@ -1,0 +1,54 @@
+//! Looking up the names that users type, with the nearest one for a slip.
+
+use reconcile_sim_apiserver::KUBERNETES;
+use reconcile_sim_simulator::Code;
+use reconcile_sim_simulator::strategy::{self, BuiltIn};
+
+/// A longer list of choices helps nobody in a one-line message.
+const MOST_CHOICES_LISTED: usize = 8;
+
+/// The share of its letters that a name must have in common with another to be taken for a slip.
+const LEAST_SIMILARITY: f64 = 0.5;
+
+/// The built-in strategy of this name.
+pub fn strategy(name: &str) -> Result<&'static BuiltIn, String> {
+    let all = strategy::built_in();
+    let names = || all.iter().map(|strategy| strategy.name);
+    all.iter().find(|strategy| strategy.name == name).ok_or_else(|| unknown("strategy", name, names()))
+}
+
+/// The finding code of this name.
+pub fn code(name: &str) -> Result<Code, String> {
+    let all = || Code::ALL.iter().copied();
+    all().find(|code| code.name() == name).ok_or_else(|| unknown("finding code", name, all().map(Code::name)))
+}
+
+/// The Kubernetes version of this name, if the server models it.
+pub fn kubernetes(version: &str) -> Result<&'static str, String> {
+    if version == KUBERNETES {
+        Ok(KUBERNETES)
+    } else {
+        Err(format!("Kubernetes {version:?} is not modelled; this release knows {KUBERNETES:?}"))
+    }
+}
+
+/// Says that `name` is no known `what`, and what was probably meant.
+pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    let hint = match nearest(name, known.iter().copied()) {
+        Some(nearest) => format!("; did you mean {nearest:?}?"),
+        None if (1..=MOST_CHOICES_LISTED).contains(&known.len()) => format!("; expected one of {}", known.join(", ")),
+        None => String::new(),
+    };
+    format!("unknown {what} {name:?}{hint}")
+}
+
+pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    // A name over twice as long cannot be similar enough, and would be slow to compare.
+    let candidates = known.into_iter().filter(|candidate| name.len() <= 2 * candidate.len());
+    let scored = candidates
+        .map(|candidate| (strsim::normalized_damerau_levenshtein(&name, &candidate.to_lowercase()), candidate));
+    let (score, best) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (score >= LEAST_SIMILARITY).then_some(best)
+}

@@ -1,0 +1,56 @@
+//! Trace files.
+
+mod decode;
+mod format;
+mod read;
+#[cfg(test)]
+mod tests;
+mod write;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use reconcile_sim_simulator::{Code, History};
+
+use crate::Diagnostic;
+use crate::source::Source;
+
+/// A named history, and what its author expects of some strategies.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Trace {
+    /// As the trace gives it, or else its file's name without the extension.
+    pub name: String,
+    /// What the history is about.
+    pub description: Option<String>,
+    /// The events, with every namespace settled.
+    pub history: History,
+    /// The codes that each of these strategies must show.
+    pub expect: BTreeMap<String, BTreeSet<Code>>,
+}
+
+impl Trace {
+    /// Reads the one trace that a file holds.
+    pub fn from_source(source: &Source) -> Result<Self, Diagnostic> {
+        match source.documents.as_slice() {
+            [] => Err(Diagnostic::new(&source.name, None, "the file holds no trace")),
+            [document, rest @ ..] => {
+                let stem = Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy();
+                let trace = read::trace(&document.value, &stem).map_err(|fault| source.locate(document, fault))?;
+                let Some(second) = rest.first() else { return Ok(trace) };
+                let cause = "a second document starts here, and a file holds one trace";
+                Err(Diagnostic::new(&source.name, Some(second.line_of(&[])), cause))
+            }
+        }
+    }
+
+    /// The text of a trace file that reads back as this trace.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(&format::Trace::from(self)).expect("every key is a string") + "\n"
+    }
+
+    /// Each event as a trace file would hold it, on one line.
+    pub fn events_as_json(&self) -> Vec<String> {
+        let events = self.history.events.iter().map(format::Event::from);
+        events.map(|event| serde_json::to_string(&event).expect("every key is a string")).collect()
+    }
+}

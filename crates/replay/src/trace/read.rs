@@ -1,0 +1,126 @@
+//! From a document to a trace that the simulator can play.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use reconcile_sim_apiserver::{Request, Subresource, Target, Verb, Webhook};
+use reconcile_sim_simulator::{Code, Event, History};
+use reconcile_sim_tree::{Text, Value};
+
+use super::Trace;
+use super::decode::decode;
+use super::format::{self, EventType, Operation, VERSION};
+use crate::diagnostic::{Fault, each_in};
+use crate::kinds::{Kinds, described};
+use crate::names;
+
+pub(super) fn trace(document: &Value, default_name: &str) -> Result<Trace, Fault> {
+    if document["kind"].is_set() && document["events"].is_null() {
+        return Err(Fault::new("this is a manifest, not a trace; list it in the \"objects\" of a deploy event"));
+    }
+    // This goes first, since a newer trace may well have fields that are unknown here.
+    if let Some(version) = document["version"].as_int().filter(|version| *version != VERSION) {
+        return Err(Fault::at("version", format!("this release reads traces of version {VERSION}, not {version}")));
+    }
+    let file: format::Trace<Value> = decode(document)?;
+    if let Some(version) = &file.kubernetes {
+        names::kubernetes(version).map_err(|cause| Fault::at("kubernetes", cause))?;
+    }
+    let manifests = file.events.iter().flat_map(|event| event["objects"].items().iter().chain(event.get("body")));
+    let kinds = Kinds::with_crds_in(manifests);
+    Ok(Trace {
+        name: file.name.unwrap_or_else(|| default_name.into()),
+        description: file.description,
+        history: History { events: each_in("events", file.events, |raw| event(raw, &kinds))? },
+        expect: expectations(file.expect.unwrap_or_default()).map_err(|fault| fault.in_field("expect"))?,
+    })
+}
+
+fn expectations(expect: BTreeMap<String, Vec<String>>) -> Result<BTreeMap<String, BTreeSet<Code>>, Fault> {
+    let checked = expect.into_iter().map(|(strategy, codes)| {
+        names::strategy(&strategy).map_err(|cause| Fault::new(cause).in_field(&strategy))?;
+        let codes = each_in(&strategy, codes, |code| names::code(&code).map_err(Fault::new))?;
+        Ok((strategy, codes.into_iter().collect()))
+    });
+    checked.collect()
+}
+
+fn event(mut raw: Value, kinds: &Kinds) -> Result<Event, Fault> {
+    let tag: format::Tag = decode(&raw)?;
+    raw.remove("type");
+    match tag.r#type {
+        EventType::Deploy => {
+            let format::Deploy { objects } = decode(&raw)?;
+            each_in("objects", objects, |object| kinds.place_manifest(object)).map(Event::Deploy)
+        }
+        EventType::Redeploy => decode(&raw).map(|format::Redeploy {}| Event::Redeploy),
+        EventType::Undeploy => {
+            let format::Undeploy { targets } = decode(&raw)?;
+            each_in("targets", targets, |target| kinds.place_target(target.into())).map(Event::Undeploy)
+        }
+        EventType::Write => write(decode(&raw)?, kinds),
+        EventType::Webhook => webhook(decode(&raw)?, kinds).map(Event::Webhook),
+    }
+}
+
+fn write(write: format::Write, kinds: &Kinds) -> Result<Event, Fault> {
+    let format::Write { manager, verb, target, mut body, subresource, timing } = write;
+    if manager.is_empty() {
+        return Err(Fault::at("manager", "must not be empty"));
+    }
+    check_body(verb, &body)?;
+    let target = match target {
+        Some(target) => kinds.place_target(target.into()).map_err(|fault| fault.in_field("target"))?,
+        None if matches!(verb, Verb::Create | Verb::Update | Verb::Apply) && body["kind"] != "Scale" => {
+            body = kinds.place_manifest(body).map_err(|fault| fault.in_field("body"))?;
+            Target::of(&body)
+        }
+        None => return Err(Fault::new(format!("this {} needs a \"target\"", verb.name()))),
+    };
+    let subresource = subresource.map(|subresource| match subresource {
+        format::Subresource::Status => Subresource::Status,
+        format::Subresource::Scale => Subresource::Scale,
+        format::Subresource::Finalize => Subresource::Finalize,
+    });
+    Ok(Event::Write(Request { subresource, ..Request::new(verb, target, manager, body) }, timing))
+}
+
+fn check_body(verb: Verb, body: &Value) -> Result<(), Fault> {
+    let (fits, expected) = match verb {
+        Verb::Delete => (body.is_null(), "no body"),
+        Verb::JsonPatch => (body.is_list(), "a list of operations"),
+        _ => (body.is_map(), "a map"),
+    };
+    if fits {
+        Ok(())
+    } else {
+        Err(Fault::at("body", format!("{} takes {expected}, found {}", verb.name(), described(body))))
+    }
+}
+
+fn webhook(webhook: format::Webhook, kinds: &Kinds) -> Result<Webhook, Fault> {
+    let format::Webhook { name, kinds: kind_names, operations, patch } = webhook;
+    if operations.is_empty() {
+        return Err(Fault::at("operations", "must hold CREATE, UPDATE or both"));
+    }
+    if !patch.is_map() {
+        return Err(Fault::at("patch", format!("expected a map, found {}", described(&patch))));
+    }
+    Ok(Webhook {
+        name: name.into(),
+        kinds: each_in("kinds", kind_names, |kind| kinds.check_name(&kind).map(|()| Text::from(kind)))?,
+        on_create: operations.contains(&Operation::Create),
+        on_update: operations.contains(&Operation::Update),
+        patch,
+    })
+}
+
+impl From<format::Target> for Target {
+    fn from(target: format::Target) -> Self {
+        Self {
+            api_version: target.api_version.into(),
+            kind: target.kind.into(),
+            namespace: target.namespace.unwrap_or_default().into(),
+            name: target.name.into(),
+        }
+    }
+}

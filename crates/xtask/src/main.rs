@@ -1,0 +1,25 @@
+//! Maintainers' tools. Each starts a throw-away kube-apiserver and etcd from `PATH`, on loopback.
+
+mod bench;
+mod real;
+mod schema;
+
+use clap::Parser;
+
+#[derive(Parser)]
+enum Task {
+    /// Measure `sim` beside the real server, from the root of the repository.
+    Bench {
+        /// A release build of `sim`.
+        sim: std::path::PathBuf,
+    },
+    /// Print the schema table of the kube-apiserver on PATH.
+    Schema,
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Bench { sim } => bench::run(&sim),
+        Task::Schema => schema::print(),
+    }
+}

@@ -1,0 +1,86 @@
+//! Finds the update bugs of Kubernetes operators by replaying object histories against a fake API server.
+//!
+//! A [`Trace`] says what an operator wants over time, and what everyone else does. Replaying it under an update
+//! strategy gives a [`Run`], with a [`Finding`] for each thing that the strategy got wrong.
+//!
+//! ```
+//! use reconcile_sim::Trace;
+//!
+//! let trace: Trace = "
+//! events:
+//! - type: deploy
+//!   objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {mode: fast, debug: all}}]
+//! - type: deploy
+//!   objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {mode: fast}}]
+//! ".parse()?;
+//!
+//! assert!(trace.replay("create-or-update")?.findings().is_empty());
+//!
+//! let run = trace.replay("deep-derivative")?;
+//! let finding = &run.findings()[0];
+//! assert_eq!((finding.code(), finding.event(), finding.name()), ("stale-field", 1, "app"));
+//! assert_eq!(finding.fields()[0].path(), ".data.debug");
+//! # Ok::<(), reconcile_sim::Error>(())
+//! ```
+//!
+//! With `default-features = false`, neither the command line nor SQLite is compiled.
+
+mod run;
+
+use std::path::Path;
+use std::str::FromStr;
+
+use reconcile_sim_replay::source::Source;
+use reconcile_sim_replay::{self as replay, Diagnostic, names};
+use reconcile_sim_simulator::{self as simulator, Options};
+pub use run::{Field, Finding, Run};
+
+/// The names of the built-in strategies.
+pub fn strategies() -> impl Iterator<Item = &'static str> {
+    simulator::strategy::built_in().iter().map(|strategy| strategy.name)
+}
+
+/// The history of some Kubernetes objects. Read one from a file, or parse its JSON or YAML.
+#[derive(Debug, Clone)]
+pub struct Trace(replay::Trace);
+
+impl Trace {
+    /// Reads a trace file.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read, or is not a trace.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::from_source(Source::read(path.as_ref()))
+    }
+
+    fn from_source(source: Result<Source, Diagnostic>) -> Result<Self, Error> {
+        source
+            .and_then(|source| replay::Trace::from_source(&source))
+            .map(Self)
+            .map_err(|error| Error(error.to_string()))
+    }
+
+    /// Plays the trace on a new fake server, under one of the [`strategies`]. The result is the same every time.
+    ///
+    /// # Errors
+    ///
+    /// If no strategy has this name.
+    pub fn replay(&self, strategy: &str) -> Result<Run, Error> {
+        let mut strategy = names::strategy(strategy).map_err(Error)?.recipe.build();
+        Ok(Run::new(simulator::replay(&self.0.history, &mut *strategy, &Options::default())))
+    }
+}
+
+impl FromStr for Trace {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::from_source(Source::parse("trace", text.as_bytes()))
+    }
+}
+
+/// Bad input. Its message gives the place and the cause, and is worded for people, not for matching.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);

@@ -1,0 +1,5 @@
+//! The `sim` binary.
+
+fn main() -> std::process::ExitCode {
+    reconcile_sim_cli::main()
+}

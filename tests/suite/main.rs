@@ -1,0 +1,9 @@
+//! The binary as a user runs it, the snapshots of the traces, and the properties.
+
+mod bad_input;
+mod histories;
+mod journal;
+mod properties;
+mod replay;
+mod sandbox;
+mod snapshots;
