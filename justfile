@@ -1,0 +1,43 @@
+# List the recipes
+default:
+    @just --list --unsorted
+
+# Everything that CI runs
+ci: lint test oracles
+
+# Check formatting, lints and doc comments
+lint:
+    cargo fmt --all --check
+    cargo clippy --locked --workspace --all-targets -- -D warnings
+    cargo clippy --locked --package reconcile-sim --no-default-features -- -D warnings
+    RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib
+
+# Run every test
+test:
+    cargo test --locked
+
+# Rewrite the snapshots; read `git diff snapshots` afterwards
+snapshots:
+    INSTA_UPDATE=always cargo test --locked --test suite
+
+# Build target/release/sim
+build:
+    cargo build --locked --release --bin sim
+
+# Hold sim to the recordings of a real server, if they are there
+oracles shared="../shared": build
+    if [ -f "{{ shared }}/oracle/replay-check" ]; then \
+        python3 "{{ shared }}/oracle/replay-check" target/release/sim "{{ shared }}"/traces/core/*.json; \
+    else \
+        echo "Skipped: no recordings in {{ shared }}"; \
+    fi
+
+# Measure sim beside the real server (needs kube-apiserver, etcd and openssl on PATH)
+bench: build
+    cargo xtask bench target/release/sim
+
+# Generate the schema table (needs kube-apiserver, etcd and openssl on PATH)
+schema:
+    mkdir -p target
+    cargo xtask schema > target/schema.txt
+    mv target/schema.txt crates/apiserver/schema/1.34.txt
