@@ -94,6 +94,15 @@ impl Resource {
         self.scale.as_ref().map(|scale| scale.wanted.as_str())
     }
 
+    /// Whether a `fieldSelector` may test this dotted path.
+    pub fn is_selectable_by(&self, path: &str) -> bool {
+        let own = match &self.custom {
+            Some(custom) => custom.selectable_fields.iter().any(|field| field == path),
+            None => kinds::selectable_fields(&self.kind).split(' ').any(|field| field == path),
+        };
+        own || matches!(path, "metadata.name" | "metadata.namespace")
+    }
+
     /// The dotted path of its pod spec, if it is a Pod or holds a template for one.
     pub fn pod_spec_path(&self) -> Option<&'static str> {
         let places = ["spec.template.spec", "spec.jobTemplate.spec.template.spec", "template.spec", "spec"];

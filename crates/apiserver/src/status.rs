@@ -30,11 +30,13 @@ pub struct Cause {
 }
 
 impl Cause {
-    pub(crate) fn new(field: impl Into<String>, reason: &'static str, message: impl Into<String>) -> Self {
+    /// A fault of any reason.
+    pub fn new(field: impl Into<String>, reason: &'static str, message: impl Into<String>) -> Self {
         Self { field: field.into(), reason: Text::new_static(reason), message: message.into() }
     }
 
-    pub(crate) fn invalid(field: impl Into<String>, message: impl std::fmt::Display) -> Self {
+    /// A value that is not allowed.
+    pub fn invalid(field: impl Into<String>, message: impl std::fmt::Display) -> Self {
         Self::new(field, "FieldValueInvalid", format!("Invalid value: {message}"))
     }
 }
@@ -56,7 +58,7 @@ impl Status {
     }
 
     /// 422, with the fields at fault.
-    pub(crate) fn invalid(kind: &str, name: &str, causes: Vec<Cause>) -> Self {
+    pub fn invalid(kind: &str, name: &str, causes: Vec<Cause>) -> Self {
         let each: Vec<_> = causes.iter().map(|cause| format!("{}: {}", cause.field, cause.message)).collect();
         let list = if let [only] = each.as_slice() { only.clone() } else { format!("[{}]", each.join(", ")) };
         Self { causes, ..Self::new(422, "Invalid", format!("{kind} {name:?} is invalid: {list}")) }

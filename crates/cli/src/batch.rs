@@ -30,7 +30,7 @@ pub(crate) fn play(traces: &[Trace], playing: &Playing, reporting: &Reporting) -
         traces.iter().flat_map(|trace| strategies.iter().map(move |strategy| (trace, *strategy))).collect();
     let threads = playing.jobs().min(pairs.len());
     let pool = ThreadPoolBuilder::new().num_threads(threads).build()?;
-    let mut journal = playing.open_journal()?;
+    let mut journal = playing.recording.open_journal()?;
     let is_recorded = journal.is_some();
     let play_pair = |&(trace, strategy): &(&Trace, &'static BuiltIn)| {
         let run = replay(&trace.history, &mut *strategy.recipe.build(), &playing.options());
@@ -66,7 +66,10 @@ pub(crate) fn play(traces: &[Trace], playing: &Playing, reporting: &Reporting) -
 
 fn record(run: &Run, trace: &Trace, strategy: &BuiltIn, playing: &Playing) -> Record {
     let events = &trace.events_as_json();
-    Record::new(Origin { trace: &trace.name, strategy: strategy.name, kubernetes: playing.kubernetes, events }, run)
+    Record::new(
+        Origin { trace: &trace.name, strategy: Some(strategy.name), kubernetes: playing.recording.kubernetes, events },
+        run,
+    )
 }
 
 fn store(journal: Option<&mut Journal>, records: &mut Vec<Record>) -> Result<(), Error> {

@@ -7,6 +7,8 @@ pub(crate) enum Error {
     Input(#[from] reconcile_sim_replay::Diagnostic),
     #[error(transparent)]
     Journal(#[from] reconcile_sim_journal::Error),
+    #[error(transparent)]
+    Serve(#[from] reconcile_sim_serve::Error),
     #[error("cannot start threads: {0}; try a lower --jobs")]
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error("cannot write to standard output: {0}")]

@@ -17,6 +17,7 @@ use clap::Parser;
 #[command(name = "sim", version, after_help = EXIT_STATUSES)]
 enum Command {
     Replay(commands::replay::Arguments),
+    Serve(commands::serve::Arguments),
     Strategies(commands::strategies::Arguments),
 }
 
@@ -32,6 +33,7 @@ enum Outcome {
 pub fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Replay(arguments) => commands::replay::run(&arguments),
+        Command::Serve(arguments) => commands::serve::run(&arguments),
         Command::Strategies(arguments) => commands::strategies::run(&arguments),
     };
     match outcome {

@@ -43,12 +43,9 @@ impl StrategyChoice {
     }
 }
 
-/// How histories are played.
+/// Which server is modelled, and where its writes are kept.
 #[derive(Args)]
-pub(crate) struct Playing {
-    #[command(flatten)]
-    pub(crate) choice: StrategyChoice,
-
+pub(crate) struct Recording {
     /// Append the runs to this SQLite journal; `:memory:` keeps nothing
     #[arg(long, value_name = "FILE", default_value = journal::DEFAULT_PATH)]
     db: PathBuf,
@@ -56,6 +53,22 @@ pub(crate) struct Playing {
     /// The Kubernetes version to model
     #[arg(long, value_name = "VERSION", default_value = KUBERNETES, value_parser = names::kubernetes)]
     pub(crate) kubernetes: &'static str,
+}
+
+impl Recording {
+    pub(crate) fn open_journal(&self) -> Result<Option<Journal>, journal::Error> {
+        (self.db.as_os_str() != ":memory:").then(|| Journal::open(&self.db)).transpose()
+    }
+}
+
+/// How histories are played.
+#[derive(Args)]
+pub(crate) struct Playing {
+    #[command(flatten)]
+    pub(crate) choice: StrategyChoice,
+
+    #[command(flatten)]
+    pub(crate) recording: Recording,
 
     /// Play this many runs at once; the output does not depend on it [default: one per core]
     #[arg(long, value_name = "N")]
@@ -71,10 +84,6 @@ fn reconcile_count() -> RangedU64ValueParser<usize> {
 }
 
 impl Playing {
-    pub(crate) fn open_journal(&self) -> Result<Option<Journal>, journal::Error> {
-        (self.db.as_os_str() != ":memory:").then(|| Journal::open(&self.db)).transpose()
-    }
-
     pub(crate) fn jobs(&self) -> usize {
         self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
     }

@@ -34,6 +34,10 @@ fn unless_pipe_closed(result: io::Result<()>) -> Result<(), Error> {
     }
 }
 
+pub(crate) fn serving(message: impl Display) {
+    tell(GOOD.bold(), "serving", message);
+}
+
 pub(crate) fn warning(message: impl Display) {
     tell(ODD.bold(), "warning", message);
 }

@@ -4,7 +4,8 @@ use rusqlite::{OptionalExtension, Result, Transaction, params};
 
 use crate::record::{Body, Record, RemarkRow};
 
-pub(crate) fn run(transaction: &Transaction, record: &Record) -> Result<()> {
+/// Returns the run's number.
+pub(crate) fn run(transaction: &Transaction, record: &Record) -> Result<i64> {
     let Record { trace, strategy, kubernetes, fixed_point, reads, dry_runs, .. } = record;
     let run = transaction.prepare_cached("INSERT INTO run VALUES (NULL, ?, ?, NULL, ?, ?, ?, ?)")?.insert(params![
         trace,
@@ -14,6 +15,11 @@ pub(crate) fn run(transaction: &Transaction, record: &Record) -> Result<()> {
         reads,
         dry_runs
     ])?;
+    rows(transaction, run, 0, record).map(|()| run)
+}
+
+/// Adds to a run that has `earlier_writes` already.
+pub(crate) fn rows(transaction: &Transaction, run: i64, earlier_writes: usize, record: &Record) -> Result<()> {
     let body_ids = record.bodies.iter().map(|body| body_id(transaction, body)).collect::<Result<Vec<_>>>()?;
 
     let mut insert_event = transaction.prepare_cached("INSERT INTO event VALUES (?, ?, ?)")?;
@@ -26,7 +32,7 @@ pub(crate) fn run(transaction: &Transaction, record: &Record) -> Result<()> {
     for (seq, write) in record.writes.iter().enumerate() {
         insert_write.execute(params![
             run,
-            seq,
+            earlier_writes + seq,
             write.event,
             write.reconcile,
             write.by_operator,

@@ -6,8 +6,9 @@ mod record;
 
 use std::path::{Path, PathBuf};
 
+use reconcile_sim_simulator::{Run, Write};
 pub use record::{Origin, Record};
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
 /// Where the journal is kept unless the user says otherwise.
 pub const DEFAULT_PATH: &str = ".sim/journal.db";
@@ -38,6 +39,20 @@ impl Journal {
         if self.pending_bytes >= BATCH_BYTES { self.flush() } else { Ok(()) }
     }
 
+    /// Stores a run that has no writes yet.
+    pub fn start(&mut self, trace: &str, kubernetes: &str) -> Result<OpenRun, Error> {
+        let record = Record::new(Origin { trace, kubernetes, ..Origin::default() }, &Run::default());
+        Ok(OpenRun { number: self.commit(|transaction| insert::run(transaction, &record))?, writes: 0 })
+    }
+
+    /// Stores the next writes of such a run.
+    pub fn extend(&mut self, run: &mut OpenRun, writes: Vec<Write>) -> Result<(), Error> {
+        let record = Record::new(Origin::default(), &Run { writes, ..Run::default() });
+        self.commit(|transaction| insert::rows(transaction, run.number, run.writes, &record))?;
+        run.writes += record.writes.len();
+        Ok(())
+    }
+
     /// Stores the runs that are still waiting.
     pub fn close(mut self) -> Result<(), Error> {
         self.flush()
@@ -46,13 +61,24 @@ impl Journal {
     fn flush(&mut self) -> Result<(), Error> {
         let records = std::mem::take(&mut self.pending);
         self.pending_bytes = 0;
+        self.commit(|transaction| records.iter().try_for_each(|record| insert::run(transaction, record).map(drop)))
+    }
+
+    fn commit<T>(&mut self, change: impl FnOnce(&Transaction) -> rusqlite::Result<T>) -> Result<T, Error> {
         let stored =
             self.connection.transaction_with_behavior(TransactionBehavior::Immediate).and_then(|transaction| {
-                records.iter().try_for_each(|record| insert::run(&transaction, record))?;
-                transaction.commit()
+                let outcome = change(&transaction)?;
+                transaction.commit().map(|()| outcome)
             });
         stored.map_err(|error| Error { path: self.path.clone(), cause: error.into() })
     }
+}
+
+/// A run that is stored as it goes, since it has no end that is known ahead.
+#[derive(Debug)]
+pub struct OpenRun {
+    number: i64,
+    writes: usize,
 }
 
 /// A journal that cannot be used.

@@ -8,12 +8,12 @@ use reconcile_sim_tree::{List, Text, Value, json_patch_between};
 use sha2::{Digest, Sha256};
 
 /// What was played.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Origin<'a> {
     /// The trace's name.
     pub trace: &'a str,
-    /// The strategy's name.
-    pub strategy: &'a str,
+    /// The strategy's name, unless the writes came from real clients.
+    pub strategy: Option<&'a str>,
     /// The version that the server modelled.
     pub kubernetes: &'a str,
     /// Each event's JSON, as in a trace file.
@@ -24,7 +24,7 @@ pub struct Origin<'a> {
 #[derive(Debug)]
 pub struct Record {
     pub(crate) trace: String,
-    pub(crate) strategy: String,
+    pub(crate) strategy: Option<String>,
     pub(crate) kubernetes: String,
     pub(crate) fixed_point: bool,
     pub(crate) reads: usize,
@@ -94,7 +94,7 @@ impl Record {
         });
         Self {
             trace: origin.trace.into(),
-            strategy: origin.strategy.into(),
+            strategy: origin.strategy.map(Into::into),
             kubernetes: origin.kubernetes.into(),
             fixed_point: run.fixed_point,
             reads: run.reads,

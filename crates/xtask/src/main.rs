@@ -1,6 +1,7 @@
 //! Maintainers' tools. Each starts a throw-away kube-apiserver and etcd from `PATH`, on loopback.
 
 mod bench;
+mod differential;
 mod real;
 mod schema;
 
@@ -13,6 +14,8 @@ enum Task {
         /// A release build of `sim`.
         sim: std::path::PathBuf,
     },
+    /// Send generated requests to the real server and the fake, and compare their answers.
+    Differential(differential::Arguments),
     /// Print the schema table of the kube-apiserver on PATH.
     Schema,
 }
@@ -20,6 +23,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench { sim } => bench::run(&sim),
+        Task::Differential(arguments) => differential::run(&arguments),
         Task::Schema => schema::print(),
     }
 }

@@ -113,6 +113,7 @@ impl Client {
             .uri(format!("{}{path}", self.url))
             .header("Authorization", &self.authorization)
             .header("Accept", "application/json")
+            .header("User-Agent", "conformance")
             .header("Content-Type", content_type)
             .body(body)?;
         let mut response = self.agent.run(request)?;

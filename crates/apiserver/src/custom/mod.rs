@@ -16,6 +16,7 @@ pub(crate) struct Custom {
     /// Its `openAPIV3Schema`.
     pub(crate) schema: Value,
     pub(crate) served: bool,
+    pub(crate) selectable_fields: Vec<Text>,
     /// Whether the real server would call a webhook to convert between versions.
     pub(crate) converts_by_webhook: bool,
     /// Whether its CRD is being deleted.
@@ -54,6 +55,11 @@ pub(crate) fn resources(definition: &Value) -> impl Iterator<Item = Resource> {
             custom: Some(Custom {
                 schema: schema.clone(),
                 served: version["served"].is_true(),
+                selectable_fields: version["selectableFields"]
+                    .items()
+                    .iter()
+                    .map(|field| field["jsonPath"].str().trim_start_matches('.').into())
+                    .collect(),
                 converts_by_webhook: spec.at("conversion.strategy") == "Webhook",
                 terminating: definition.at("metadata.deletionTimestamp").is_set(),
             }),

@@ -106,6 +106,26 @@ const DELETE_RETURNS_OBJECT: &str = "CSIDriver CSINode DeviceClass Namespace Per
     PodTemplate ResourceClaim ResourceClaimTemplate ResourceQuota ResourceSlice Service ServiceAccount StorageClass \
     VolumeAttachment VolumeAttributesClass";
 
+/// The paths that a `fieldSelector` may test beside the name and the namespace, with spaces between them.
+pub(crate) fn selectable_fields(kind: &str) -> &'static str {
+    match kind {
+        "CertificateSigningRequest" => "spec.signerName",
+        "Event" => {
+            "reason type reportingComponent involvedObject.apiVersion involvedObject.fieldPath involvedObject.kind \
+             involvedObject.name involvedObject.namespace involvedObject.resourceVersion involvedObject.uid"
+        }
+        "Namespace" => "status.phase",
+        "Pod" => {
+            "spec.nodeName spec.restartPolicy spec.schedulerName spec.serviceAccountName status.nominatedNodeName \
+             status.phase status.podIP"
+        }
+        "ReplicaSet" | "ReplicationController" => "status.replicas",
+        "Secret" => "type",
+        "Service" => "spec.clusterIP spec.type",
+        _ => "",
+    }
+}
+
 /// The version that is stored, for the kinds that have two.
 pub(crate) fn storage_version(kind: &str) -> Option<&'static str> {
     match kind {

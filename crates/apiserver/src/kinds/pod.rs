@@ -6,7 +6,7 @@ use super::{Change, condition, set_condition};
 use crate::quantity::Quantity;
 
 pub(super) fn prepare(pod: &mut Value, change: &Change) {
-    drop_image_volumes(pod, "spec");
+    drop_disabled_features(pod, "spec");
     if change.old.is_some() {
         return;
     }
@@ -20,18 +20,25 @@ pub(super) fn prepare(pod: &mut Value, change: &Change) {
     copy_app_armor_annotations(pod);
 }
 
-/// Image volumes are off by default, and go with their mounts.
-pub(super) fn drop_image_volumes(object: &mut Value, spec: &str) {
+/// Most fields of features that are off just go. An image volume takes its mounts along, and a stop signal the
+/// lifecycle that holds nothing else.
+pub(super) fn drop_disabled_features(object: &mut Value, spec: &str) {
+    const LISTS: [&str; 3] = ["containers", "initContainers", "ephemeralContainers"];
     let images = object.at(spec)["volumes"].items().iter().filter(|volume| volume["image"].is_set());
     let names: Vec<Value> = images.map(|volume| volume["name"].clone()).collect();
-    if names.is_empty() {
+    let only_signals =
+        |container: &Value| matches!(container["lifecycle"].entries(), [(key, _)] if key == "stopSignal");
+    if names.is_empty() && !LISTS.iter().flat_map(|list| object.at(spec)[*list].items()).any(only_signals) {
         return;
     }
     let spec = object.make(spec);
     spec.make("volumes").make_list().retain(|volume| volume["image"].is_null());
-    for list in ["containers", "initContainers", "ephemeralContainers"] {
+    for list in LISTS {
         for container in spec.each_mut(list) {
             container.make("volumeMounts").make_list().retain(|mount| !names.contains(&mount["name"]));
+            if only_signals(container) {
+                container.remove("lifecycle");
+            }
         }
     }
 }

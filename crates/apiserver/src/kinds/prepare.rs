@@ -12,10 +12,10 @@ pub(super) fn for_kind(kind: &str) -> fn(&mut Value, &Change) {
         "CustomResourceDefinition" => definition,
         "DaemonSet" => daemon_set,
         "Deployment" | "ReplicaSet" | "ReplicationController" | "StatefulSet" | "Job" => {
-            |object, _| pod::drop_image_volumes(object, "spec.template.spec")
+            |object, _| pod::drop_disabled_features(object, "spec.template.spec")
         }
-        "CronJob" => |object, _| pod::drop_image_volumes(object, "spec.jobTemplate.spec.template.spec"),
-        "PodTemplate" => |object, _| pod::drop_image_volumes(object, "template.spec"),
+        "CronJob" => |object, _| pod::drop_disabled_features(object, "spec.jobTemplate.spec.template.spec"),
+        "PodTemplate" => |object, _| pod::drop_disabled_features(object, "template.spec"),
         "EndpointSlice" => endpoint_slice,
         "Namespace" => namespace,
         "Node" => |node, _| drop(node.unset("spec.configSource")),
@@ -94,7 +94,7 @@ pub(crate) fn allocate_job_labels(job: &mut Value) {
 }
 
 fn daemon_set(daemon_set: &mut Value, change: &Change) {
-    pod::drop_image_volumes(daemon_set, "spec.template.spec");
+    pod::drop_disabled_features(daemon_set, "spec.template.spec");
     let count =
         |object: &Value| object.at("metadata.annotations")[TEMPLATE_GENERATION].str().parse::<i64>().unwrap_or(0);
     let count = change.old.map_or(count(daemon_set).max(1), |old| {

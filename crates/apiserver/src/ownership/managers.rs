@@ -50,6 +50,20 @@ impl Managers {
         self.0.push(entry);
     }
 
+    /// As the server reads the list back: of two entries with one owner, the later wins.
+    pub(super) fn reread(&self) -> Self {
+        let is_last =
+            |index: usize, entry: &Entry| !self.0[index + 1..].iter().any(|later| later.owner.is(&entry.owner));
+        Self(
+            self.0
+                .iter()
+                .enumerate()
+                .filter(|(index, entry)| is_last(*index, entry))
+                .map(|(_, entry)| entry.clone())
+                .collect(),
+        )
+    }
+
     /// Drops the entries that own nothing, and sorts the rest as the server does.
     pub(super) fn tidy(&mut self) {
         self.0.retain(|entry| !entry.fields.is_empty());

@@ -47,7 +47,7 @@ pub(crate) struct FieldManager<'a> {
 impl FieldManager<'_> {
     /// The managers after `manager` has changed `live` into `new`. `sent` is the request's own `managedFields`.
     pub(crate) fn update(&self, live: Option<&Object>, new: &Value, sent: Option<&Value>, manager: &Text) -> Managers {
-        let mut managers = live.map(|live| live.managers.clone()).unwrap_or_default();
+        let mut managers = live.map(|live| live.managers.reread()).unwrap_or_default();
         if let Some(sent) = sent.filter(|sent| sent.is_list() && self.subresource.is_none()) {
             if sent.items().len() <= 1 && sent[0].is_zero() {
                 managers = Managers::default();
@@ -57,11 +57,21 @@ impl FieldManager<'_> {
         }
         // An object that has lost its managers stays untracked until the next apply, and so does one that its schema
         // cannot describe.
-        let is_misshapen = || self.resource.is_custom() && merge::check(new, &self.resource.ty, true).is_err();
-        if (live.is_some() && managers.is_empty()) || is_misshapen() {
+        let old = live.map_or(self.resource.zero(), |live| &live.body);
+        if (live.is_some() && managers.is_empty()) || self.check_versions([old, new], &managers).is_err() {
             return Managers::default();
         }
-        self.record_update(live.map_or(self.resource.zero(), |live| &live.body), new, managers, manager)
+        self.record_update(old, new, managers, manager)
+    }
+
+    /// A custom resource is not pruned when it is converted for a manager, so it must fit every manager's version.
+    fn check_versions(&self, objects: [&Value; 2], managers: &Managers) -> Result<(), String> {
+        let others = managers.0.iter().filter(|entry| entry.owner.api_version != self.resource.api_version);
+        let mut versions = others
+            .filter_map(|entry| self.version_of(entry))
+            .chain([self.resource])
+            .filter(|version| version.is_custom());
+        versions.try_for_each(|version| objects.iter().try_for_each(|object| merge::check(object, &version.ty, true)))
     }
 
     fn record_update(&self, old: &Value, new: &Value, mut managers: Managers, manager: &Text) -> Managers {
@@ -89,7 +99,7 @@ impl FieldManager<'_> {
         let ty = &self.resource.ty;
         self.check_config(config)?;
         let old = live.map_or(self.resource.zero(), |live| &live.body);
-        let mut managers = live.map(|live| live.managers.clone()).unwrap_or_default();
+        let mut managers = live.map(|live| live.managers.reread()).unwrap_or_default();
         if live.is_some() && managers.is_empty() {
             managers = self.record_update(self.resource.zero(), old, managers, &"before-first-apply".into());
         }
@@ -100,6 +110,10 @@ impl FieldManager<'_> {
         let fields = fields_of(config, ty).outside(self.resource.reset_fields(self.subresource));
         let mut entry = Entry { owner: owner.clone(), time: previous.as_ref().and_then(|entry| entry.time), fields };
         let mut new = merge::merge(old, config, ty);
+        let fits = self.check_versions([old, &new], &managers);
+        fits.map_err(|problem| {
+            Status::unforeseen(format!("failed to convert the object for its managers: {problem}"))
+        })?;
         if let Some(previous) = previous.filter(|previous| !previous.fields.difference(&entry.fields).is_empty()) {
             managers.set(entry.clone());
             new = self.prune(new, &previous, &managers);

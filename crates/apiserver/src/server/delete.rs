@@ -37,7 +37,10 @@ impl Handling<'_> {
             mark(&mut new.body, grace, now);
             if self.is_finalized(&new.body) {
                 self.remove();
-                let last = if self.resource.is("Pod") { new } else { live };
+                let mut last = if self.resource.is("Pod") { new } else { live };
+                if !self.request.dry_run {
+                    last.body.set("metadata.resourceVersion", self.server.revision().to_string());
+                }
                 return Ok((200, if self.resource.rules.delete_returns_object { last } else { self.receipt(&last) }));
             }
         }

@@ -86,6 +86,21 @@ impl Server {
         self.read(resource, &resource.id(&target.namespace, &target.name)).ok_or_else(|| not_found(resource, target))
     }
 
+    /// The objects of a kind in one namespace, or in all for the empty one, by namespace and name.
+    pub fn list(&self, resource: &Arc<Resource>, namespace: &str) -> Vec<Object> {
+        self.store.of_kind(resource.id(namespace, "")).map(|(_, stored)| self.as_read(resource, stored)).collect()
+    }
+
+    /// The last resourceVersion that was given out.
+    pub fn revision(&self) -> u64 {
+        self.store.revision
+    }
+
+    /// Stops the clock at this many seconds since 1970. Until then, each write moves it by a second.
+    pub fn set_time(&mut self, seconds: i64) {
+        (self.sources.now, self.sources.ticking) = (seconds, false);
+    }
+
     /// Handles a write.
     pub fn write(&mut self, request: &Request) -> Answer {
         self.sources.now += i64::from(self.sources.ticking);

@@ -1,4 +1,5 @@
 //! One module for each subcommand.
 
 pub(crate) mod replay;
+pub(crate) mod serve;
 pub(crate) mod strategies;

@@ -1,0 +1,27 @@
+//! Objects made up from the schema: a small valid seed for each kind, and random edits to grow it.
+
+mod edit;
+mod sample;
+
+use std::sync::LazyLock;
+
+pub use edit::edit;
+pub use fastrand::Rng;
+use reconcile_sim_tree::{Value, yaml};
+
+static SEEDS: LazyLock<Value> =
+    LazyLock::new(|| yaml::parse(include_str!("seeds.yaml")).expect("the seeds are valid YAML").value);
+
+/// A small valid object of every built-in kind but APIService, in each version, and a custom resource.
+pub fn seeds() -> &'static [Value] {
+    SEEDS["objects"].items()
+}
+
+/// The CRD of the custom resource among the seeds.
+pub fn seed_definition() -> &'static Value {
+    &SEEDS["definition"]
+}
+
+fn pick<T: Clone>(options: &[T], rng: &mut Rng) -> T {
+    options[rng.usize(..options.len())].clone()
+}

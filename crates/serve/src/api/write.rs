@@ -1,0 +1,101 @@
+//! Reading a write's verb, options and body.
+
+use http::Method;
+use reconcile_sim_apiserver::{Cause, Request, Status, Verb};
+use reconcile_sim_tree::json::{self, Parsed, Repeats};
+use reconcile_sim_tree::{SyntaxError, Value, yaml};
+
+use super::call::Call;
+use super::route::Route;
+
+/// The write, and a warning for each key that its body holds twice.
+pub(super) fn request(route: &Route, call: &Call) -> Result<(Request, Vec<String>), Status> {
+    let verb = verb(call)?;
+    check_options(call, verb)?;
+    let Parsed { value: mut body, repeated_keys } =
+        body(call, verb, route).map_err(|error| Status::bad_request(format!("error decoding the body: {error}")))?;
+    let repeats: Vec<_> = repeated_keys.iter().map(|key| format!("duplicate field {key:?}")).collect();
+    let strict = call.option("fieldValidation") == Some("Strict");
+    if strict && !repeats.is_empty() {
+        let message = format!("strict decoding error: {}", repeats.join(", "));
+        return Err(match verb {
+            Verb::Create | Verb::Update | Verb::Apply => Status::bad_request(message),
+            _ => Status::invalid(&route.target.kind, &route.target.name, vec![Cause::invalid("patch", message)]),
+        });
+    }
+    if verb == Verb::Delete && body.is_null() {
+        body.set("propagationPolicy", call.option("propagationPolicy"));
+        body.set("orphanDependents", call.flag("orphanDependents"));
+        body.set(
+            "gracePeriodSeconds",
+            call.option("gracePeriodSeconds").and_then(|seconds| seconds.parse::<i64>().ok()),
+        );
+    }
+    let named = call.option("fieldManager").filter(|manager| !manager.is_empty());
+    let manager = named.unwrap_or(if verb == Verb::Apply { "" } else { call.agent() });
+    let request = Request {
+        subresource: route.subresource,
+        force: call.flag("force") == Some(true),
+        dry_run: call.option("dryRun").is_some() || (verb == Verb::Delete && body["dryRun"].contains("All")),
+        strict,
+        ..Request::new(verb, route.target.clone(), manager, body)
+    };
+    Ok((request, repeats))
+}
+
+fn verb(call: &Call) -> Result<Verb, Status> {
+    let is_document = matches!(call.media_type(), "" | "application/json" | "application/yaml");
+    match (call.http.method(), call.media_type()) {
+        (&Method::POST, _) if is_document => Ok(Verb::Create),
+        (&Method::PUT, _) if is_document => Ok(Verb::Update),
+        (&Method::DELETE, _) if is_document || call.http.body().is_empty() => Ok(Verb::Delete),
+        (&Method::PATCH, "application/merge-patch+json") => Ok(Verb::MergePatch),
+        (&Method::PATCH, "application/strategic-merge-patch+json") => Ok(Verb::StrategicPatch),
+        (&Method::PATCH, "application/json-patch+json") => Ok(Verb::JsonPatch),
+        (&Method::PATCH, "application/apply-patch+yaml") => Ok(Verb::Apply),
+        (_, "application/vnd.kubernetes.protobuf") => {
+            Err(Status::new(415, "UnsupportedMediaType", "not modelled: protobuf bodies; send JSON"))
+        }
+        (_, other) => Err(Status::new(
+            415,
+            "UnsupportedMediaType",
+            format!("the body of the request was in an unknown format: {other}"),
+        )),
+    }
+}
+
+fn check_options(call: &Call, verb: Verb) -> Result<(), Status> {
+    let mut causes = Vec::new();
+    for (name, allowed) in [("dryRun", &["All"][..]), ("fieldValidation", &["", "Ignore", "Strict", "Warn"])] {
+        if let Some(value) = call.option(name).filter(|value| !allowed.contains(value)) {
+            causes.push(Cause::new(
+                name,
+                "FieldValueNotSupported",
+                format!("Unsupported value: {value:?}: supported values: {allowed:?}"),
+            ));
+        }
+    }
+    if call.option("force").is_some() && matches!(verb, Verb::MergePatch | Verb::StrategicPatch | Verb::JsonPatch) {
+        causes.push(Cause::new("force", "FieldValueForbidden", "Forbidden: may not be specified for non-apply patch"));
+    }
+    if causes.is_empty() { Ok(()) } else { Err(Status::invalid("Options", "", causes)) }
+}
+
+fn body(call: &Call, verb: Verb, route: &Route) -> Result<Parsed, SyntaxError> {
+    let text = String::from_utf8_lossy(call.http.body());
+    if verb == Verb::Delete && text.is_empty() {
+        return Ok(Parsed::default());
+    }
+    if verb != Verb::Apply && call.media_type() != "application/yaml" {
+        let fills_a_struct = matches!(verb, Verb::Create | Verb::Update) && !route.resource.is_custom();
+        return json::parse(&text, if fills_a_struct { Repeats::Merge } else { Repeats::Replace });
+    }
+    // Nearly every YAML body is JSON, which is far quicker to read.
+    match json::parse(&text, Repeats::Replace) {
+        Ok(parsed) => Ok(Parsed { value: Value::with_whole_floats_as_integers(&parsed.value), ..parsed }),
+        Err(_) => yaml::parse(&text).map(|document| Parsed {
+            value: document.value,
+            repeated_keys: document.repeated_keys.into_iter().map(|(key, _)| key).collect(),
+        }),
+    }
+}
