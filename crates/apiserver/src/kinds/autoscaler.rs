@@ -4,8 +4,10 @@
 use reconcile_sim_tree::json::{self, Repeats};
 use reconcile_sim_tree::{Value, tree};
 
+pub(crate) const OTHER_METRICS: &str = "autoscaling.alpha.kubernetes.io/metrics";
+
 const CARRIED: [(&str, &str); 4] = [
-    ("spec.metrics", "autoscaling.alpha.kubernetes.io/metrics"),
+    ("spec.metrics", OTHER_METRICS),
     ("spec.behavior", "autoscaling.alpha.kubernetes.io/behavior"),
     ("status.currentMetrics", "autoscaling.alpha.kubernetes.io/current-metrics"),
     ("status.conditions", "autoscaling.alpha.kubernetes.io/conditions"),

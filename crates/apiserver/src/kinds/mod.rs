@@ -9,7 +9,7 @@ mod service;
 
 use reconcile_sim_tree::Value;
 
-pub(crate) use self::autoscaler::cpu_metric;
+pub(crate) use self::autoscaler::{OTHER_METRICS, cpu_metric};
 pub(crate) use self::gates::is_gated;
 pub(crate) use self::pod::container_total;
 pub(crate) use self::prepare::{allocate_job_labels, condition, set_condition};

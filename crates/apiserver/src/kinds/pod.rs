@@ -20,24 +20,30 @@ pub(super) fn prepare(pod: &mut Value, change: &Change) {
     copy_app_armor_annotations(pod);
 }
 
-/// Most fields of features that are off just go. An image volume takes its mounts along, and a stop signal the
-/// lifecycle that holds nothing else.
+/// Most fields of features that are off just go. But an image volume takes its mounts along, a stop signal takes a
+/// lifecycle that holds nothing else, and only an init container keeps its restart policy.
 pub(super) fn drop_disabled_features(object: &mut Value, spec: &str) {
-    const LISTS: [&str; 3] = ["containers", "initContainers", "ephemeralContainers"];
     let images = object.at(spec)["volumes"].items().iter().filter(|volume| volume["image"].is_set());
     let names: Vec<Value> = images.map(|volume| volume["name"].clone()).collect();
-    let only_signals =
-        |container: &Value| matches!(container["lifecycle"].entries(), [(key, _)] if key == "stopSignal");
-    if names.is_empty() && !LISTS.iter().flat_map(|list| object.at(spec)[*list].items()).any(only_signals) {
-        return;
+    if !names.is_empty() {
+        object.make(spec).make("volumes").make_list().retain(|volume| volume["image"].is_null());
     }
-    let spec = object.make(spec);
-    spec.make("volumes").make_list().retain(|volume| volume["image"].is_null());
-    for list in LISTS {
-        for container in spec.each_mut(list) {
+    for list in ["containers", "initContainers", "ephemeralContainers"] {
+        let only_signals =
+            |container: &Value| matches!(container["lifecycle"].entries(), [(key, _)] if key == "stopSignal");
+        let restarts = |container: &Value| list != "initContainers" && container["restartPolicy"].is_set();
+        if names.is_empty()
+            && !object.at(spec)[list].items().iter().any(|container| only_signals(container) || restarts(container))
+        {
+            continue;
+        }
+        for container in object.make(spec).each_mut(list) {
             container.make("volumeMounts").make_list().retain(|mount| !names.contains(&mount["name"]));
             if only_signals(container) {
                 container.remove("lifecycle");
+            }
+            if restarts(container) {
+                container.remove("restartPolicy");
             }
         }
     }

@@ -91,6 +91,43 @@ fn grouped<'a>(items: &'a Value, list: &ListType) -> Vec<(Step, Vec<&'a Value>)>
     groups.into_iter().collect()
 }
 
+/// The atomic values of a built-in object that count as changed by an update although they print as before. They are
+/// compared as Go values, where an empty list is not none and a quantity keeps its spelling.
+pub(super) fn differing_in_go(requested: &Value, decoded: &Value, ty: &Type) -> FieldSet {
+    let mut set = FieldSet::default();
+    if requested.is_same(decoded) || decoded.is_null() || !(requested.is_map() || requested.is_list()) {
+        return set;
+    }
+    if let Some(list) = ty.associative() {
+        for (requested, decoded) in requested.items().iter().zip(decoded.items()) {
+            let child = differing_in_go(requested, decoded, &list.item);
+            if let Some(step) = (!child.is_empty()).then(|| list.step_to(decoded)).flatten() {
+                set = set.union(&FieldSet::node(false, [(step, child)]));
+            }
+        }
+    } else if ty.is_granular_map() {
+        for (key, value) in requested.entries() {
+            set.push(|| Step::Field(key.clone()), differing_in_go(value, &decoded[key.as_str()], ty.child(key)));
+        }
+    } else {
+        set.member = has_residue(requested, decoded, ty);
+    }
+    set
+}
+
+fn has_residue(requested: &Value, decoded: &Value, ty: &Type) -> bool {
+    match (ty, requested) {
+        (Type::Quantity, Value::Text(_)) => requested != decoded,
+        (Type::List(_) | Type::Map { .. }, Value::List(_) | Value::Map(_)) if requested.is_zero() => {
+            decoded.is_null() || requested.is_list()
+        }
+        (_, Value::List(items)) => {
+            items.iter().zip(decoded.items()).any(|(item, decoded)| has_residue(item, decoded, ty.item()))
+        }
+        _ => requested.entries().iter().any(|(key, value)| has_residue(value, &decoded[key.as_str()], ty.child(key))),
+    }
+}
+
 /// The fields that someone who applies `value` owns.
 pub(super) fn fields_of(value: &Value, ty: &Type) -> FieldSet {
     let mut set = FieldSet::default();

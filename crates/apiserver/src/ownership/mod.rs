@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use reconcile_sim_tree::json::{self, Repeats};
 use reconcile_sim_tree::{Step, Text, Value};
 
-use self::compare::{Comparison, compare, equal, fields_of, fitted_to, with_declared_parents};
+use self::compare::{Comparison, compare, differing_in_go, equal, fields_of, fitted_to, with_declared_parents};
 pub(crate) use self::field_set::FieldSet;
 pub(crate) use self::managers::Managers;
 use self::managers::{Entry, Owner};
@@ -45,8 +45,15 @@ pub(crate) struct FieldManager<'a> {
 }
 
 impl FieldManager<'_> {
-    /// The managers after `manager` has changed `live` into `new`. `sent` is the request's own `managedFields`.
-    pub(crate) fn update(&self, live: Option<&Object>, new: &Value, sent: Option<&Value>, manager: &Text) -> Managers {
+    /// The managers after `manager` has changed `live` into `new`. `requested` is `new` before it was decoded, and `sent`
+    /// the request's own `managedFields`.
+    pub(crate) fn update(
+        &self,
+        live: Option<&Object>,
+        [requested, new]: [&Value; 2],
+        sent: Option<&Value>,
+        manager: &Text,
+    ) -> Managers {
         let mut managers = live.map(|live| live.managers.reread()).unwrap_or_default();
         if let Some(sent) = sent.filter(|sent| sent.is_list() && self.subresource.is_none()) {
             if sent.items().len() <= 1 && sent[0].is_zero() {
@@ -61,7 +68,10 @@ impl FieldManager<'_> {
         if (live.is_some() && managers.is_empty()) || self.check_versions([old, new], &managers).is_err() {
             return Managers::default();
         }
-        self.record_update(old, new, managers, manager)
+        let is_shared = managers.0.iter().any(|entry| !entry.owner.updates || entry.owner.manager != *manager);
+        let respelled =
+            (is_shared && !self.resource.is_custom()).then(|| differing_in_go(requested, new, &self.resource.ty));
+        self.record_update([old, new], &respelled.unwrap_or_default(), managers, manager)
     }
 
     /// A custom resource is not pruned when it is converted for a manager, so it must fit every manager's version.
@@ -74,10 +84,18 @@ impl FieldManager<'_> {
         versions.try_for_each(|version| objects.iter().try_for_each(|object| merge::check(object, &version.ty, true)))
     }
 
-    fn record_update(&self, old: &Value, new: &Value, mut managers: Managers, manager: &Text) -> Managers {
+    fn record_update(
+        &self,
+        [old, new]: [&Value; 2],
+        respelled: &FieldSet,
+        mut managers: Managers,
+        manager: &Text,
+    ) -> Managers {
         self.fit_to_schema(&mut managers);
         let (comparison, _) = self.hand_over(old, new, &mut managers, None);
-        let taken = comparison.changed.difference(&UNOWNED);
+        let respelled = respelled.outside(self.resource.reset_fields(self.subresource));
+        managers.0.make_mut().iter_mut().for_each(|entry| entry.fields = entry.fields.difference(&respelled));
+        let taken = comparison.changed.union(&respelled).difference(&UNOWNED);
         if !taken.is_empty() {
             let owner = self.owner(manager, true);
             let fields = managers.get(&owner).map_or_else(|| taken.clone(), |held| held.fields.union(&taken));
@@ -101,7 +119,12 @@ impl FieldManager<'_> {
         let old = live.map_or(self.resource.zero(), |live| &live.body);
         let mut managers = live.map(|live| live.managers.reread()).unwrap_or_default();
         if live.is_some() && managers.is_empty() {
-            managers = self.record_update(self.resource.zero(), old, managers, &"before-first-apply".into());
+            managers = self.record_update(
+                [self.resource.zero(), old],
+                &FieldSet::default(),
+                managers,
+                &"before-first-apply".into(),
+            );
         }
         self.fit_to_schema(&mut managers);
 

@@ -64,7 +64,8 @@ impl Handling<'_> {
         let sent_managers = body.unset("metadata.managedFields");
         self.passed(Stage::Requested, &body);
         self.check_type(resource, &mut body)?;
-        let mut body = self.decoded(resource, &body, known)?;
+        let requested = body;
+        let mut body = self.decoded(resource, &requested, known)?;
         self.passed(Stage::Decoded, &body);
         resource.default(&mut body, known);
         self.passed(Stage::Defaulted, &body);
@@ -84,7 +85,9 @@ impl Handling<'_> {
         }
         let managers = match applied {
             Some(managers) => managers,
-            None if self.enforcing => fields.update(live, &body, sent_managers.as_ref(), &request.manager),
+            None if self.enforcing => {
+                fields.update(live, [&requested, &body], sent_managers.as_ref(), &request.manager)
+            }
             None => Default::default(),
         };
         drop_repeated_owners(&mut body);

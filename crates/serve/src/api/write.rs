@@ -23,7 +23,9 @@ pub(super) fn request(route: &Route, call: &Call) -> Result<(Request, Vec<String
             _ => Status::invalid(&route.target.kind, &route.target.name, vec![Cause::invalid("patch", message)]),
         });
     }
+    // A delete's options are in its query only if it has no body.
     if verb == Verb::Delete && body.is_null() {
+        body.set("dryRun", call.option("dryRun").map(|mode| Value::list([mode])));
         body.set("propagationPolicy", call.option("propagationPolicy"));
         body.set("orphanDependents", call.flag("orphanDependents"));
         body.set(
@@ -36,7 +38,7 @@ pub(super) fn request(route: &Route, call: &Call) -> Result<(Request, Vec<String
     let request = Request {
         subresource: route.subresource,
         force: call.flag("force") == Some(true),
-        dry_run: call.option("dryRun").is_some() || (verb == Verb::Delete && body["dryRun"].contains("All")),
+        dry_run: if verb == Verb::Delete { body["dryRun"].contains("All") } else { call.option("dryRun").is_some() },
         strict,
         ..Request::new(verb, route.target.clone(), manager, body)
     };

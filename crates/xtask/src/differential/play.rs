@@ -33,7 +33,8 @@ impl Exchange {
 
 impl Endpoint for Client {
     fn send(&self, method: &str, path: &str, content_type: &str, body: &str) -> (u16, String) {
-        Client::send(self, method, path, content_type, body).expect("the real server answers")
+        // It hangs up when a request makes it panic.
+        Client::send(self, method, path, content_type, body).unwrap_or((599, String::new()))
     }
 }
 
