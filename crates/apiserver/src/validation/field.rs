@@ -42,8 +42,13 @@ impl<'a> At<'a> {
         Some(self.field(path)).filter(|field| field.is_set())
     }
 
+    pub(super) fn if_given(&self, path: &str, rules: impl FnOnce(At)) {
+        if let Some(field) = self.given(path) {
+            rules(field);
+        }
+    }
+
     /// A map's entry: `data[key]`.
-    #[expect(dead_code)]
     pub(super) fn key(&'a self, key: &'a str) -> Self {
         self.hop(&self.value[key], Hop::Key(key))
     }
@@ -92,6 +97,19 @@ impl<'a> At<'a> {
         Some(self).filter(|field| !field.is_zero())
     }
 
+    pub(super) fn required_as(self, format: Format) {
+        if let Some(text) = self.required() {
+            text.is(format);
+        }
+    }
+
+    /// Applies `rules`, and says whether they found no fault.
+    pub(super) fn passes(self, rules: impl FnOnce(At)) -> bool {
+        let before = self.report.borrow().causes.len();
+        rules(self);
+        self.report.borrow().causes.len() == before
+    }
+
     pub(super) fn one_of(&self, allowed: &[&str]) {
         if !allowed.contains(&self.str()) {
             self.fail(
@@ -115,6 +133,19 @@ impl<'a> At<'a> {
     pub(super) fn not_negative(&self) {
         if self.int() < 0 {
             self.invalid(format_args!("{}: must be greater than or equal to 0", self.int()));
+        }
+    }
+
+    pub(super) fn positive(&self) {
+        if self.int() <= 0 {
+            self.invalid(format_args!("{}: must be greater than 0", self.int()));
+        }
+    }
+
+    /// Checks this list's length.
+    pub(super) fn at_most(&self, most: usize) {
+        if self.items().len() > most {
+            self.fail("FieldValueTooMany", format_args!("Too many: must have at most {most} items"));
         }
     }
 

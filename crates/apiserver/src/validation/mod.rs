@@ -1,9 +1,11 @@
 //! Validation, which reports every fault with the path and the reason that the real server gives.
 
+mod claim;
 mod field;
 mod metadata;
 mod names;
 mod pod;
+mod selector;
 mod workloads;
 
 use std::cell::RefCell;
@@ -35,6 +37,11 @@ impl Check<'_> {
         self.old.is_some_and(|old| !self.resource.ty.at(path).same_meaning(self.object.at(path), old.at(path)))
     }
 
+    /// The stored value at a dotted path, which is null on a create.
+    fn was(&self, path: &str) -> &Value {
+        self.old.unwrap_or_default().at(path)
+    }
+
     fn immutable(&self, path: &str) {
         if self.changes(path) {
             self.object.field(path).invalid("field is immutable");
@@ -54,7 +61,7 @@ pub(crate) fn validate(
         _ if resource.is_custom() => names::dns_subdomain,
         "Namespace" | "StatefulSet" => names::dns_label,
         "Service" => names::dns_1035_label,
-        "Role" | "RoleBinding" | "ClusterRole" | "ClusterRoleBinding" => names::path_segment,
+        "PodDisruptionBudget" | "Role" | "RoleBinding" | "ClusterRole" | "ClusterRoleBinding" => names::path_segment,
         _ => names::dns_subdomain,
     };
     metadata::object_meta(check.object.field("metadata"), name_format, !resource.is_custom());
@@ -62,10 +69,9 @@ pub(crate) fn validate(
         metadata::object_meta_update(check.object.field("metadata"), &old["metadata"]);
     }
     match resource.kind.as_str() {
-        _ if resource.is_custom() || subresource == Some(Subresource::Status) => {}
-        "Deployment" => workloads::deployment(&check),
-        "DaemonSet" => workloads::daemon_set(&check),
-        "StatefulSet" => workloads::stateful_set(&check),
+        _ if resource.is_custom() => {}
+        _ if workloads::validate(&check, subresource == Some(Subresource::Status)) => {}
+        _ if subresource == Some(Subresource::Status) => {}
         "ConfigMap" | "Secret" | "ServiceAccount" | "Namespace" => {}
         kind => check.object.not_modelled(format_args!("validation of a {kind} beyond its metadata")),
     }

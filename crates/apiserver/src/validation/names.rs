@@ -3,7 +3,7 @@
 /// Accepts a string, or says what it must be.
 pub(super) type Format = fn(&str) -> Result<(), &'static str>;
 
-fn ensure(holds: bool, rule: &'static str) -> Result<(), &'static str> {
+pub(super) fn ensure(holds: bool, rule: &'static str) -> Result<(), &'static str> {
     if holds { Ok(()) } else { Err(rule) }
 }
 
@@ -46,4 +46,24 @@ pub(super) fn qualified_name(text: &str) -> Result<(), &'static str> {
 pub(super) fn label_value(text: &str) -> Result<(), &'static str> {
     let rule = "must be at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end";
     ensure(text.is_empty() || (text.len() <= 63 && is_word(text, u8::is_ascii_alphabetic, b"-_.")), rule)
+}
+
+pub(super) fn port_name(text: &str) -> Result<(), &'static str> {
+    let is_short_word = text.len() <= 15 && is_word(text, u8::is_ascii_lowercase, b"-") && !text.contains("--");
+    let rule = "must be at most 15 lower-case letters, digits and single inner dashes, with at least one letter";
+    ensure(is_short_word && text.bytes().any(|byte| byte.is_ascii_lowercase()), rule)
+}
+
+/// A key of a ConfigMap or a Secret.
+pub(super) fn data_key(text: &str) -> Result<(), &'static str> {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    ensure(is_plain && (1..=253).contains(&text.len()), "must be 1 to 253 letters, digits, '-', '_' and '.'")?;
+    ensure(text != "." && !text.starts_with(".."), "must not be '.' or start with '..'")
+}
+
+/// Older fields let a number have leading zeros.
+pub(super) fn ip_address(text: &str) -> Result<(), &'static str> {
+    let is_octet = |part: &str| !part.starts_with('+') && part.parse::<u8>().is_ok();
+    let is_v4 = text.split('.').count() == 4 && text.split('.').all(is_octet);
+    ensure(is_v4 || text.parse::<std::net::Ipv6Addr>().is_ok(), "must be an IP address")
 }

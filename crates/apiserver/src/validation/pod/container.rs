@@ -1,0 +1,74 @@
+//! Containers and their ports.
+
+use std::collections::BTreeSet;
+
+use reconcile_sim_tree::Value;
+
+use super::volumes::Volumes;
+use super::{env, mounts, probes, resources, security};
+use crate::validation::field::At;
+use crate::validation::names;
+
+pub(super) fn all(spec: At, volumes: &Volumes) {
+    let (mut seen, mut host_ports) = (BTreeSet::new(), BTreeSet::new());
+    spec.field("containers").required();
+    for container in spec.field("containers").each() {
+        common(container, spec, volumes);
+        container.field("name").unique(&mut seen);
+        distinct_host_ports(container, &mut host_ports);
+        probes::all(container, &spec);
+    }
+    for container in spec.field("initContainers").each() {
+        common(container, spec, volumes);
+        if !container["name"].is_zero() || seen.contains(&container["name"]) {
+            container.field("name").unique(&mut seen);
+        }
+        // Init containers run one at a time, so they may share a host port.
+        distinct_host_ports(container, &mut BTreeSet::new());
+        if container["restartPolicy"] == "Always" {
+            probes::all(container, &spec);
+            continue;
+        }
+        for field in ["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"] {
+            container.if_given(field, |field| field.forbidden("an init container needs restartPolicy Always for this"));
+        }
+    }
+}
+
+fn common(container: At, spec: At, volumes: &Volumes) {
+    container.field("name").required_as(names::dns_label);
+    container.field("image").required();
+    container.field("imagePullPolicy").one_of(&["Always", "IfNotPresent", "Never"]);
+    container.field("terminationMessagePolicy").one_of(&["File", "FallbackToLogsOnError"]);
+    ports(container.field("ports"));
+    env::all(container);
+    mounts::all(container, volumes);
+    resources::requirements(container.field("resources"), &spec);
+    resources::resize_policy(container.field("resizePolicy"), &spec);
+    container.if_given("securityContext", |context| security::of_container(context, &spec));
+}
+
+fn ports(ports: At) {
+    let mut seen = BTreeSet::new();
+    for port in ports.each() {
+        if let Some(name) = port.given("name")
+            && name.passes(|name| name.is(names::port_name))
+        {
+            name.unique(&mut seen);
+        }
+        if let Some(number) = port.field("containerPort").required() {
+            number.within(1..=65535);
+        }
+        port.if_given("hostPort", |number| number.within(1..=65535));
+        port.field("protocol").one_of(&["TCP", "UDP", "SCTP"]);
+    }
+}
+
+fn distinct_host_ports(container: At, seen: &mut BTreeSet<Value>) {
+    for port in container.field("ports").each() {
+        if let Some(number) = port.given("hostPort") {
+            let address = format!("{}/{}/{}", port["hostIP"].str(), port["protocol"].str(), number.int());
+            number.holding(&address.into()).unique(seen);
+        }
+    }
+}

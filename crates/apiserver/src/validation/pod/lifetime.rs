@@ -1,0 +1,140 @@
+//! A Pod itself: how it may be created, and the little that may change afterwards.
+
+use std::collections::BTreeSet;
+
+use reconcile_sim_tree::Value;
+
+use super::annotations::{self, APP_ARMOR, MIRROR};
+use super::{Holder, each_container};
+use crate::validation::field::At;
+use crate::validation::{Check, names};
+
+pub(in crate::validation) fn pod(check: &Check) {
+    let (spec, annotations) = (check.object.field("spec"), check.object.field("metadata.annotations"));
+    annotations::well_known(annotations, &spec);
+    super::spec(spec, Holder::Pod);
+    each_container(spec, |container| {
+        if container["image"].str().trim() != container["image"].str() {
+            container.field("image").invalid("must not start or end with white space");
+        }
+    });
+    if let Some(old) = check.old {
+        fixed_annotations(annotations, old.at("metadata.annotations"));
+        return update(check, &old["spec"]);
+    }
+    spec.if_given("ephemeralContainers", |list| list.forbidden("add them through their subresource"));
+    if spec["schedulingGates"].is_set() {
+        spec.if_given("nodeName", |node| node.forbidden("may not be set while there are scheduling gates"));
+    }
+}
+
+fn fixed_annotations(annotations: At, old: &Value) {
+    for (key, _) in annotations.entries().iter().chain(old.entries()) {
+        if (key == MIRROR || key.starts_with(APP_ARMOR)) && annotations.get(key) != old.get(key) {
+            annotations.key(key).forbidden("this annotation cannot be changed");
+        }
+    }
+}
+
+fn update(check: &Check, old: &Value) {
+    let spec = check.object.field("spec");
+    // The new spec, with every change that is allowed undone.
+    let mut rest = spec.value.clone();
+    for list in ["containers", "initContainers"] {
+        if spec[list].items().len() != old[list].items().len() {
+            return spec.field(list).forbidden("the number of containers cannot be changed");
+        }
+        for (container, old) in rest.each_mut(list).iter_mut().zip(old[list].items()) {
+            container.copy_from(old, "image");
+        }
+    }
+    let deadline = spec.field("activeDeadlineSeconds");
+    let old_deadline = old["activeDeadlineSeconds"].as_int();
+    if old_deadline.is_some_and(|old| deadline.as_int().is_none_or(|new| new > old)) {
+        deadline.invalid("can only be lowered");
+        if deadline.is_set() {
+            return;
+        }
+    }
+    only_added_tolerations(spec.field("tolerations"), &old["tolerations"]);
+    for gate in spec.field("schedulingGates").each().filter(|gate| !old["schedulingGates"].items().contains(gate)) {
+        gate.field("name").forbidden("scheduling gates can only be removed");
+    }
+    for field in ["activeDeadlineSeconds", "tolerations", "schedulingGates"] {
+        rest.copy_from(old, field);
+    }
+    if old["terminationGracePeriodSeconds"].int() < 0 && spec["terminationGracePeriodSeconds"].int() == 1 {
+        rest.copy_from(old, "terminationGracePeriodSeconds");
+    }
+    if old["schedulingGates"].is_set() {
+        only_narrowed_placement(spec, old);
+        rest.copy_from(old, "nodeSelector");
+        rest.copy_from(old, "affinity.nodeAffinity");
+        if rest["affinity"].is_zero() && old["affinity"].is_zero() {
+            rest.copy_from(old, "affinity");
+        }
+    }
+    if !check.resource.ty.at("spec").same_meaning(&rest, old) {
+        spec.forbidden("a pod cannot be changed, except for its images, deadline, tolerations and scheduling gates");
+    }
+}
+
+fn only_added_tolerations(tolerations: At, old: &Value) {
+    let same = |a: &Value, b: &Value| ["key", "operator", "value", "effect"].iter().all(|field| a[*field] == b[*field]);
+    if !old.items().iter().all(|old| tolerations.items().iter().any(|new| same(new, old))) {
+        tolerations.forbidden("existing tolerations cannot be changed, except for tolerationSeconds");
+    }
+}
+
+/// A gated pod may be confined to fewer nodes.
+fn only_narrowed_placement(spec: At, old: &Value) {
+    const TERMS: &str = "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms";
+    if old["nodeSelector"].entries().iter().any(|(key, value)| spec["nodeSelector"].get(key) != Some(value)) {
+        spec.field("nodeSelector").invalid("existing entries cannot be changed");
+    }
+    let (terms, old_terms) = (spec.field(TERMS), old.at(TERMS).items());
+    if !old_terms.is_empty() && terms.items().len() != old_terms.len() {
+        return terms.invalid("the number of terms cannot be changed");
+    }
+    for (term, old) in terms.each().zip(old_terms) {
+        if !["matchExpressions", "matchFields"].iter().all(|list| term[*list].items().starts_with(old[*list].items())) {
+            term.invalid("existing requirements cannot be changed");
+        }
+    }
+}
+
+pub(in crate::validation) fn status(check: &Check) {
+    let (status, old) = (check.object.field("status"), check.old.unwrap_or_default());
+    fixed_annotations(check.object.field("metadata.annotations"), old.at("metadata.annotations"));
+    check.immutable("status.qosClass");
+    status.field("observedGeneration").not_negative();
+    status.if_given("nominatedNodeName", |node| node.is(names::dns_subdomain));
+    for condition in status.field("conditions").each() {
+        condition.field("Type").holding(&condition["type"]).is(names::qualified_name);
+        condition.field("observedGeneration").not_negative();
+    }
+    for list in ["podIPs", "hostIPs"] {
+        let (addresses, mut families) = (status.field(list), BTreeSet::new());
+        let all_parse = addresses.passes(|addresses| {
+            addresses.each().for_each(|address| address.check_text(address["ip"].str(), names::ip_address));
+        });
+        if all_parse && !addresses.items().iter().all(|address| families.insert(address["ip"].str().contains(':'))) {
+            addresses.invalid("at most one address of each family is allowed");
+        }
+    }
+    if old.at("spec.restartPolicy") != "Always" {
+        stays_terminated(status.field("containerStatuses"), old);
+    }
+}
+
+fn stays_terminated(statuses: At, old: &Value) {
+    for was in old.at("status.containerStatuses").items() {
+        let ending = was.at("state.terminated");
+        if ending.is_null() || (old.at("spec.restartPolicy") == "OnFailure" && !ending["exitCode"].is_zero()) {
+            continue;
+        }
+        for now in statuses.each().filter(|now| now["name"] == was["name"] && now.at("state.terminated").is_null()) {
+            now.field("state").forbidden("this container has terminated and may not restart");
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! A `LabelSelector`.
+
+use super::field::At;
+use super::{metadata, names};
+
+pub(super) fn label_selector(selector: At) {
+    metadata::labels(selector.field("matchLabels"));
+    for expression in selector.field("matchExpressions").each() {
+        let values = expression.field("values");
+        match (expression["operator"].str(), values.is_zero()) {
+            ("In" | "NotIn", true) => values.missing("In and NotIn need values"),
+            ("Exists" | "DoesNotExist", false) => values.forbidden("Exists and DoesNotExist take no values"),
+            ("In" | "NotIn" | "Exists" | "DoesNotExist", _) => {}
+            _ => expression.field("operator").invalid("must be In, NotIn, Exists or DoesNotExist"),
+        }
+        expression.field("key").is(names::qualified_name);
+        values.each().for_each(|value| value.is(names::label_value));
+    }
+}
