@@ -63,6 +63,10 @@ impl<'a> At<'a> {
         Self { value, ..self }
     }
 
+    pub(super) fn index(&'a self, index: usize) -> Self {
+        self.hop(&self.value[index], Hop::Index(index))
+    }
+
     fn hop(&'a self, value: &'a Value, hop: Hop<'a>) -> Self {
         Self { value, from: Some((self, hop)), report: self.report }
     }
@@ -82,6 +86,14 @@ impl<'a> At<'a> {
 
     pub(super) fn missing(&self, why: impl Display) {
         self.fail("FieldValueRequired", format_args!("Required value: {why}"));
+    }
+
+    pub(super) fn duplicate(&self) {
+        self.fail("FieldValueDuplicate", format_args!("Duplicate value: {}", self.value));
+    }
+
+    pub(super) fn too_long(&self, most: usize) {
+        self.fail("FieldValueTooLong", format_args!("Too long: may not be more than {most} bytes"));
     }
 
     /// Tells the user of a check that the real server makes here and this one cannot.
@@ -164,7 +176,7 @@ impl<'a> At<'a> {
     /// Reports a value that is in `seen` already.
     pub(super) fn unique(&self, seen: &mut BTreeSet<Value>) {
         if !seen.insert(self.value.clone()) {
-            self.fail("FieldValueDuplicate", format_args!("Duplicate value: {}", self.value));
+            self.duplicate();
         }
     }
 }

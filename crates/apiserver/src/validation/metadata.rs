@@ -1,25 +1,21 @@
 //! The metadata that every object has.
 
+use std::net::IpAddr;
+
 use reconcile_sim_tree::Value;
 
+use super::Check;
 use super::field::At;
 use super::names::{self, Format};
 
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
-/// `standard_finalizers` says whether a finalizer without a domain must be one of Kubernetes' own.
-pub(super) fn object_meta(metadata: At, name_format: Format, standard_finalizers: bool) {
-    if let Some(prefix) = metadata.given("generateName") {
-        // The suffix will follow, so a dash at the end is fine.
-        prefix.check_text(
-            &prefix.str().strip_suffix('-').map_or_else(|| prefix.str().to_owned(), |start| format!("{start}a")),
-            name_format,
-        );
-    }
-    match metadata.given("name") {
-        Some(name) => name.is(name_format),
-        None => metadata.field("name").missing("name or generateName is required"),
-    }
+pub(super) fn object_meta(check: &Check) {
+    let metadata = check.object.field("metadata");
+    let kind = if check.resource.is_custom() { "" } else { check.resource.kind.as_str() };
+    let is_lax = is_lax(check);
+    let has_own_rule = !is_lax && (check.old.is_none() || rechecks_name(kind));
+    name(metadata, if has_own_rule { name_format(kind) } else { None });
     metadata.field("generation").not_negative();
     labels(metadata.field("labels"));
     annotations(metadata.field("annotations"));
@@ -28,17 +24,108 @@ pub(super) fn object_meta(metadata: At, name_format: Format, standard_finalizers
     let finalizers = metadata.field("finalizers");
     for finalizer in finalizers.each() {
         finalizers.check_text(finalizer.str(), names::qualified_name);
-        let is_standard = matches!(finalizer.str(), "kubernetes" | "orphan" | "foregroundDeletion");
-        if standard_finalizers && !is_standard && !finalizer.str().contains('/') {
-            finalizer.invalid("name is neither a standard finalizer name nor is it fully qualified");
+        if !is_lax && !takes_any_finalizer(kind) {
+            finalizer.is(standard_finalizer);
         }
     }
     if finalizers.contains("orphan") && finalizers.contains("foregroundDeletion") {
         finalizers.invalid("finalizer orphan and foregroundDeletion cannot be both set");
     }
+    if let Some(old) = check.old {
+        update(metadata, &old["metadata"]);
+    }
 }
 
-pub(super) fn object_meta_update(metadata: At, old: &Value) {
+/// Whether the kind has no rules of its own for metadata. The general ones then apply to a create only if all else passes.
+pub(super) fn is_lax(check: &Check) -> bool {
+    check.resource.is("PodDisruptionBudget") || (check.resource.is("Event") && check.resource.api_version == "v1")
+}
+
+/// None for a kind whose name need only fit in a URL. A custom resource's kind is empty here.
+fn name_format(kind: &str) -> Option<Format> {
+    match kind {
+        "Namespace" | "StatefulSet" => Some(names::dns_label),
+        "Service" => Some(names::dns_1035_label),
+        "IPAddress" => Some(canonical_ip),
+        "APIService" | "CertificateSigningRequest" | "ClusterRole" | "ClusterRoleBinding" | "Role" | "RoleBinding" => {
+            None
+        }
+        _ => Some(names::dns_subdomain),
+    }
+}
+
+/// Whether an update is held to the kind's name rule, which matters because `generateName` can change.
+fn rechecks_name(kind: &str) -> bool {
+    matches!(
+        kind,
+        "ConfigMap"
+            | "CSINode"
+            | "CSIStorageCapacity"
+            | "DeviceClass"
+            | "Endpoints"
+            | "EndpointSlice"
+            | "Ingress"
+            | "IngressClass"
+            | "IPAddress"
+            | "LimitRange"
+            | "MutatingWebhookConfiguration"
+            | "Namespace"
+            | "NetworkPolicy"
+            | "Node"
+            | "PersistentVolume"
+            | "ResourceClaim"
+            | "ResourceClaimTemplate"
+            | "RuntimeClass"
+            | "Secret"
+            | "ServiceAccount"
+            | "StorageClass"
+            | "ValidatingWebhookConfiguration"
+            | "VolumeAttachment"
+            | "VolumeAttributesClass"
+    )
+}
+
+fn takes_any_finalizer(kind: &str) -> bool {
+    matches!(
+        kind,
+        "" | "APIService"
+            | "CustomResourceDefinition"
+            | "Lease"
+            | "MutatingWebhookConfiguration"
+            | "RuntimeClass"
+            | "ValidatingAdmissionPolicy"
+            | "ValidatingAdmissionPolicyBinding"
+            | "ValidatingWebhookConfiguration"
+    )
+}
+
+fn canonical_ip(text: &str) -> Result<(), &'static str> {
+    let is_canonical = text.parse::<IpAddr>().is_ok_and(|address| address.to_canonical().to_string() == text);
+    if is_canonical { Ok(()) } else { Err("must be an IP address in canonical form") }
+}
+
+pub(super) fn standard_finalizer(text: &str) -> Result<(), &'static str> {
+    let is_valid = text.contains('/') || matches!(text, "kubernetes" | "orphan" | "foregroundDeletion");
+    if is_valid { Ok(()) } else { Err("must be a standard finalizer, or have a domain, such as example.com/cleanup") }
+}
+
+fn name(metadata: At, format: Option<Format>) {
+    match metadata.given("name") {
+        Some(name) => name.is(format.unwrap_or(names::path_segment)),
+        None => metadata.field("name").missing("name or generateName is required"),
+    }
+    let Some(prefix) = metadata.given("generateName") else { return };
+    match (format, prefix.str().as_bytes()) {
+        (None, b"." | b"..") => {}
+        // A suffix will follow a last dash, so the real server reads it and the byte before it as one letter.
+        (Some(format), [start @ .., _, b'-']) => {
+            prefix.check_text(&format!("{}a", String::from_utf8_lossy(start)), format)
+        }
+        _ => prefix.is(format.unwrap_or(names::path_segment)),
+    }
+}
+
+fn update(metadata: At, old: &Value) {
     let finalizers = metadata.field("finalizers");
     if old["deletionTimestamp"].is_set()
         && finalizers.items().iter().any(|finalizer| !old["finalizers"].contains(finalizer.str()))
@@ -64,8 +151,7 @@ pub(super) fn annotations(annotations: At) {
         annotations.check_text(&key.to_ascii_lowercase(), names::qualified_name);
     }
     if !annotations_fit(&annotations) {
-        annotations
-            .fail("FieldValueTooLong", format_args!("Too long: may not be more than {MAX_ANNOTATION_BYTES} bytes"));
+        annotations.too_long(MAX_ANNOTATION_BYTES);
     }
 }
 
@@ -77,7 +163,15 @@ pub(crate) fn annotations_fit(annotations: &Value) -> bool {
 fn owners(owners: At) {
     for owner in owners.items() {
         let owner = owners.holding(owner);
-        for field in ["apiVersion", "kind", "name", "uid"].into_iter().filter(|field| owner[*field].is_zero()) {
+        let api_version = owner["apiVersion"].str();
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        if version.is_empty() || version.contains('/') {
+            owner.field("apiVersion").invalid("must be a version, or a group and a version");
+        }
+        if (group, version, owner["kind"].str()) == ("", "v1", "Event") {
+            owner.invalid("an Event cannot be an owner");
+        }
+        for field in ["kind", "name", "uid"].into_iter().filter(|field| owner[*field].is_zero()) {
             owner.field(field).invalid("must not be empty");
         }
     }

@@ -1,6 +1,7 @@
 //! Validation, which reports every fault with the path and the reason that the real server gives.
 
 mod claim;
+mod cluster;
 mod field;
 mod metadata;
 mod names;
@@ -57,23 +58,12 @@ pub(crate) fn validate(
 ) -> Report {
     let report = RefCell::default();
     let check = Check { object: At::root(object, &report), old, resource };
-    let name_format: names::Format = match resource.kind.as_str() {
-        _ if resource.is_custom() => names::dns_subdomain,
-        "Namespace" | "StatefulSet" => names::dns_label,
-        "Service" => names::dns_1035_label,
-        "PodDisruptionBudget" | "Role" | "RoleBinding" | "ClusterRole" | "ClusterRoleBinding" => names::path_segment,
-        _ => names::dns_subdomain,
-    };
-    metadata::object_meta(check.object.field("metadata"), name_format, !resource.is_custom());
-    if let Some(old) = old {
-        metadata::object_meta_update(check.object.field("metadata"), &old["metadata"]);
+    let is_status = subresource == Some(Subresource::Status);
+    if !resource.is_custom() && !workloads::validate(&check, is_status) {
+        cluster::validate(&check, is_status);
     }
-    match resource.kind.as_str() {
-        _ if resource.is_custom() => {}
-        _ if workloads::validate(&check, subresource == Some(Subresource::Status)) => {}
-        _ if subresource == Some(Subresource::Status) => {}
-        "ConfigMap" | "Secret" | "ServiceAccount" | "Namespace" => {}
-        kind => check.object.not_modelled(format_args!("validation of a {kind} beyond its metadata")),
+    if old.is_some() || !metadata::is_lax(&check) || report.borrow().causes.is_empty() {
+        metadata::object_meta(&check);
     }
     report.into_inner()
 }

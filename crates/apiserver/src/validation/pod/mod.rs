@@ -18,7 +18,8 @@ use std::collections::BTreeSet;
 use reconcile_sim_tree::Value;
 
 pub(super) use self::lifetime::{pod, status};
-pub(super) use self::resources::container_resource;
+pub(super) use self::resources::{container_resource, requirements};
+pub(super) use self::scheduling::{node_selector, tolerations};
 use super::field::At;
 use super::{metadata, names};
 

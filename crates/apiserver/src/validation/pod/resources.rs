@@ -30,7 +30,7 @@ pub(in crate::validation) fn container_resource(name: &str) -> Result<(), &'stat
     names::ensure(!(is_extended(name) && name.starts_with("requests.")), "must not start with 'requests.'")
 }
 
-pub(super) fn requirements(resources: At, spec: &Value) {
+pub(in crate::validation) fn requirements(resources: At, spec: &Value) {
     amounts(resources, |amount, name| amount.check_text(name, container_resource));
     claims(resources.field("claims"), spec);
 }

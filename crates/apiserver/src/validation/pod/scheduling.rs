@@ -43,7 +43,7 @@ fn affinity(affinity: At) {
     }
 }
 
-fn node_selector(selector: At) {
+pub(in crate::validation) fn node_selector(selector: At) {
     if let Some(terms) = selector.field("nodeSelectorTerms").required() {
         terms.each().for_each(|term| node_term(term, names::label_value));
     }
@@ -100,7 +100,7 @@ fn label_keys(term: At, field: &str) {
     keys.each().for_each(|key| key.is(names::qualified_name));
 }
 
-fn tolerations(tolerations: At) {
+pub(in crate::validation) fn tolerations(tolerations: At) {
     for toleration in tolerations.each() {
         let (operator, effect) = (toleration.field("operator"), toleration.field("effect"));
         match toleration.given("key") {

@@ -1,0 +1,67 @@
+//! Nodes, and the classes that decide where and how a pod runs.
+
+use reconcile_sim_tree::Value;
+
+use super::{addresses, distinct, frozen, quota, repeats, required_enum};
+use crate::validation::{Check, metadata, names, pod};
+
+pub(super) fn node(check: &Check) {
+    let node = check.object;
+    // The real server reports taints under the metadata.
+    let taints = node.field("metadata.taints").holding(node.value.at("spec.taints"));
+    for taint in taints.each() {
+        taint.field("key").is(names::qualified_name);
+        taint.field("value").is(names::label_value);
+        required_enum(taint.field("effect"), &["NoExecute", "NoSchedule", "PreferNoSchedule"]);
+    }
+    repeats(&taints, |taint| (&taint["key"], &taint["effect"])).for_each(|taint| taint.duplicate());
+    for amounts in [node.field("status.capacity"), node.field("status.allocatable")] {
+        for (name, quantity) in amounts.entries() {
+            quota::resource_amount(amounts.field(name).holding(quantity), name);
+        }
+    }
+    let ranges = node.field("spec.podCIDRs");
+    let is_unreadable = !ranges.passes(|ranges| ranges.each().for_each(|range| range.is(addresses::cidr)));
+    if is_unreadable && ranges.items().len() > 1 {
+        ranges.fail("InternalError", "Internal error: the ranges' families cannot be told");
+    }
+    if (is_unreadable && ranges.items().len() > 1) || addresses::is_bad_pair(ranges) {
+        ranges.invalid("may have at most one range of each family");
+    }
+    let Some(old) = check.old else { return };
+    distinct(node.field("status.addresses"));
+    for path in ["spec.podCIDRs", "spec.providerID"].into_iter().filter(|path| old.at(path).is_set()) {
+        frozen(check, path);
+    }
+    frozen(check, "spec.externalID");
+}
+
+pub(super) fn priority_class(check: &Check) {
+    let (name, value) = (check.object.field("metadata.name"), check.object.field("value"));
+    if check.old.is_none() {
+        let built_in = [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
+        if !name.str().starts_with("system-") {
+            if value.int() > 1_000_000_000 {
+                value.forbidden("may be at most 1000000000");
+            }
+        } else if !built_in.contains(&(name.str(), value.int())) || check.object["globalDefault"].is_true() {
+            name.forbidden("the prefix 'system-' is reserved");
+        }
+        let policy = check.object.field("preemptionPolicy");
+        required_enum(policy, &["Never", "PreemptLowerPriority"]);
+    }
+    frozen(check, "value");
+    check.immutable("preemptionPolicy");
+}
+
+pub(super) fn runtime_class(check: &Check) {
+    check.immutable("handler");
+    check.object.field("handler").is(names::dns_label);
+    metadata::labels(check.object.field("scheduling.nodeSelector"));
+    let tolerations = check.object.field("scheduling.tolerations");
+    pod::tolerations(tolerations.field("tolerations").holding(tolerations.value));
+    distinct(tolerations);
+    // The real server checks the overhead as if it were a container's limits.
+    let limits = Value::map([("limits", check.object.at("overhead.podFixed").clone())]);
+    pod::requirements(check.object.field("overhead").holding(&limits), &Value::Null);
+}

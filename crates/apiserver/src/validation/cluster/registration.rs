@@ -1,0 +1,90 @@
+//! Small kinds by which something is made known to the cluster: a namespace, a leader, an API, a key.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::{distinct, require_all};
+use crate::validation::{Check, metadata, names};
+
+pub(super) fn namespace(check: &Check) {
+    let finalizers = check.object.field("spec.finalizers");
+    for finalizer in finalizers.items() {
+        finalizers.check_text(finalizer.str(), names::qualified_name);
+        finalizers.check_text(finalizer.str(), metadata::standard_finalizer);
+    }
+}
+
+pub(super) fn namespace_status(check: &Check) {
+    let phase = if check.object.at("metadata.deletionTimestamp").is_set() { "Terminating" } else { "Active" };
+    if check.object.at("status.phase") != phase {
+        check.object.field("status.Phase").invalid(format_args!("must be {phase}, to agree with deletionTimestamp"));
+    }
+}
+
+pub(super) fn lease(check: &Check) {
+    if let Some(duration) = check.object.given("spec.leaseDurationSeconds") {
+        duration.positive();
+    }
+    check.object.field("spec.leaseTransitions").not_negative();
+}
+
+pub(super) fn api_service(check: &Check) {
+    let spec = check.object.field("spec");
+    let (group, version) = (spec.field("group"), spec.field("version"));
+    if check.object.at("metadata.name").str().split_once('.') != Some((version.str(), group.str())) {
+        check.object.field("metadata.name").invalid("must be spec.version, a dot, and spec.group");
+    }
+    if version.str() != "v1" || group.is_set() {
+        group.required_as(names::dns_subdomain);
+    }
+    version.is(names::dns_1035_label);
+    spec.field("groupPriorityMinimum").within(1..=20000);
+    spec.field("versionPriority").within(1..=1000);
+    let Some(service) = spec.given("service") else {
+        for field in ["caBundle", "insecureSkipTLSVerify"].into_iter().filter_map(|field| spec.given(field)) {
+            field.invalid("may not be set without `service`");
+        }
+        return;
+    };
+    require_all(service, &["namespace", "name"]);
+    service.field("port").within(1..=65535);
+    if let Some(skip) = spec.given("insecureSkipTLSVerify").filter(|_| spec["caBundle"].is_set()) {
+        skip.invalid("may not be true with a caBundle");
+    }
+}
+
+pub(super) fn api_service_status(check: &Check) {
+    for condition in check.object.field("status.conditions").each() {
+        condition.field("status").one_of(&["False", "True", "Unknown"]);
+    }
+}
+
+pub(super) fn signing_request(check: &Check) {
+    let spec = check.object.field("spec");
+    let pem = STANDARD.decode(spec["request"].str()).unwrap_or_default();
+    if !String::from_utf8_lossy(&pem).contains("-----BEGIN CERTIFICATE REQUEST-----") {
+        spec.field("request").invalid("must be a PEM block of the type CERTIFICATE REQUEST");
+    }
+    let usages = spec.field("usages");
+    usages.required();
+    if check.old.is_none() {
+        let known = check.resource.ty.child("spec").field("usages").map_or(&[][..], |field| &field.allowed);
+        usages.each().for_each(|usage| usage.one_of(known));
+        distinct(usages);
+    }
+    spec.field("signerName").required_as(signer_name);
+    if let Some(seconds) = spec.given("expirationSeconds") {
+        seconds.within(600..=i32::MAX.into());
+    }
+}
+
+fn signer_name(text: &str) -> Result<(), &'static str> {
+    match text.split_once('/') {
+        _ if text == "kubernetes.io/legacy-unknown" => Err("this signer cannot be asked for"),
+        Some((domain, path)) if domain.contains('.') => {
+            domain.split('.').try_for_each(names::dns_label)?;
+            path.split('.').try_for_each(names::dns_subdomain)
+        }
+        _ => Err("must be a domain and a path, such as example.com/signer"),
+    }
+}
