@@ -9,6 +9,13 @@ use crate::quantity::Quantity;
 
 const STORAGE: &str = "resources.requests.storage";
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
+const RESIZE_STATES: [&str; 5] = [
+    "ControllerResizeInProgress",
+    "ControllerResizeInfeasible",
+    "NodeResizeInProgress",
+    "NodeResizeInfeasible",
+    "NodeResizePending",
+];
 
 pub(super) fn claim(check: &Check) {
     spec(check.object.field("spec"));
@@ -98,6 +105,13 @@ fn update(check: &Check, old: &Value) {
 }
 
 pub(super) fn status(check: &Check) {
+    let resizes = check.object.field("status.allocatedResourceStatuses");
+    for (name, state) in resizes.entries() {
+        if !name.contains('/') {
+            resizes.holding(&name.clone().into()).one_of(&["storage"]);
+        }
+        resizes.holding(state).one_of(&RESIZE_STATES);
+    }
     for list in ["status.capacity", "status.allocatedResources"] {
         let amounts = check.object.field(list);
         for (name, _) in amounts.entries().iter().filter(|(_, amount)| amount.str().starts_with('-')) {

@@ -33,6 +33,22 @@ pub(super) fn all(spec: At, volumes: &Volumes) {
             container.if_given(field, |field| field.forbidden("an init container needs restartPolicy Always for this"));
         }
     }
+    for container in spec.field("ephemeralContainers").each() {
+        common(container, spec, volumes);
+        if let Some(target) = container.given("targetContainerName")
+            && !seen.contains(&*target)
+        {
+            target.fail("FieldValueNotFound", format_args!("Not found: no container is named {}", target.value));
+        }
+        container.field("name").unique(&mut seen);
+        for field in
+            ["ports", "resources", "resizePolicy", "lifecycle", "livenessProbe", "readinessProbe", "startupProbe"]
+        {
+            if container[field].is_set() && !(field == "resources" && container[field].is_zero()) {
+                container.field(field).forbidden("an ephemeral container cannot have this");
+            }
+        }
+    }
 }
 
 fn common(container: At, spec: At, volumes: &Volumes) {

@@ -122,6 +122,11 @@ pub(in crate::validation) fn status(check: &Check) {
             addresses.invalid("at most one address of each family is allowed");
         }
     }
+    if let Some(first) =
+        status.field("hostIPs").each().next().filter(|first| first["ip"].str() != status["hostIP"].str())
+    {
+        first.field("ip").invalid("must equal hostIP");
+    }
     if old.at("spec.restartPolicy") != "Always" {
         stays_terminated(status.field("containerStatuses"), old);
     }

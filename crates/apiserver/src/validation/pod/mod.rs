@@ -27,16 +27,21 @@ use super::{metadata, names};
 #[derive(Clone, Copy, PartialEq)]
 enum Holder<'a> {
     Pod,
-    /// With a StatefulSet's claim templates, which containers mount as volumes.
-    Template(&'a [Value]),
+    Template,
+    /// With its claim templates, which containers mount as volumes.
+    StatefulSet(&'a [Value]),
 }
 
 /// `old` is the stored template, or null.
 pub(super) fn template(template: At, old: &Value) {
-    template_with_claims(template, old, &[]);
+    held_template(template, old, Holder::Template);
 }
 
-pub(super) fn template_with_claims(template: At, old: &Value, claims: &[Value]) {
+pub(super) fn stateful_template(template: At, old: &Value, claims: &[Value]) {
+    held_template(template, old, Holder::StatefulSet(claims));
+}
+
+fn held_template(template: At, old: &Value, holder: Holder) {
     // Most writes leave the template alone, and it passed when it was stored.
     if old.is_set() && *template == *old {
         return;
@@ -46,7 +51,7 @@ pub(super) fn template_with_claims(template: At, old: &Value, claims: &[Value]) 
     let annotations = template.field("annotations").holding(template.value.at("metadata.annotations"));
     metadata::annotations(annotations);
     annotations::well_known(annotations, &template["spec"]);
-    spec(template.field("spec"), Holder::Template(claims));
+    spec(template.field("spec"), holder);
     if let Some(ephemeral) = template.given("spec.ephemeralContainers") {
         ephemeral.forbidden("a template cannot have ephemeral containers");
     }

@@ -5,8 +5,11 @@ use crate::validation::field::At;
 use crate::validation::names;
 
 pub(super) fn all(spec: At, holder: Holder) {
-    for field in ["hostname", "subdomain"] {
-        spec.if_given(field, |name| name.is(names::dns_label));
+    // A StatefulSet's controller overwrites both.
+    if !matches!(holder, Holder::StatefulSet(_)) {
+        for field in ["hostname", "subdomain"] {
+            spec.if_given(field, |name| name.is(names::dns_label));
+        }
     }
     for alias in spec.field("hostAliases").each() {
         alias.field("ip").is(names::ip_address);

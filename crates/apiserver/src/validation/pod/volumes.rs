@@ -50,7 +50,7 @@ const SOURCES: [(&str, &[&str]); 29] = [
 
 pub(super) fn all(volumes: At, holder: Holder) -> Volumes {
     let mut valid = Volumes::new();
-    let claims = if let Holder::Template(claims) = holder { claims } else { &[] };
+    let claims = if let Holder::StatefulSet(claims) = holder { claims } else { &[] };
     for claim in claims {
         valid.insert(claim.at("metadata.name").str().into(), Volume { is_claim: true });
     }
@@ -63,7 +63,7 @@ pub(super) fn all(volumes: At, holder: Holder) -> Volumes {
         let is_valid = volume.passes(|volume| {
             name.required_as(names::dns_label);
             if valid.contains_key(name.str()) {
-                name.fail("FieldValueDuplicate", format_args!("Duplicate value: {}", name.value));
+                name.duplicate();
             }
             one_source(volume);
         });
@@ -110,7 +110,13 @@ fn details(kind: &str, source: At) {
         "secret" | "configMap" | "downwardAPI" => volume_files::plain(source, kind),
         "projected" => volume_files::projected(source),
         "nfs" if !source["path"].str().starts_with('/') => source.field("path").invalid("must be an absolute path"),
-        "iscsi" => source.field("lun").within(0..=255),
+        "iscsi" => {
+            source.field("lun").within(0..=255);
+            let name = source.field("iqn");
+            if !name.is_zero() && !["iqn", "eui", "naa"].iter().any(|scheme| name.str().starts_with(scheme)) {
+                name.invalid("must start with iqn, eui or naa");
+            }
+        }
         "fc" if source["targetWWNs"].is_zero() && source["wwids"].is_zero() => {
             source.field("targetWWNs").missing("set targetWWNs or wwids");
         }
@@ -128,7 +134,7 @@ fn details(kind: &str, source: At) {
         "csi" => {
             let driver = source.field("driver");
             if driver.str().len() > 63 {
-                driver.fail("FieldValueTooLong", "Too long: may not be more than 63 bytes");
+                driver.too_long(63);
             }
             driver.check_text(&driver.str().to_ascii_lowercase(), names::dns_subdomain);
             source.if_given("nodePublishSecretRef", |secret| secret.field("name").required_as(names::dns_subdomain));

@@ -88,7 +88,7 @@ pub(super) fn stateful_set(check: &Check) {
     if selector(spec) {
         selects_template(spec);
         let claims = spec["volumeClaimTemplates"].items();
-        pod::template_with_claims(spec.field("template"), check.was("spec.template"), claims);
+        pod::stateful_template(spec.field("template"), check.was("spec.template"), claims);
     } else {
         spec.field("selector").invalid("is not a valid label selector");
     }

@@ -109,7 +109,7 @@ pub(super) fn spec(spec: At, old: &Value) {
             _ => manager.invalid("must be DOMAIN/PATH"),
         }
         if manager.str().len() > 63 {
-            manager.fail("FieldValueTooLong", "Too long: may not be more than 63 bytes");
+            manager.too_long(63);
         }
     }
     indexing(spec);

@@ -1,5 +1,7 @@
 //! A Job's status, which only moves forward.
 
+use std::collections::BTreeSet;
+
 use reconcile_sim_tree::Value;
 
 use super::job::count_indexes;
@@ -13,6 +15,12 @@ pub(super) fn status(check: &Check) {
     let (job, old, status) = (check.object.value, check.old.unwrap_or_default(), check.object.field("status"));
     for counter in ["active", "succeeded", "failed", "ready", "terminating"] {
         status.field(counter).not_negative();
+    }
+    let mut seen = BTreeSet::new();
+    for list in ["uncountedTerminatedPods.succeeded", "uncountedTerminatedPods.failed"] {
+        for uid in status.field(list).each() {
+            if uid.is_zero() { uid.invalid("must not be empty") } else { uid.unique(&mut seen) }
+        }
     }
     for ((broken, field, why), (was_broken, ..)) in contradictions(job).into_iter().zip(contradictions(old)) {
         if broken && !was_broken {
