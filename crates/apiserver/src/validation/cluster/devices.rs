@@ -1,8 +1,10 @@
 //! The group `resource.k8s.io`: required fields, names and what cannot change.
 
+use reconcile_sim_tree::Value;
+
 use super::{optional, repeats, storage, webhook};
 use crate::validation::field::At;
-use crate::validation::{Check, metadata, names};
+use crate::validation::{Check, metadata, names, pod};
 
 fn selectors(selectors: At) {
     for selector in selectors.each() {
@@ -52,10 +54,29 @@ fn claim_spec(spec: At) {
             }
         }
     }
-    for constraint in spec.field("devices.constraints").each().filter(|each| each["matchAttribute"].is_null()) {
-        constraint.field("matchAttribute").missing("a constraint needs an attribute");
+    for constraint in spec.field("devices.constraints").each() {
+        request_names(constraint.field("requests"), &requests);
+        match constraint.given("matchAttribute") {
+            Some(name) if !name.str().contains('/') && !name.is_zero() => name.invalid("must have a domain"),
+            Some(_) => {}
+            None => constraint.field("matchAttribute").missing("a constraint needs an attribute"),
+        }
     }
+    spec.field("devices.config").each().for_each(|config| request_names(config.field("requests"), &requests));
     configurations(spec.field("devices.config"));
+}
+
+/// Each name is that of a request, or of a request and one of its choices with a slash between them.
+fn request_names(list: At, requests: &Value) {
+    super::distinct(list);
+    for reference in list.each() {
+        let found = reference.str().split('/').try_fold(requests, |among, name| {
+            among.items().iter().find(|request| request["name"] == name).map(|request| &request["firstAvailable"])
+        });
+        if found.is_none() {
+            reference.invalid("must name a request of this claim");
+        }
+    }
 }
 
 fn device_request(request: At) {
@@ -73,9 +94,25 @@ pub(super) fn claim(check: &Check) {
     check.immutable("spec");
 }
 
+pub(super) fn claim_status(check: &Check) {
+    let status = check.object.field("status");
+    status.if_given("allocation.nodeSelector", pod::node_selector);
+    if status["allocation"].is_null() {
+        status.if_given("reservedFor", |users| users.forbidden("may not be set before the claim is allocated"));
+    } else if check.was("status.allocation").is_set() {
+        check.immutable("status.allocation");
+    }
+}
+
 pub(super) fn claim_template(check: &Check) {
     metadata::labels(check.object.field("spec.metadata.labels"));
     metadata::annotations(check.object.field("spec.metadata.annotations"));
+    for field in ["name", "generateName", "namespace", "finalizers", "ownerReferences"] {
+        check.object.field("spec.metadata").if_given(field, |field| field.forbidden("may not be set in a template"));
+    }
+    if check.object.at("spec.metadata.uid").is_set() {
+        check.object.field("spec.metadata.uID").forbidden("may not be set in a template");
+    }
     claim_spec(check.object.field("spec.spec"));
     check.immutable("spec");
 }
@@ -96,6 +133,20 @@ pub(super) fn slice(check: &Check) {
         1 => {}
         _ => spec.invalid("may have only one of `nodeName`, `nodeSelector` and `allNodes`"),
     }
+    spec.if_given("nodeSelector", pod::node_selector);
+    if spec["nodeSelector"].is_set() && spec.at("nodeSelector.nodeSelectorTerms").items().len() != 1 {
+        spec.field("nodeSelector.nodeSelectorTerms").invalid("must have exactly one term");
+    }
     named_items(spec.field("devices"));
+    for device in spec.field("devices").each() {
+        let attributes = device.field("attributes");
+        for (name, value) in attributes.entries() {
+            match value.entries().len() {
+                0 => attributes.key(name).missing("needs a value"),
+                1 => {}
+                _ => attributes.key(name).invalid("may have only one value"),
+            }
+        }
+    }
     ["spec.driver", "spec.nodeName", "spec.pool.name"].iter().for_each(|path| check.immutable(path));
 }

@@ -84,6 +84,7 @@ fn status_rules(kind: &str) -> fn(&Check) {
         "Ingress" => ingress::status,
         "Namespace" => registration::namespace_status,
         "Node" => node::node,
+        "ResourceClaim" => devices::claim_status,
         "ResourceQuota" => quota::status,
         "Service" => service::status,
         _ => |_| {},

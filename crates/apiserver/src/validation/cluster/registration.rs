@@ -6,6 +6,32 @@ use base64::engine::general_purpose::STANDARD;
 use super::{distinct, require_all};
 use crate::validation::{Check, metadata, names};
 
+const KEY_USAGES: &[&str] = &[
+    "any",
+    "cert sign",
+    "client auth",
+    "code signing",
+    "content commitment",
+    "crl sign",
+    "data encipherment",
+    "decipher only",
+    "digital signature",
+    "email protection",
+    "encipher only",
+    "ipsec end system",
+    "ipsec tunnel",
+    "ipsec user",
+    "key agreement",
+    "key encipherment",
+    "microsoft sgc",
+    "netscape sgc",
+    "ocsp signing",
+    "s/mime",
+    "server auth",
+    "signing",
+    "timestamping",
+];
+
 pub(super) fn namespace(check: &Check) {
     let finalizers = check.object.field("spec.finalizers");
     for finalizer in finalizers.items() {
@@ -68,8 +94,7 @@ pub(super) fn signing_request(check: &Check) {
     let usages = spec.field("usages");
     usages.required();
     if check.old.is_none() {
-        let known = check.resource.ty.child("spec").field("usages").map_or(&[][..], |field| &field.allowed);
-        usages.each().for_each(|usage| usage.one_of(known));
+        usages.each().for_each(|usage| usage.one_of(KEY_USAGES));
         distinct(usages);
     }
     spec.field("signerName").required_as(signer_name);

@@ -105,8 +105,27 @@ fn source(spec: At) {
         "local" if spec["nodeAffinity"].is_null() => spec.field("nodeAffinity").missing("a local volume needs one"),
         "gcePersistentDisk" | "awsElasticBlockStore" => source.field("partition").within(0..=255),
         "iscsi" => source.field("lun").within(0..=255),
+        "fc" => fibre_channel(source),
+        "flocker" if source["datasetName"].is_set() && source["datasetUUID"].is_set() => {
+            source.invalid("give datasetName or datasetUUID, not both");
+        }
+        "flocker" if source.is_zero() => source.missing("needs datasetName or datasetUUID"),
         "csi" => csi(source),
         _ => {}
+    }
+}
+
+fn fibre_channel(source: At) {
+    let targets = source.field("targetWWNs");
+    match (targets.is_set(), source["wwids"].is_set()) {
+        (false, false) => targets.missing("needs targetWWNs or wwids"),
+        (true, true) => targets.invalid("give targetWWNs or wwids, not both"),
+        _ => {}
+    }
+    match source.given("lun") {
+        _ if targets.is_null() => {}
+        Some(lun) => lun.within(0..=255),
+        None => source.field("lun").missing("is needed with targetWWNs"),
     }
 }
 
