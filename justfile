@@ -27,10 +27,26 @@ build:
 # Hold sim to the recordings of a real server, if they are there
 oracles shared="../shared": build
     if [ -f "{{ shared }}/oracle/replay-check" ]; then \
-        python3 "{{ shared }}/oracle/replay-check" target/release/sim "{{ shared }}"/traces/core/*.json; \
+        python3 "{{ shared }}/oracle/replay-check" target/release/sim "{{ shared }}"/traces/core/*.json && \
+        just served python3 "{{ shared }}/oracle/conformance" check "{{ shared }}"/conformance/*.jsonl; \
     else \
         echo "Skipped: no recordings in {{ shared }}"; \
     fi
+
+# Run a command with KUBECONFIG set to a new `sim serve`
+[positional-arguments]
+served +command: build
+    #!/usr/bin/env bash
+    set -euo pipefail
+    folder=$(mktemp -d)
+    target/release/sim serve --kubeconfig "$folder/config" --db "$folder/journal.db" &
+    trap 'kill $! && wait $!; rm -r "$folder"' EXIT
+    until [ -f "$folder/config" ]; do kill -0 $!; sleep 0.01; done
+    KUBECONFIG="$folder/config" "$@"
+
+# Send generated requests to the real server and the fake (needs kube-apiserver, etcd and openssl on PATH)
+differential seed *flags:
+    cargo xtask differential --seed {{ seed }} {{ flags }}
 
 # Measure sim beside the real server (needs kube-apiserver, etcd and openssl on PATH)
 bench: build

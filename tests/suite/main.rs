@@ -6,4 +6,5 @@ mod journal;
 mod properties;
 mod replay;
 mod sandbox;
+mod serve;
 mod snapshots;

@@ -168,7 +168,8 @@ impl Resource {
     /// The fields that a write to this part of the object cannot change, and so does not come to own.
     pub(crate) fn reset_fields(&self, subresource: Option<Subresource>) -> &FieldSet {
         let (slot, paths): (_, &[&str]) = match subresource {
-            Some(Subresource::Status) => (0, self.rules.status_keeps),
+            Some(Subresource::Status) => (0, self.rules.status_disowns),
+            None if self.is("CertificateSigningRequest") => (1, &["spec", "status"]),
             None | Some(Subresource::Finalize) if self.has_status => (1, &["status"]),
             _ => (2, &[]),
         };

@@ -10,10 +10,7 @@ use clap::Parser;
 #[derive(Parser)]
 enum Task {
     /// Measure `sim` beside the real server, from the root of the repository.
-    Bench {
-        /// A release build of `sim`.
-        sim: std::path::PathBuf,
-    },
+    Bench(bench::Arguments),
     /// Send generated requests to the real server and the fake, and compare their answers.
     Differential(differential::Arguments),
     /// Print the schema table of the kube-apiserver on PATH.
@@ -22,7 +19,7 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
-        Task::Bench { sim } => bench::run(&sim),
+        Task::Bench(arguments) => bench::run(&arguments),
         Task::Differential(arguments) => differential::run(&arguments),
         Task::Schema => schema::print(),
     }

@@ -72,6 +72,11 @@ impl RealServer {
         Ok(server)
     }
 
+    /// What both servers have spent so far.
+    pub(crate) fn cpu_time(&self) -> Result<Duration> {
+        self.processes.iter().map(|process| cpu_time(process.0.id())).sum()
+    }
+
     fn wait_until_ready(&mut self) -> Result<()> {
         let started = Instant::now();
         for path in ["/readyz", "/api/v1/namespaces/default"] {
@@ -125,6 +130,14 @@ impl Client {
         ensure!(status == 200, "GET {path} answered {status}: {text}");
         Ok(json::parse(&text, Repeats::Replace)?.value)
     }
+}
+
+/// The user and system time of a Linux process.
+pub(crate) fn cpu_time(process: u32) -> Result<Duration> {
+    const TICK: Duration = Duration::from_millis(10);
+    let stat = fs::read_to_string(format!("/proc/{process}/stat"))?;
+    let after_name = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+    after_name.skip(11).take(2).map(|ticks| Ok(TICK * ticks.parse::<u32>()?)).sum()
 }
 
 pub(crate) fn find_program(name: &str) -> Result<PathBuf> {

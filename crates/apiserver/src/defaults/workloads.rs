@@ -22,12 +22,7 @@ pub(super) fn for_type(name: &str) -> Option<Defaulter> {
             spec.set_default("suspend", false);
             set_all(spec, [("successfulJobsHistoryLimit", 3), ("failedJobsHistoryLimit", 1)]);
         },
-        "autoscaling.v1.HorizontalPodAutoscaler" => |autoscaler| {
-            autoscaler.set_default("spec.minReplicas", 1);
-            if autoscaler.at("metadata.annotations")[crate::kinds::OTHER_METRICS].is_null() {
-                autoscaler.set_default("spec.targetCPUUtilizationPercentage", 80);
-            }
-        },
+        "autoscaling.v1.HorizontalPodAutoscaler" => crate::kinds::default_v1,
         "autoscaling.v2.HorizontalPodAutoscalerSpec" => autoscaler_spec,
         "autoscaling.v2.HorizontalPodAutoscalerBehavior" => autoscaler_behavior,
         _ => return None,

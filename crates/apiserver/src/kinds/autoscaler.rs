@@ -1,16 +1,53 @@
-//! A HorizontalPodAutoscaler in its two versions. What v1 has no field for rides in annotations, which this server
-//! fills in v2's own spelling: a round trip loses nothing, but the annotations' text is not the real server's.
+//! A HorizontalPodAutoscaler in its two versions. What v1 has no field for rides in annotations. Those for `behavior`
+//! and `conditions` are spelled as in v2 here, so a round trip loses nothing, but their text is not the real server's.
 
 use reconcile_sim_tree::json::{self, Repeats};
 use reconcile_sim_tree::{Value, tree};
 
-pub(crate) const OTHER_METRICS: &str = "autoscaling.alpha.kubernetes.io/metrics";
+use super::Change;
 
 const CARRIED: [(&str, &str); 4] = [
-    ("spec.metrics", OTHER_METRICS),
+    ("spec.metrics", "autoscaling.alpha.kubernetes.io/metrics"),
     ("spec.behavior", "autoscaling.alpha.kubernetes.io/behavior"),
     ("status.currentMetrics", "autoscaling.alpha.kubernetes.io/current-metrics"),
     ("status.conditions", "autoscaling.alpha.kubernetes.io/conditions"),
+];
+
+/// The fields of each source of a metric in v1's order, each with its path in v2. `*` is `target` or `current`.
+const SOURCES: [(&str, &[(&str, &str)]); 5] = [
+    (
+        "object",
+        &[
+            ("target", "describedObject"),
+            ("metricName", "metric.name"),
+            ("*Value", "*.value"),
+            ("selector", "metric.selector"),
+            ("averageValue", "*.averageValue"),
+        ],
+    ),
+    ("pods", &[("metricName", "metric.name"), ("*AverageValue", "*.averageValue"), ("selector", "metric.selector")]),
+    (
+        "resource",
+        &[("name", "name"), ("*AverageUtilization", "*.averageUtilization"), ("*AverageValue", "*.averageValue")],
+    ),
+    (
+        "containerResource",
+        &[
+            ("name", "name"),
+            ("*AverageUtilization", "*.averageUtilization"),
+            ("*AverageValue", "*.averageValue"),
+            ("container", "container"),
+        ],
+    ),
+    (
+        "external",
+        &[
+            ("metricName", "metric.name"),
+            ("metricSelector", "metric.selector"),
+            ("*Value", "*.value"),
+            ("*AverageValue", "*.averageValue"),
+        ],
+    ),
 ];
 
 pub(crate) fn cpu_metric(percent: &Value) -> Value {
@@ -23,6 +60,33 @@ fn cpu_percent<'a>(metric: &'a Value, part: &str) -> Option<&'a Value> {
     (metric["type"] == "Resource" && metric.at("resource.name") == "cpu" && percent.is_set()).then_some(percent)
 }
 
+/// Which amount the metrics at a path hold, if they are metrics.
+fn amount_at(path: &str) -> Option<&'static str> {
+    [("spec.metrics", "target"), ("status.currentMetrics", "current")]
+        .into_iter()
+        .find(|(known, _)| *known == path)
+        .map(|(_, part)| part)
+}
+
+/// A v1 object is handled as v2, so it gets v2's default, and its annotations follow its fields.
+pub(crate) fn default_v1(autoscaler: &mut Value) {
+    let mut v2 = to_v2(autoscaler);
+    v2.set_default("spec.minReplicas", 1);
+    v2.set_default("spec.metrics", Value::list([cpu_metric(&80.into())]));
+    *autoscaler = to_v1(&v2);
+}
+
+/// In v1, the annotations that carry `part` of the object stay as they were, like that part itself.
+pub(super) fn keep_carried(autoscaler: &mut Value, change: &Change, part: &str) {
+    let old = change.old.unwrap_or_default().at("metadata.annotations");
+    for (_, annotation) in CARRIED.iter().filter(|(path, _)| path.starts_with(part)) {
+        match old.get(annotation) {
+            Some(text) => autoscaler.make("metadata.annotations").insert(annotation, text),
+            None => drop(autoscaler.make("metadata.annotations").remove(annotation)),
+        }
+    }
+}
+
 pub(super) fn to_v1(v2: &Value) -> Value {
     let mut v1 = v2.clone();
     let (metrics, current) = (v2.at("spec.metrics").items(), v2.at("status.currentMetrics").items());
@@ -33,9 +97,17 @@ pub(super) fn to_v1(v2: &Value) -> Value {
     );
     v1.set("spec.metrics", Value::list(metrics.iter().filter(|metric| cpu_percent(metric, "target").is_none())));
     for (path, annotation) in CARRIED {
-        if let Some(carried) = v1.unset(path).filter(|carried| !carried.is_zero()) {
-            v1.make("metadata.annotations").insert(annotation, json::to_go_string(&carried));
-        }
+        let Some(carried) = v1.unset(path).filter(|carried| !carried.is_zero()) else { continue };
+        let text = amount_at(path).map_or_else(
+            || json::to_go_string(&carried),
+            |part| {
+                format!(
+                    "[{}]",
+                    carried.items().iter().map(|metric| print_metric(metric, part)).collect::<Vec<_>>().join(",")
+                )
+            },
+        );
+        v1.make("metadata.annotations").insert(annotation, text);
     }
     v1
 }
@@ -43,12 +115,17 @@ pub(super) fn to_v1(v2: &Value) -> Value {
 pub(super) fn to_v2(v1: &Value) -> Value {
     let mut v2 = v1.clone();
     for (path, annotation) in CARRIED {
-        let carried = v2.at_mut("metadata.annotations").and_then(|annotations| annotations.remove(annotation));
-        v2.set(
-            path,
-            carried.and_then(|text| json::parse(text.str(), Repeats::Replace).ok()).map(|parsed| parsed.value),
-        );
+        let text = v2.at_mut("metadata.annotations").and_then(|annotations| annotations.remove(annotation));
+        let mut carried = json::parse(text.unwrap_or_default().str(), Repeats::Replace).unwrap_or_default().value;
+        if let Some(part) = amount_at(path) {
+            carried.items_mut().iter_mut().for_each(|metric| *metric = read_metric(metric, part));
+        }
+        v2.set(path, carried);
     }
+    v2.set(
+        "metadata.annotations",
+        Some(v2.at("metadata.annotations").clone()).filter(|annotations| !annotations.is_zero()),
+    );
     if let Some(percent) = v2.unset("spec.targetCPUUtilizationPercentage") {
         v2.make("spec.metrics").make_list().push(cpu_metric(&percent));
     }
@@ -58,4 +135,39 @@ pub(super) fn to_v2(v1: &Value) -> Value {
         v2.set_default("status.currentMetrics", current);
     }
     v2
+}
+
+/// A v2 metric as Go prints its v1 struct.
+fn print_metric(metric: &Value, part: &str) -> String {
+    let mut printed = vec![format!("\"type\":{}", metric["type"])];
+    for (source, fields) in SOURCES.into_iter().filter(|(source, _)| metric[*source].is_set()) {
+        let fields = fields.iter().filter_map(|(name, path)| {
+            let is_always_printed = match (source, *name) {
+                ("object", "*Value") | ("pods", "*AverageValue") => true,
+                ("resource" | "containerResource", "*AverageValue") | ("external", "*Value") => part == "current",
+                _ => false,
+            };
+            let value = Some(metric[source].at(&path.replace('*', part)).clone()).filter(Value::is_set);
+            let value = value.or(is_always_printed.then(|| "0".into()))?;
+            Some(format!("\"{}\":{}", name.replace('*', part), json::to_go_string(&value)))
+        });
+        printed.push(format!("\"{source}\":{{{}}}", fields.collect::<Vec<_>>().join(",")));
+    }
+    format!("{{{}}}", printed.join(","))
+}
+
+fn read_metric(v1: &Value, part: &str) -> Value {
+    let mut metric = Value::map([("type", v1["type"].clone())]);
+    for (source, fields) in SOURCES.into_iter().filter(|(source, _)| v1[*source].is_set()) {
+        let read = metric.make(source);
+        for (name, path) in fields {
+            read.set(&path.replace('*', part), &v1[source][name.replace('*', part).as_str()]);
+        }
+        let kinds = [("averageUtilization", "Utilization"), ("averageValue", "AverageValue"), ("value", "Value")];
+        read.set(
+            "target.type",
+            kinds.into_iter().find(|(amount, _)| read["target"][*amount].is_set()).map(|(_, kind)| kind),
+        );
+    }
+    metric
 }

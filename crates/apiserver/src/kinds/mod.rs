@@ -9,7 +9,7 @@ mod service;
 
 use reconcile_sim_tree::Value;
 
-pub(crate) use self::autoscaler::{OTHER_METRICS, cpu_metric};
+pub(crate) use self::autoscaler::{cpu_metric, default_v1};
 pub(crate) use self::gates::is_gated;
 pub(crate) use self::pod::container_total;
 pub(crate) use self::prepare::{allocate_job_labels, condition, set_condition};
@@ -33,8 +33,12 @@ pub(crate) struct Rules {
     pub(crate) starts_generation: bool,
     /// The fields whose change moves the generation.
     pub(crate) generation_follows: &'static [&'static str],
+    /// Whether they are compared as Go values, so that an empty list moves it on every write.
+    pub(crate) generation_sees_empties: bool,
     /// The fields that a write to `status` cannot change.
     pub(crate) status_keeps: &'static [&'static str],
+    /// The fields that such a write does not come to own. The server keeps the two lists apart, and they can differ.
+    pub(crate) status_disowns: &'static [&'static str],
     pub(crate) put_creates: bool,
     pub(crate) put_needs_version: bool,
     /// Whether a delete answers with the object, and not with a `Status`.
@@ -50,7 +54,9 @@ impl Rules {
     pub(crate) const CUSTOM: Self = Self {
         starts_generation: true,
         generation_follows: &[],
+        generation_sees_empties: false,
         status_keeps: &["spec"],
+        status_disowns: &["spec"],
         put_creates: false,
         put_needs_version: true,
         delete_returns_object: false,
@@ -69,14 +75,22 @@ impl Rules {
             _ if among(GENERATION_FOLLOWS_SPEC) => &["spec"],
             _ => &[],
         };
+        let status_keeps: &[&str] = match kind {
+            "Deployment" => &["spec", "metadata.labels"],
+            "Pod" => &["spec", "metadata.deletionTimestamp", "metadata.ownerReferences"],
+            _ if among(STATUS_KEEPS_METADATA) => &["spec", "metadata"],
+            _ => &["spec"],
+        };
         Self {
             starts_generation: (!generation_follows.is_empty() && kind != "CSIDriver") || kind == "PriorityClass",
             generation_follows,
-            status_keeps: match kind {
-                "Deployment" => &["spec", "metadata.labels"],
-                "Pod" => &["spec", "metadata.deletionTimestamp", "metadata.ownerReferences"],
-                _ if among(STATUS_KEEPS_METADATA) => &["spec", "metadata"],
-                _ => &["spec"],
+            generation_sees_empties: among("MutatingWebhookConfiguration NetworkPolicy ValidatingWebhookConfiguration"),
+            status_keeps,
+            status_disowns: match kind {
+                "CustomResourceDefinition" => &["spec", "metadata"],
+                "ResourceClaim" => &["spec"],
+                "ServiceCIDR" => &[],
+                _ => status_keeps,
             },
             put_creates: among(PUT_CREATES),
             put_needs_version: among(PUT_NEEDS_VERSION),
@@ -92,7 +106,7 @@ const GENERATION_FOLLOWS_SPEC: &str = "CSIDriver CronJob CustomResourceDefinitio
     Ingress IngressClass Job NetworkPolicy Pod PodDisruptionBudget PriorityLevelConfiguration ReplicaSet \
     ReplicationController ResourceSlice StatefulSet ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding";
 
-const STATUS_KEEPS_METADATA: &str = "APIService CustomResourceDefinition FlowSchema PriorityLevelConfiguration \
+const STATUS_KEEPS_METADATA: &str = "APIService FlowSchema PriorityLevelConfiguration \
     ResourceClaim ServiceCIDR ValidatingAdmissionPolicy VolumeAttachment";
 
 const PUT_CREATES: &str =

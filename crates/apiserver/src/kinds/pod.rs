@@ -21,7 +21,7 @@ pub(super) fn prepare(pod: &mut Value, change: &Change) {
 }
 
 /// Most fields of features that are off just go. But an image volume takes its mounts along, a stop signal takes a
-/// lifecycle that holds nothing else, and only an init container keeps its restart policy.
+/// lifecycle that holds nothing else, and only a sidecar keeps its restart policy.
 pub(super) fn drop_disabled_features(object: &mut Value, spec: &str) {
     let images = object.at(spec)["volumes"].items().iter().filter(|volume| volume["image"].is_set());
     let names: Vec<Value> = images.map(|volume| volume["name"].clone()).collect();
@@ -31,7 +31,9 @@ pub(super) fn drop_disabled_features(object: &mut Value, spec: &str) {
     for list in ["containers", "initContainers", "ephemeralContainers"] {
         let only_signals =
             |container: &Value| matches!(container["lifecycle"].entries(), [(key, _)] if key == "stopSignal");
-        let restarts = |container: &Value| list != "initContainers" && container["restartPolicy"].is_set();
+        let restarts = |container: &Value| {
+            container["restartPolicy"].as_str().is_some_and(|policy| list != "initContainers" || policy != "Always")
+        };
         if names.is_empty()
             && !object.at(spec)[list].items().iter().any(|container| only_signals(container) || restarts(container))
         {

@@ -2,7 +2,7 @@
 
 use reconcile_sim_tree::Value;
 
-use super::{Change, TEMPLATE_GENERATION, pod, service};
+use super::{Change, TEMPLATE_GENERATION, autoscaler, pod, service};
 use crate::sources::timestamp;
 
 pub(super) fn for_kind(kind: &str) -> fn(&mut Value, &Change) {
@@ -17,6 +17,7 @@ pub(super) fn for_kind(kind: &str) -> fn(&mut Value, &Change) {
         "CronJob" => |object, _| pod::drop_disabled_features(object, "spec.jobTemplate.spec.template.spec"),
         "PodTemplate" => |object, _| pod::drop_disabled_features(object, "template.spec"),
         "EndpointSlice" => endpoint_slice,
+        "HorizontalPodAutoscaler" => |object, change| autoscaler::keep_carried(object, change, "status"),
         "Namespace" => namespace,
         "Node" => |node, _| drop(node.unset("spec.configSource")),
         "PersistentVolume" => |volume, change| {
@@ -27,6 +28,7 @@ pub(super) fn for_kind(kind: &str) -> fn(&mut Value, &Change) {
         },
         "PersistentVolumeClaim" => claim,
         "Pod" => pod::prepare,
+        "ResourceClaim" => resource_claim,
         "Service" => service::prepare,
         "ServiceAccount" => |account, _| {
             for secret in account.each_mut("secrets") {
@@ -39,9 +41,18 @@ pub(super) fn for_kind(kind: &str) -> fn(&mut Value, &Change) {
 
 pub(super) fn for_status(kind: &str) -> fn(&mut Value, &Change) {
     match kind {
+        "DaemonSet" => |daemon_set, change| {
+            let count = &change.old.unwrap_or_default().at("metadata.annotations")[TEMPLATE_GENERATION];
+            daemon_set.make("metadata.annotations").insert(TEMPLATE_GENERATION, count);
+        },
+        "HorizontalPodAutoscaler" => |object, change| autoscaler::keep_carried(object, change, "spec"),
         "Node" => |node, _| drop(node.unset("status.config")),
         "PersistentVolume" => volume_status,
-        "Pod" => |pod, change| pod.set_default("status.qosClass", change.old.map(|old| old.at("status.qosClass"))),
+        "Pod" => |pod, change| {
+            for path in ["status.qosClass", "status.observedGeneration"] {
+                pod.set_default(path, change.old.map(|old| old.at(path)));
+            }
+        },
         _ => |_, _| {},
     }
 }
@@ -151,10 +162,24 @@ fn volume_status(volume: &mut Value, change: &Change) {
     }
 }
 
-/// `deprecatedTopology` cannot be written in v1.
-fn endpoint_slice(slice: &mut Value, _: &Change) {
-    for endpoint in slice.each_mut("endpoints") {
-        endpoint.remove("deprecatedTopology");
+/// `deprecatedTopology` cannot be written in v1, but it is dropped only after it has moved the generation.
+fn endpoint_slice(slice: &mut Value, change: &Change) {
+    let dropped =
+        slice.each_mut("endpoints").iter_mut().filter_map(|endpoint| endpoint.remove("deprecatedTopology")).count();
+    if let Some(old) = change.old.filter(|_| dropped > 0) {
+        slice.set("metadata.generation", old.at("metadata.generation").int().saturating_add(1));
+    }
+}
+
+/// These belong to features that are off, and yet a template for a claim keeps them.
+fn resource_claim(claim: &mut Value, _: &Change) {
+    let strip = |request: &mut Value| request.make_map().retain(|key, _| !matches!(key, "capacity" | "tolerations"));
+    for request in claim.each_mut("spec.devices.requests") {
+        request.at_mut("exactly").into_iter().for_each(strip);
+        request.each_mut("firstAvailable").iter_mut().for_each(strip);
+    }
+    for constraint in claim.each_mut("spec.devices.constraints") {
+        constraint.remove("distinctAttribute");
     }
 }
 

@@ -13,10 +13,13 @@ pub(super) struct Comparison {
     /// Added or modified.
     pub(super) changed: FieldSet,
     pub(super) removed: FieldSet,
+    /// Whether a list that differs has an item with no key, which nobody could own.
+    pub(super) has_keyless_item: bool,
 }
 
 impl Comparison {
     fn push(&mut self, step: impl Fn() -> Step, child: Self) {
+        self.has_keyless_item |= child.has_keyless_item;
         self.changed.push(&step, child.changed);
         self.removed.push(&step, child.removed);
     }
@@ -69,7 +72,9 @@ pub(super) fn compare(old: Option<&Value>, new: Option<&Value>, ty: &Type) -> Co
 }
 
 fn compare_items(old: &Value, new: &Value, list: &ListType, comparison: &mut Comparison) {
+    let count = new.items().len();
     let (old, new) = (grouped(old, list), grouped(new, list));
+    comparison.has_keyless_item = new.iter().map(|(_, items)| items.len()).sum::<usize>() < count;
     for (step, old, new) in zip_sorted(&old, &new) {
         let (old, new) = (old.map_or(&[][..], Vec::as_slice), new.map_or(&[][..], Vec::as_slice));
         // Items that share a key are one value together.
@@ -91,7 +96,7 @@ fn grouped<'a>(items: &'a Value, list: &ListType) -> Vec<(Step, Vec<&'a Value>)>
     groups.into_iter().collect()
 }
 
-/// The atomic values of a built-in object that count as changed by an update although they print as before. They are
+/// The atomic lists of a built-in object that count as changed by an update although they print as before. They are
 /// compared as Go values, where an empty list is not none and a quantity keeps its spelling.
 pub(super) fn differing_in_go(requested: &Value, decoded: &Value, ty: &Type) -> FieldSet {
     let mut set = FieldSet::default();
@@ -110,17 +115,17 @@ pub(super) fn differing_in_go(requested: &Value, decoded: &Value, ty: &Type) -> 
             set.push(|| Step::Field(key.clone()), differing_in_go(value, &decoded[key.as_str()], ty.child(key)));
         }
     } else {
-        set.member = has_residue(requested, decoded, ty);
+        set.member = requested.is_list() && has_residue(requested, decoded, ty);
     }
     set
 }
 
-fn has_residue(requested: &Value, decoded: &Value, ty: &Type) -> bool {
+/// Whether `requested` has an empty collection or a spelling that its Go value keeps, and that `decoded` does not show.
+pub(crate) fn has_residue(requested: &Value, decoded: &Value, ty: &Type) -> bool {
     match (ty, requested) {
         (Type::Quantity, Value::Text(_)) => requested != decoded,
-        (Type::List(_) | Type::Map { .. }, Value::List(_) | Value::Map(_)) if requested.is_zero() => {
-            decoded.is_null() || requested.is_list()
-        }
+        (Type::List(_) | Type::Bytes, Value::List(_) | Value::Text(_)) if requested.is_zero() => decoded.is_zero(),
+        (Type::Map { .. }, Value::Map(_)) if requested.is_zero() => decoded.is_null(),
         (_, Value::List(items)) => {
             items.iter().zip(decoded.items()).any(|(item, decoded)| has_residue(item, decoded, ty.item()))
         }

@@ -41,6 +41,10 @@ impl Managers {
         self.0.is_empty()
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub(super) fn get(&self, owner: &Owner) -> Option<&Entry> {
         self.0.iter().find(|entry| entry.owner.is(owner))
     }

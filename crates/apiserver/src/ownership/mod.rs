@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 use reconcile_sim_tree::json::{self, Repeats};
 use reconcile_sim_tree::{Step, Text, Value};
 
+pub(crate) use self::compare::has_residue;
 use self::compare::{Comparison, compare, differing_in_go, equal, fields_of, fitted_to, with_declared_parents};
 pub(crate) use self::field_set::FieldSet;
 pub(crate) use self::managers::Managers;
@@ -93,6 +94,9 @@ impl FieldManager<'_> {
     ) -> Managers {
         self.fit_to_schema(&mut managers);
         let (comparison, _) = self.hand_over(old, new, &mut managers, None);
+        if comparison.has_keyless_item {
+            return Managers::default();
+        }
         let respelled = respelled.outside(self.resource.reset_fields(self.subresource));
         managers.0.make_mut().iter_mut().for_each(|entry| entry.fields = entry.fields.difference(&respelled));
         let taken = comparison.changed.union(&respelled).difference(&UNOWNED);
@@ -214,8 +218,7 @@ impl FieldManager<'_> {
         applier: Option<&Owner>,
     ) -> (Comparison, Vec<(Owner, FieldSet)>) {
         let compare_in = |version: &Resource| {
-            let Comparison { changed, removed } =
-                compare(Some(&version.convert(old)), Some(&version.convert(new)), &version.ty);
+            let all = compare(Some(&version.convert(old)), Some(&version.convert(new)), &version.ty);
             let reset = version.reset_fields(self.subresource);
             // A custom resource's reset fields are known only in the request's version.
             let reset = if version.is_custom() && version.api_version != self.resource.api_version {
@@ -223,7 +226,7 @@ impl FieldManager<'_> {
             } else {
                 reset
             };
-            Comparison { changed: changed.outside(reset), removed: removed.outside(reset) }
+            Comparison { changed: all.changed.outside(reset), removed: all.removed.outside(reset), ..all }
         };
         let comparison = compare_in(self.resource);
         let mut conflicts = Vec::new();
@@ -234,7 +237,7 @@ impl FieldManager<'_> {
                 .version_of(entry)
                 .filter(|version| version.api_version != self.resource.api_version)
                 .map(compare_in);
-            let Comparison { changed, removed } = converted.as_ref().unwrap_or(&comparison);
+            let Comparison { changed, removed, .. } = converted.as_ref().unwrap_or(&comparison);
             let lost = entry.fields.intersection(changed);
             entry.fields = entry.fields.difference(&lost).difference(removed);
             conflicts.push((entry.owner.clone(), lost));

@@ -75,6 +75,11 @@ impl Merger {
         let rule = rule_of(ty, key);
         let merged = match (&target[key], value) {
             (_, Value::Null) if self == Self::IntoObject => None,
+            (Value::Map(_), Value::Map(_)) | (Value::List(_), Value::List(_))
+                if self == Self::IntoObject && matches!(ty, Type::Opaque) =>
+            {
+                return Err(Status::unforeseen(format!("cannot merge {key:?} strategically, since it has no schema")));
+            }
             (held @ Value::Map(_), Value::Map(_)) if !rule.replace => {
                 Some(self.maps(held.clone(), value, ty.child(key))?)
             }

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use reconcile_sim_tree::{Value, zip_sorted};
 
+use super::size::fits_in_etcd;
 use super::store::Stored;
 use super::{Accepted, Handling};
 use crate::decode::Route;
 use crate::kinds::{Change, allocate_job_labels};
+use crate::ownership::has_residue;
 use crate::sources::timestamp;
 use crate::{Cause, Object, Stage, Status, Subresource, Verb, validation};
 
@@ -27,6 +29,10 @@ impl Handling<'_> {
         body.set("metadata.creationTimestamp", timestamp(sources.now));
         if let Some(prefix) = body.at("metadata.generateName").as_str().filter(|_| self.target.name.is_empty()) {
             self.target.name = sources.name(prefix).into();
+            body.set("metadata.name", self.target.name.clone());
+        }
+        if self.target.name.is_empty() && self.resource.is("LimitRange") {
+            self.target.name = sources.uid().into();
             body.set("metadata.name", self.target.name.clone());
         }
         self.allocate(body, None)?;
@@ -160,7 +166,12 @@ impl Handling<'_> {
         if self.resource.is_custom() {
             return zip_sorted(body.entries(), old.entries()).any(|(key, new, old)| key != "metadata" && new != old);
         }
-        let differs = |path: &&str| !self.resource.ty.at(path).same_meaning(body.at(path), old.at(path));
+        let (_, requested) = self.trail.first().cloned().unwrap_or((Stage::Requested, Value::Null));
+        let differs = |path: &&str| {
+            let (ty, new) = (self.resource.ty.at(path), body.at(path));
+            !ty.same_meaning(new, old.at(path))
+                || (self.resource.rules.generation_sees_empties && has_residue(requested.at(path), new, ty))
+        };
         self.resource.rules.generation_follows.iter().any(differs)
     }
 
@@ -178,7 +189,7 @@ impl Handling<'_> {
     }
 
     /// Stores `new`, unless this is a dry run or the store holds just that. Returns it as a read would.
-    pub(super) fn store(&mut self, new: Object, known: &Value) -> Result<Object, Status> {
+    pub(super) fn store(&mut self, mut new: Object, known: &Value) -> Result<Object, Status> {
         let (server, resource, id) = (&*self.server, Arc::clone(&self.resource), self.id());
         let mut persisted =
             server.catalog.sibling(&resource, &resource.storage_version).unwrap_or(&resource).convert(&new.body);
@@ -192,6 +203,15 @@ impl Handling<'_> {
             return Ok(object);
         }
         if !self.request.dry_run {
+            // Any write but an apply is tried again without managedFields.
+            if !fits_in_etcd(&new, &resource) {
+                new.managers = Default::default();
+                if self.request.verb == Verb::Apply || !fits_in_etcd(&new, &resource) {
+                    return Err(Status::unforeseen(
+                        "etcdserver: request is too large: an object may take just under 1.5 MiB",
+                    ));
+                }
+            }
             persisted.set(RESOURCE_VERSION, (server.store.revision + 1).to_string());
         }
         let mut body = server.view(&resource, &persisted, known);

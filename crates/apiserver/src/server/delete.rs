@@ -131,7 +131,7 @@ impl Handling<'_> {
         let mut body = tree!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success"});
         let details = body.make("details");
         details.set("name", self.target.name.clone());
-        details.set("group", Some(group_of(&self.resource.storage_version)).filter(|group| !group.is_empty()));
+        details.set("group", Some(group_of(&self.resource.api_version)).filter(|group| !group.is_empty()));
         details.set("kind", self.resource.plural.clone());
         details.set("uid", deleted.body.at("metadata.uid"));
         Object { body, ..Object::default() }

@@ -7,6 +7,7 @@ mod controllers;
 mod delete;
 mod fresh;
 mod scale;
+mod size;
 mod store;
 
 use std::sync::{Arc, LazyLock};

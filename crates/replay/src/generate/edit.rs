@@ -27,7 +27,9 @@ pub fn edit(object: &mut Value, ty: &Type, within: impl Fn(&str) -> bool, rng: &
         Step::Index(index) => &mut value.items_mut()[*index],
         step => value.make_map().entry(step.field().unwrap_or_default()),
     });
-    let fields: Vec<&Field> = fields_of(hint.ty).filter(|field| !path.is_empty() || within(&field.name)).collect();
+    let fields: Vec<&Field> = fields_of(hint.ty)
+        .filter(|field| !path.is_empty() || (within(&field.name) && field.name != "metadata"))
+        .collect();
     if value.is_list() {
         edit_list(value, *hint, rng);
     } else if !fields.is_empty() {

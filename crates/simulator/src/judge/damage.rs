@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use reconcile_sim_apiserver::Verb;
 use reconcile_sim_tree::{FieldPath, Step, Value};
 
 use super::Subject;
@@ -81,7 +82,6 @@ impl Subject<'_> {
     }
 
     fn loss_report(&self, write: &Write, old: &Value, path: FieldPath, loss: &Loss, new: &Value) -> FieldReport {
-        let verb = write.request.verb.name();
         let fate =
             if new.is_null() { "removed it".to_owned() } else { format!("reset it to {}", self.show(&path, new)) };
         let (reason, origin) = match loss {
@@ -102,12 +102,12 @@ impl Subject<'_> {
             Loss::Of(entry) if entry.raced && is_unlocked => {
                 "send the resourceVersion that you read, so that a write that races with yours gives a 409"
             }
-            _ if verb == "merge-patch" && path.iter().any(|step| step.field().is_none()) => {
+            _ if write.request.verb == Verb::MergePatch && path.iter().any(|step| step.field().is_none()) => {
                 "a JSON merge patch replaces a list whole: use server-side apply, or carry over the items that are not yours"
             }
             _ => "change only your own fields: use server-side apply, or edit a copy of the live object",
         };
-        FieldReport::new(path, reason, format!("{origin}, and the operator's {verb} {fate}"), fix, old)
+        FieldReport::new(path, reason, format!("{origin}, and the operator's write {fate}"), fix, old)
     }
 
     /// `before` and `after` are as the judge sees objects.

@@ -1,7 +1,7 @@
 //! Short ways to write a history, and to read its verdict.
 
 use reconcile_sim_apiserver::{Request, Target, Verb, Webhook};
-use reconcile_sim_simulator::{Event, FieldReport, History, Options, Run, Timing, replay, strategy};
+use reconcile_sim_simulator::{Code, Event, FieldReport, History, Options, Run, Timing, replay, strategy};
 use reconcile_sim_tree::{Value, merge_patch, yaml};
 
 pub(crate) fn parse(text: &str) -> Value {
@@ -80,7 +80,7 @@ pub(crate) fn first_cause(name: &str, code: &str, events: &[Event]) -> String {
 }
 
 pub(crate) fn codes(name: &str, events: &[Event]) -> Vec<&'static str> {
-    play(name, events).codes().into_iter().map(|code| code.name()).collect()
+    play(name, events).codes().into_iter().map(Code::name).collect()
 }
 
 pub(crate) const NONE: [&str; 0] = [];

@@ -194,6 +194,8 @@ impl Writer<'_> {
             // A CRD's controllers race with whatever follows its deletion.
             14 if self.rng.bool() && !self.resource.is("CustomResourceDefinition") => {
                 let policy = [None, Some("Background"), Some("Foreground"), Some("Orphan")][self.rng.usize(..4)];
+                // The real server puts a Namespace's finalizers in a random order when it adds one.
+                let policy = policy.filter(|_| !self.resource.is("Namespace"));
                 return (step("DELETE", &path, "json", tree!({"propagationPolicy": policy})), false);
             }
             _ => apply(&path, manifest.clone()),

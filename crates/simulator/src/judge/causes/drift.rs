@@ -20,13 +20,11 @@ pub(in crate::judge) struct Outcome<'a> {
 impl Subject<'_> {
     pub(in crate::judge) fn missed(&self, path: FieldPath, miss: Miss, outcome: &Outcome) -> FieldReport {
         let (wanted, held) = (self.version.named().at(&path).value, self.version.node(outcome.seen).at(&path).value);
-        let inaction = outcome.write.map_or("sent no write".into(), |write| {
-            format!("sent a {} that did not put it right", write.request.verb.name())
-        });
+        let inaction = if outcome.write.is_some() { "its write did not put it right" } else { "sent no write" };
         let wanted_text = if wanted.is_null() { "it off or empty".into() } else { self.show(&path, wanted) };
         let (reason, cause, fix) = match (miss, self.ledger.first_under(&path)) {
             (Miss::Order, _) => {
-                let cause = format!("the items are not in the wanted order, and the operator {inaction}");
+                let cause = format!("the items are not in the order that the operator wants, and {inaction}");
                 (Reason::Order, cause, "send the order too: server-side apply does, and so does `$setElementOrder`")
             }
             (_, Some(entry)) if entry.wanted => {
@@ -104,9 +102,7 @@ impl Subject<'_> {
                     "remove the field once with a patch, or take the earlier manager's entry over in managedFields",
                 )
             }
-            (_, Some(write)) => {
-                (Reason::NotRemoved, format!("its {} did not remove it", write.request.verb.name()), REMOVE)
-            }
+            (_, Some(_)) => (Reason::NotRemoved, "its write did not remove it".into(), REMOVE),
             (_, None) => (Reason::NotRemoved, "it saw no difference, and sent no write".into(), REMOVE),
         };
         let what = if held.is_list() { "some of these items" } else { "this" };

@@ -15,7 +15,7 @@ impl Subject<'_> {
             idle_directives(self.version.node(&write.request.body), &mut FieldPath::default(), &mut reports);
         }
         if reports.is_empty() {
-            let cause = format!("the {} said nothing that the object did not hold already", write.request.verb.name());
+            let cause = "the write said nothing that the object did not hold already";
             reports.push(FieldReport::whole(
                 Reason::NothingNew,
                 cause,

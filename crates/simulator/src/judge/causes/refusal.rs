@@ -8,8 +8,7 @@ use crate::judge::fields::Node;
 use crate::{FieldReport, Reason, Write};
 
 pub(in crate::judge) fn refusal(write: &Write, status: &Status, ty: &Type) -> Vec<FieldReport> {
-    let request = if write.request.dry_run { "dry run" } else { write.request.verb.name() };
-    let cause = |message: &str| format!("the server refused the {request} with {}: {message}", status.code);
+    let cause = |message: &str| format!("the server answers {}: {message}", status.code);
     if status.causes.is_empty() {
         return vec![FieldReport::whole(Reason::Refused, cause(&status.message), fix_for_status(status))];
     }

@@ -14,7 +14,7 @@ const COLD_REPLAY: [&str; 3] = ["traces/redeploy-keeps-server-defaults.json", "-
 const LEAST_SPEED_UP: f64 = 100.0;
 const MOST_MEGABYTES: f64 = 100.0;
 
-pub(crate) fn run(sim: &Path) -> Result<()> {
+pub(super) fn run(sim: &Path) -> Result<()> {
     let mut peak_bytes = 0;
     let all = median(5, || {
         let (elapsed, bytes) = replay(sim, &["traces"])?;
