@@ -95,10 +95,10 @@ pub(super) fn resource_quota(check: &Check) {
     let spec = check.object.field("spec");
     quota_amounts(spec.field("hard"));
     let listed = spec.field("scopes");
-    scopes(listed, listed, listed.items().iter().map(Value::str), &spec["hard"]);
+    scopes(listed, listed, &listed.items().iter().map(Value::str), &spec["hard"]);
     let expressions = spec.field("scopeSelector.matchExpressions");
     let selected = expressions.items().iter().map(|expression| expression["scopeName"].str());
-    scopes(expressions.field("scopeName"), expressions, selected, &spec["hard"]);
+    scopes(expressions.field("scopeName"), expressions, &selected, &spec["hard"]);
     for expression in expressions.items() {
         scope_expression(expressions.holding(expression));
     }
@@ -111,7 +111,7 @@ pub(super) fn resource_quota(check: &Check) {
 }
 
 /// An unknown scope is reported at `place`, and every other fault at `list`.
-fn scopes<'a>(place: At, list: At, given: impl Iterator<Item = &'a str> + Clone, hard: &Value) {
+fn scopes<'a>(place: At, list: At, given: &(impl Iterator<Item = &'a str> + Clone), hard: &Value) {
     for scope in given.clone() {
         if !SCOPES.contains(&scope) {
             place.invalid(format_args!("{scope:?}: must be one of {SCOPES:?}"));
