@@ -6,13 +6,16 @@
 
 mod admission;
 mod catalog;
+mod cel;
 mod custom;
 mod decode;
 mod defaults;
 mod kinds;
+mod memo;
 mod object;
 mod ownership;
 pub mod patch;
+mod pattern;
 mod quantity;
 mod request;
 mod resource;

@@ -143,7 +143,7 @@ impl Resource {
     /// Parts that `object` shares with `known`, which is decoded already, may be skipped.
     pub(crate) fn decode(&self, object: &Value, route: Route, known: &Value) -> Result<Decoded, String> {
         match &self.custom {
-            Some(custom) => custom.prune(object),
+            Some(custom) => custom.prune(object, route),
             None => decode(object, &self.ty, route, known),
         }
     }

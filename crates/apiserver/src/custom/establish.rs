@@ -4,6 +4,13 @@ use reconcile_sim_tree::Value;
 
 use crate::kinds::{condition, set_condition};
 
+pub(crate) const APPROVAL: &str = "api-approved.kubernetes.io";
+
+/// Whether a group is Kubernetes' own, so that its CRDs need the annotation [`APPROVAL`].
+pub(crate) fn is_protected(group: &str) -> bool {
+    ["k8s.io", "kubernetes.io"].iter().any(|domain| format!(".{group}").ends_with(&format!(".{domain}")))
+}
+
 /// `definition` with its names accepted and itself established, unless another CRD of its group has its kind.
 pub(crate) fn established<'a>(definition: &Value, mut others: impl Iterator<Item = &'a Value>, now: i64) -> Value {
     let (group, names) = (definition.at("spec.group"), definition.at("spec.names"));
@@ -24,9 +31,8 @@ pub(crate) fn established<'a>(definition: &Value, mut others: impl Iterator<Item
     set("NamesAccepted", "True", "NoConflicts", "no conflicts found");
     set("Established", "True", "InitialNamesAccepted", "the initial names have been accepted");
 
-    let is_protected =
-        ["k8s.io", "kubernetes.io"].iter().any(|domain| format!(".{}", group.str()).ends_with(&format!(".{domain}")));
-    let approval = definition.at("metadata.annotations")["api-approved.kubernetes.io"].str();
+    let is_protected = is_protected(group.str());
+    let approval = definition.at("metadata.annotations")[APPROVAL].str();
     const CONFORMANT: &str = "KubernetesAPIApprovalPolicyConformant";
     if is_protected && approval.starts_with("unapproved") {
         set(CONFORMANT, "False", "UnapprovedAnnotation", &format!("not approved: {approval:?}"));

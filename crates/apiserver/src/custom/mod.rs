@@ -4,9 +4,12 @@ mod establish;
 mod prune;
 mod types;
 
+use std::sync::OnceLock;
+
 use reconcile_sim_tree::{Text, Value};
 
-pub(crate) use self::establish::established;
+pub(crate) use self::establish::{APPROVAL, established, is_protected};
+pub(crate) use self::prune::has_unknown_fields;
 use crate::Resource;
 use crate::kinds::Rules;
 use crate::resource::{Derived, ScalePaths};
@@ -21,6 +24,23 @@ pub(crate) struct Custom {
     pub(crate) converts_by_webhook: bool,
     /// Whether its CRD is being deleted.
     pub(crate) terminating: bool,
+    has_rules: OnceLock<bool>,
+}
+
+impl Custom {
+    /// Whether its schema has a CEL rule anywhere.
+    pub(crate) fn has_rules(&self) -> bool {
+        *self.has_rules.get_or_init(|| has_rules(&self.schema))
+    }
+}
+
+fn has_rules(schema: &Value) -> bool {
+    schema.entries().iter().any(|(keyword, stated)| match keyword.as_str() {
+        "x-kubernetes-validations" => !stated.is_zero(),
+        "items" | "additionalProperties" => has_rules(stated),
+        "properties" => stated.entries().iter().any(|(_, property)| has_rules(property)),
+        _ => false,
+    })
 }
 
 /// The name of the version that a CRD stores.
@@ -62,6 +82,7 @@ pub(crate) fn resources(definition: &Value) -> impl Iterator<Item = Resource> {
                     .collect(),
                 converts_by_webhook: spec.at("conversion.strategy") == "Webhook",
                 terminating: definition.at("metadata.deletionTimestamp").is_set(),
+                has_rules: OnceLock::new(),
             }),
             derived: Derived::default(),
         }

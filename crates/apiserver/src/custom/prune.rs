@@ -8,8 +8,9 @@ use crate::schema::table;
 
 impl Custom {
     /// `object` without the fields that the schema does not declare, and without nulls that it does not allow.
-    pub(crate) fn prune(&self, object: &Value) -> Result<Decoded, String> {
-        let mut pruner = Pruner::default();
+    /// An apply keeps those nulls, so that validation refuses them.
+    pub(crate) fn prune(&self, object: &Value, route: Route) -> Result<Decoded, String> {
+        let mut pruner = Pruner { keeps_nulls: route == Route::Untyped, ..Pruner::default() };
         let value = pruner.map(object, &self.schema, false, true)?;
         Ok(Decoded { value, unknown: pruner.unknown })
     }
@@ -19,10 +20,17 @@ impl Custom {
     }
 }
 
+/// Whether pruning would take a field out of `value`, other than from an embedded resource's metadata.
+pub(crate) fn has_unknown_fields(value: &Value, schema: &Value) -> bool {
+    let mut pruner = Pruner::default();
+    pruner.value(value, schema, false).is_ok() && pruner.unknown.iter().any(|path| !path.contains("metadata."))
+}
+
 #[derive(Default)]
 struct Pruner<'a> {
     place: Place<'a>,
     unknown: Vec<String>,
+    keeps_nulls: bool,
 }
 
 impl<'a> Pruner<'a> {
@@ -55,7 +63,8 @@ impl<'a> Pruner<'a> {
                     return Err(format!("{}: must be a string", self.place));
                 }
                 ("apiVersion" | "kind", _) if is_resource => pruned.insert(key.clone(), value.clone()),
-                (_, Some(inner)) if is_misplaced_null(value, inner) && inner["default"].is_null() => {}
+                (_, Some(inner))
+                    if !self.keeps_nulls && is_misplaced_null(value, inner) && inner["default"].is_null() => {}
                 (_, Some(inner)) => pruned.insert(key.clone(), self.value(value, inner, false)?),
                 (_, None) if preserve => pruned.insert(key.clone(), value.clone()),
                 (_, None) => self.unknown.push(self.place.to_string()),

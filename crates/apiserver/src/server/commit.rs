@@ -7,6 +7,7 @@ use reconcile_sim_tree::{Value, zip_sorted};
 use super::size::fits_in_etcd;
 use super::store::Stored;
 use super::{Accepted, Handling};
+use crate::custom::Custom;
 use crate::decode::Route;
 use crate::kinds::{Change, allocate_job_labels};
 use crate::ownership::has_residue;
@@ -75,8 +76,9 @@ impl Handling<'_> {
         for path in ["metadata.uid", "metadata.deletionGracePeriodSeconds"] {
             body.set_default(path, old.at(path));
         }
-        // What is stored has been validated, and a rule that it breaks now is not held against it.
-        if !body.share_with(old) {
+        // What is stored has been validated, and a rule that it breaks now is not held against it. But a CEL
+        // rule such as `self > oldSelf` refuses even a write that changes nothing.
+        if !body.share_with(old) || self.resource.custom.as_ref().is_some_and(Custom::has_rules) {
             self.validate(body, Some(old))?;
         }
 

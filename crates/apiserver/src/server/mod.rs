@@ -17,6 +17,7 @@ use reconcile_sim_tree::{Value, tree};
 pub use self::fresh::FreshInstall;
 pub(crate) use self::store::Store;
 use self::store::Stored;
+use crate::decode::Route;
 use crate::kinds::Allocator;
 use crate::sources::Sources;
 use crate::{
@@ -133,7 +134,7 @@ impl Server {
     /// A read decodes and defaults in the version that was stored, and then converts.
     fn view(&self, resource: &Resource, persisted: &Value, known: &Value) -> Value {
         let stored_as = self.catalog.sibling(resource, persisted["apiVersion"].str()).unwrap_or(resource);
-        let pruned = stored_as.custom.as_ref().and_then(|custom| custom.prune(persisted).ok());
+        let pruned = stored_as.custom.as_ref().and_then(|custom| custom.prune(persisted, Route::Storage).ok());
         let mut view = pruned.map_or_else(|| persisted.clone(), |pruned| pruned.value);
         stored_as.default(&mut view, known);
         resource.convert(&view)

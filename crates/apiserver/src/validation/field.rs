@@ -1,6 +1,6 @@
 //! A cursor into the object that is being validated. It spells its path only when it has a fault to report.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::ops::{Deref, RangeInclusive};
@@ -58,6 +58,11 @@ impl<'a> At<'a> {
         self.value.items().iter().enumerate().map(|(index, item)| self.hop(item, Hop::Index(index)))
     }
 
+    /// An object's fields, whose names may hold dots.
+    pub(super) fn members(&'a self) -> impl Iterator<Item = (&'a str, Self)> {
+        self.value.entries().iter().map(|(name, value)| (name.as_str(), self.hop(value, Hop::Fields(name))))
+    }
+
     /// This place with another value, for where the real server reports a fault under a path that is not the value's.
     pub(super) fn holding(self, value: &'a Value) -> Self {
         Self { value, ..self }
@@ -94,6 +99,18 @@ impl<'a> At<'a> {
 
     pub(super) fn too_long(&self, most: usize) {
         self.fail("FieldValueTooLong", format_args!("Too long: may not be more than {most} bytes"));
+    }
+
+    /// Every fault so far, anywhere in the object.
+    pub(super) fn causes(&self) -> RefMut<'a, Vec<Cause>> {
+        RefMut::map(self.report.borrow_mut(), |report| &mut report.causes)
+    }
+
+    /// Returns the faults that `check` finds, instead of reporting them.
+    pub(super) fn trial(&self, check: impl FnOnce()) -> Vec<Cause> {
+        let before = self.causes().len();
+        check();
+        self.causes().split_off(before)
     }
 
     /// Tells the user of a check that the real server makes here and this one cannot.

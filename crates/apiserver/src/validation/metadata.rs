@@ -15,7 +15,15 @@ pub(super) fn object_meta(check: &Check) {
     let kind = if check.resource.is_custom() { "" } else { check.resource.kind.as_str() };
     let is_lax = is_lax(check);
     let has_own_rule = !is_lax && (check.old.is_none() || rechecks_name(kind));
-    name(metadata, if has_own_rule { name_format(kind) } else { None });
+    let format = if has_own_rule { name_format(kind) } else { None };
+    fields(metadata, format, !is_lax && !takes_any_finalizer(kind));
+    if let Some(old) = check.old {
+        update(metadata, &old["metadata"]);
+    }
+}
+
+pub(super) fn fields(metadata: At, name_format: Option<Format>, needs_standard_finalizers: bool) {
+    name(metadata, name_format);
     metadata.field("generation").not_negative();
     labels(metadata.field("labels"));
     annotations(metadata.field("annotations"));
@@ -24,15 +32,12 @@ pub(super) fn object_meta(check: &Check) {
     let finalizers = metadata.field("finalizers");
     for finalizer in finalizers.each() {
         finalizers.check_text(finalizer.str(), names::qualified_name);
-        if !is_lax && !takes_any_finalizer(kind) {
+        if needs_standard_finalizers {
             finalizer.is(standard_finalizer);
         }
     }
     if finalizers.contains("orphan") && finalizers.contains("foregroundDeletion") {
         finalizers.invalid("finalizer orphan and foregroundDeletion cannot be both set");
-    }
-    if let Some(old) = check.old {
-        update(metadata, &old["metadata"]);
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod claim;
 mod cluster;
+mod custom;
 mod field;
 mod metadata;
 mod names;
@@ -59,11 +60,17 @@ pub(crate) fn validate(
     let report = RefCell::default();
     let check = Check { object: At::root(object, &report), old, resource };
     let is_status = subresource == Some(Subresource::Status);
-    if !resource.is_custom() && !workloads::validate(&check, is_status) {
+    if resource.is("CustomResourceDefinition") {
+        custom::definition(&check, is_status);
+    } else if !resource.is_custom() && !workloads::validate(&check, is_status) {
         cluster::validate(&check, is_status);
     }
     if old.is_some() || !metadata::is_lax(&check) || report.borrow().causes.is_empty() {
         metadata::object_meta(&check);
+    }
+    // Last, because some faults in the metadata keep its CEL rules from running.
+    if let Some(custom) = &resource.custom {
+        custom::resource(&check, custom, is_status);
     }
     report.into_inner()
 }

@@ -22,6 +22,7 @@ use std::collections::BTreeSet;
 
 use reconcile_sim_tree::Value;
 
+pub(super) use self::webhook::client as webhook_client;
 use super::Check;
 use super::field::At;
 use super::names::{self, Format};

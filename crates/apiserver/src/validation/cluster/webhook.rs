@@ -39,7 +39,7 @@ fn review_versions(versions: At) {
     repeats(&versions, |version| version).for_each(|version| version.invalid("is listed twice"));
 }
 
-fn client(client: At) {
+pub(in crate::validation) fn client(client: At) {
     match (client.given("url"), client.given("service")) {
         (Some(url), None) => {
             // The URL may hold a password, so it is not quoted.
@@ -125,7 +125,9 @@ pub(super) fn match_conditions(conditions: At) {
 pub(super) fn expression(expression: At) {
     if expression.str().trim().is_empty() {
         expression.missing("needs a CEL expression");
+    } else if let Err(why) = crate::cel::compiles(expression.str()) {
+        expression.invalid(format_args!("syntax error: {why}"));
     } else {
-        expression.not_modelled("compilation of a CEL expression");
+        expression.not_modelled("the type check of a CEL expression");
     }
 }

@@ -1,0 +1,190 @@
+//! A value against the OpenAPI keywords of its schema.
+
+use std::cell::Cell;
+use std::cmp::Reverse;
+
+use reconcile_sim_tree::Value;
+
+use super::walk::{OldItems, is_unchanged};
+use super::{At, INT_OR_STRING, formats};
+use crate::{Cause, pattern};
+
+pub(super) fn check(at: At, old: Option<&Value>, schema: &Value) {
+    Checker { root: at, visited: Cell::new(0) }.value(at, old, schema);
+}
+
+struct Checker<'a> {
+    /// Where the real server reports that `allOf`, `anyOf`, `oneOf` or `not` does not hold.
+    root: At<'a>,
+    visited: Cell<usize>,
+}
+
+/// How a value fared against one of several schemas.
+struct Attempt {
+    faults: Vec<Cause>,
+    visited: usize,
+}
+
+impl Checker<'_> {
+    fn value(&self, at: At, old: Option<&Value>, schema: &Value) {
+        if old.is_some_and(|old| is_unchanged(&at, old, schema)) {
+            return;
+        }
+        self.visited.set(self.visited.get() + 1);
+        check_type(at, schema);
+        for (keyword, stated) in schema.entries() {
+            match keyword.as_str() {
+                "enum" => enumeration(at, stated),
+                "allOf" | "anyOf" | "oneOf" | "not" if at.is_set() => self.combination(at, keyword, stated),
+                _ => {}
+            }
+        }
+        match at.value {
+            Value::Int(_) | Value::Float(_) => number(at, schema),
+            Value::Text(text) => string(at, text, schema),
+            Value::List(items) => {
+                count(at, items.len(), &schema["minItems"], &schema["maxItems"]);
+                let old_items = OldItems::new(old, schema);
+                // The items of a default are spelled `default.[0]`.
+                let list = if std::ptr::eq(at.value, self.root.value) { at.field("").holding(at.value) } else { at };
+                list.each().for_each(|item| self.value(item, old_items.matching(item.value), &schema["items"]));
+            }
+            Value::Map(_) => self.object(at, old, schema),
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+
+    fn object(&self, at: At, old: Option<&Value>, schema: &Value) {
+        count(at, at.entries().len(), &schema["minProperties"], &schema["maxProperties"]);
+        let (properties, others) = (&schema["properties"], &schema["additionalProperties"]);
+        for (name, member) in at.members() {
+            match properties.get(name).unwrap_or(others) {
+                inner @ Value::Map(_) => self.value(member, old.and_then(|old| old.get(name)), inner),
+                Value::Bool(false) => at.invalid(format_args!("{name:?}: the schema allows no such field")),
+                _ => {}
+            }
+        }
+        for name in schema["required"].items().iter().filter(|name| at.get(name.str()).is_none()) {
+            at.field(name.str()).fail("FieldValueRequired", "Required value");
+        }
+    }
+
+    fn combination(&self, at: At, keyword: &str, stated: &Value) {
+        let schemas = if keyword == "not" { std::slice::from_ref(stated) } else { stated.items() };
+        let attempt = |schema| {
+            let before = self.visited.get();
+            Attempt { faults: at.trial(|| self.value(at, None, schema)), visited: self.visited.get() - before }
+        };
+        let failures: Vec<_> = schemas.iter().map(attempt).filter(|attempt| !attempt.faults.is_empty()).collect();
+        let passed = schemas.len() - failures.len();
+        let wanted = match keyword {
+            "allOf" if !failures.is_empty() => "every schema",
+            "anyOf" if passed == 0 && !schemas.is_empty() => "at least one schema",
+            "oneOf" if passed != 1 && !schemas.is_empty() => "exactly one schema",
+            "not" if passed == 1 => "no schema",
+            _ => return,
+        };
+        self.root.invalid(format_args!("\"{at}\" must match {wanted} under {keyword}"));
+        if keyword == "allOf" {
+            at.causes().extend(failures.into_iter().flat_map(|failure| failure.faults));
+        } else if passed == 0 {
+            // The schema that got furthest is likeliest to be the one that was meant.
+            let closest = failures.into_iter().min_by_key(|failure| Reverse(failure.visited));
+            at.causes().extend(closest.into_iter().flat_map(|failure| failure.faults));
+        }
+    }
+}
+
+fn wrong_type(at: At, wanted: &str) {
+    let found = if at.is_map() || at.is_list() { format!("a {}", at.type_name()) } else { at.value.to_string() };
+    at.fail("FieldValueTypeInvalid", format_args!("Invalid value: {found}: must be of type {wanted}"));
+}
+
+/// As exact as a float can be.
+fn is_whole(number: f64) -> bool {
+    const LARGEST_EXACT: f64 = 9_007_199_254_740_991.0;
+    number.abs() <= LARGEST_EXACT && (number - number.round()).abs() <= 1e-9 * number.abs()
+}
+
+fn check_type(at: At, schema: &Value) {
+    const EITHER: &str = "integer or string";
+    let wanted = if schema[INT_OR_STRING].is_true() { EITHER } else { schema["type"].str() };
+    let fits = match at.value {
+        Value::Null => schema["nullable"].is_true(),
+        Value::Bool(_) => wanted == "boolean",
+        Value::Int(_) => matches!(wanted, "integer" | "number" | EITHER),
+        Value::Float(number) => wanted == "number" || (matches!(wanted, "integer" | EITHER) && is_whole(*number)),
+        Value::Text(_) => matches!(wanted, "string" | EITHER),
+        Value::List(_) => wanted == "array",
+        Value::Map(_) => wanted == "object",
+    };
+    if !fits && !wanted.is_empty() {
+        wrong_type(at, wanted);
+    }
+}
+
+fn enumeration(at: At, allowed: &Value) {
+    // Go converts the value to each candidate's type, which drops a fraction. Null matches nothing, not even itself.
+    let matches = |candidate: &Value| match (at.value, candidate) {
+        (Value::Null, _) => false,
+        (Value::Float(number), Value::Int(candidate)) => *number as i64 == *candidate,
+        (Value::Int(number), Value::Float(candidate)) => *number as f64 == *candidate,
+        (value, candidate) => value == candidate,
+    };
+    if !allowed.is_zero() && !allowed.items().iter().any(matches) {
+        at.fail("FieldValueNotSupported", format_args!("Unsupported value: {}: supported values: {allowed}", at.value));
+    }
+}
+
+fn number(at: At, schema: &Value) {
+    let float = at.as_float().unwrap_or_default();
+    // Against an integer, the real server cuts the fraction off a bound or a factor.
+    let compare = |bound: f64| at.as_int().map_or(float.total_cmp(&bound), |int| int.cmp(&(bound as i64)));
+    let bounds = [("minimum", "exclusiveMinimum", "greater", false), ("maximum", "exclusiveMaximum", "less", true)];
+    for (keyword, exclusive, side, is_upper) in bounds {
+        let Some(bound) = schema[keyword].as_float() else { continue };
+        let (order, is_exclusive) = (compare(bound), schema[exclusive].is_true());
+        if if order.is_eq() { is_exclusive } else { order.is_gt() == is_upper } {
+            let or_equal = if is_exclusive { "" } else { " or equal to" };
+            at.invalid(format_args!("{}: must be {side} than{or_equal} {bound}", at.value));
+        }
+    }
+    if let Some(factor) = schema["multipleOf"].as_float() {
+        let divides = at.as_int().map_or(is_whole(float / factor), |int| int.checked_rem(factor as i64) == Some(0));
+        if factor <= 0.0 || !divides {
+            at.invalid(format_args!("{}: must be a multiple of {factor}", at.value));
+        }
+    }
+}
+
+fn string(at: At, text: &str, schema: &Value) {
+    let length = || text.chars().count() as i64;
+    // Only the first of these three is reported.
+    if let Some(most) = schema["maxLength"].as_int().filter(|most| length() > *most) {
+        at.fail("FieldValueTooLong", format_args!("Too long: may not be more than {most} characters"));
+    } else if let Some(least) = schema["minLength"].as_int().filter(|least| length() < *least) {
+        at.invalid(format_args!("{text:?}: must be at least {least} characters long"));
+    } else if let Some(pattern) = schema["pattern"].as_str() {
+        match &*pattern::compiled(pattern) {
+            Some(regex) if regex.is_match(text) => {}
+            Some(_) => at.invalid(format_args!("{text:?}: must match '{pattern}'")),
+            None => at.not_modelled(format_args!("the pattern '{pattern}' at {at}")),
+        }
+    }
+    if let Some(format) = schema["format"].as_str() {
+        match formats::allows(format, text) {
+            Some(true) => {}
+            Some(false) => wrong_type(at, format),
+            None => at.not_modelled(format_args!("the format {format} at {at}")),
+        }
+    }
+}
+
+fn count(at: At, count: usize, least: &Value, most: &Value) {
+    if (count as i64) < least.int() {
+        at.invalid(format_args!("{count} items: must have at least {least}"));
+    }
+    if most.as_int().is_some_and(|most| count as i64 > most) {
+        at.fail("FieldValueTooMany", format_args!("Too many: {count}: must have at most {most} items"));
+    }
+}
