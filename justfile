@@ -28,7 +28,7 @@ build:
 oracles shared="../shared": build
     if [ -f "{{ shared }}/oracle/replay-check" ]; then \
         python3 "{{ shared }}/oracle/replay-check" target/release/sim "{{ shared }}"/traces/core/*.json && \
-        just served python3 "{{ shared }}/oracle/conformance" check "{{ shared }}"/conformance/*.jsonl; \
+        {{ just_executable() }} served python3 "{{ shared }}/oracle/conformance" check "{{ shared }}"/conformance/*.jsonl; \
     else \
         echo "Skipped: no recordings in {{ shared }}"; \
     fi

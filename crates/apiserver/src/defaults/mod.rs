@@ -54,6 +54,8 @@ pub(crate) fn fill(value: &mut Value, ty: &Type, known: &Value) {
 fn may_have_defaults(ty: &Type) -> bool {
     match ty {
         Type::List(list) => may_have_defaults(&list.item),
+        // The group `node.k8s.io` has no defaulting at all, so its overhead is not rounded.
+        Type::Map { shape, .. } if shape.name.starts_with("node.") => false,
         Type::Map { shape, .. } => {
             !matches!(shape.name, "" | "meta.v1.ObjectMeta" | "apiextensions.v1.JSONSchemaProps")
         }

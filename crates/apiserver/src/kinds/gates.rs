@@ -13,6 +13,11 @@ pub(crate) fn is_gated(type_name: &str, field: &str) -> bool {
         "core.v1.PodSpec" => &["hostnameOverride"],
         "core.v1.PodStatus" => &["extendedResourceClaimStatus"],
         "core.v1.VolumeProjection" => &["clusterTrustBundle", "podCertificate"],
+        "resource.v1.AllocationResult" => &["allocationTimestamp"],
+        "resource.v1.AllocatedDeviceStatus" => &["shareID"],
+        "resource.v1.DeviceRequestAllocationResult" => {
+            &["bindingConditions", "bindingFailureConditions", "consumedCapacity", "shareID"]
+        }
         "resource.v1.Device" => &[
             "allNodes",
             "allowMultipleAllocations",

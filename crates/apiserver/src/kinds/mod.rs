@@ -35,6 +35,8 @@ pub(crate) struct Rules {
     pub(crate) generation_follows: &'static [&'static str],
     /// Whether they are compared as Go values, so that an empty list moves it on every write.
     pub(crate) generation_sees_empties: bool,
+    /// Whether fields that the server is about to drop move it too.
+    pub(crate) generation_sees_dropped: bool,
     /// The fields that a write to `status` cannot change.
     pub(crate) status_keeps: &'static [&'static str],
     /// The fields that such a write does not come to own. The server keeps the two lists apart, and they can differ.
@@ -55,6 +57,7 @@ impl Rules {
         starts_generation: true,
         generation_follows: &[],
         generation_sees_empties: false,
+        generation_sees_dropped: false,
         status_keeps: &["spec"],
         status_disowns: &["spec"],
         put_creates: false,
@@ -85,9 +88,11 @@ impl Rules {
             starts_generation: (!generation_follows.is_empty() && kind != "CSIDriver") || kind == "PriorityClass",
             generation_follows,
             generation_sees_empties: among("MutatingWebhookConfiguration NetworkPolicy ValidatingWebhookConfiguration"),
+            generation_sees_dropped: among("EndpointSlice ResourceSlice"),
             status_keeps,
             status_disowns: match kind {
                 "CustomResourceDefinition" => &["spec", "metadata"],
+                "CertificateSigningRequest" => &["spec", "status.conditions"],
                 "ResourceClaim" => &["spec"],
                 "ServiceCIDR" => &[],
                 _ => status_keeps,

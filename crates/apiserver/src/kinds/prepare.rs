@@ -41,6 +41,7 @@ pub(super) fn for_kind(kind: &str) -> fn(&mut Value, &Change) {
 
 pub(super) fn for_status(kind: &str) -> fn(&mut Value, &Change) {
     match kind {
+        "CertificateSigningRequest" => signing_request_status,
         "DaemonSet" => |daemon_set, change| {
             let count = &change.old.unwrap_or_default().at("metadata.annotations")[TEMPLATE_GENERATION];
             daemon_set.make("metadata.annotations").insert(TEMPLATE_GENERATION, count);
@@ -162,12 +163,23 @@ fn volume_status(volume: &mut Value, change: &Change) {
     }
 }
 
-/// `deprecatedTopology` cannot be written in v1, but it is dropped only after it has moved the generation.
-fn endpoint_slice(slice: &mut Value, change: &Change) {
-    let dropped =
-        slice.each_mut("endpoints").iter_mut().filter_map(|endpoint| endpoint.remove("deprecatedTopology")).count();
-    if let Some(old) = change.old.filter(|_| dropped > 0) {
-        slice.set("metadata.generation", old.at("metadata.generation").int().saturating_add(1));
+/// `deprecatedTopology` cannot be written in v1.
+fn endpoint_slice(slice: &mut Value, _: &Change) {
+    for endpoint in slice.each_mut("endpoints") {
+        endpoint.remove("deprecatedTopology");
+    }
+}
+
+/// A condition with no times is stamped now, or keeps the time since which it has had its status.
+fn signing_request_status(request: &mut Value, change: &Change) {
+    let earlier = change.old.unwrap_or_default().at("status.conditions").items();
+    for condition in request.each_mut("status.conditions") {
+        let unchanged =
+            earlier.iter().find(|old| old["type"] == condition["type"] && old["status"] == condition["status"]);
+        condition.set_default("lastTransitionTime", unchanged.map(|old| &old["lastTransitionTime"]));
+        ["lastTransitionTime", "lastUpdateTime"]
+            .iter()
+            .for_each(|time| condition.set_default(time, timestamp(change.now)));
     }
 }
 

@@ -105,7 +105,7 @@ pub struct Field {
     /// Whether the schema requires it.
     pub required: bool,
     /// The values that the schema lists for it, if any.
-    pub allowed: Vec<&'static str>,
+    pub allowed: Vec<Text>,
     /// Whether it is a Go pointer, so that a zero differs from nothing.
     pub pointer: bool,
     /// Whether Go prints it even when it is zero.

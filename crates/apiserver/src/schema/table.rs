@@ -7,7 +7,8 @@
 //!  FIELD TYPE [pointer] [always] number=N [list=…] [keys=…] [map=…] [patch=…] [mergeKey=…] [default=JSON] [enum=…] [required]
 //! ```
 //!
-//! A field's type is a scalar, a type's name, `[]TYPE` or `map[]TYPE`. `always` means that Go prints it even when it
+//! A field's type is a scalar, a type's name, `[]TYPE` or `map[]TYPE`. A space in an `enum` is spelled `+`.
+//! `always` means that Go prints it even when it
 //! is zero, and `number` is its protobuf number, after those of any inlined structs around it. The table is compiled
 //! in and a test reads all of it, so a malformed line is a bug and may panic.
 
@@ -89,7 +90,7 @@ fn field(owner: &str, line: Line) -> Field {
             .and_then(|text| json::parse(text, Repeats::Replace).ok())
             .map(|parsed| parsed.value),
         required: line.has("required"),
-        allowed: line.list("enum").collect(),
+        allowed: line.list("enum").map(|value| value.replace('+', " ").into()).collect(),
         pointer: line.has("pointer"),
         always: line.has("always"),
         gated: crate::kinds::is_gated(owner, line.word(0)),

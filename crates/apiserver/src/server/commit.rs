@@ -133,7 +133,8 @@ impl Handling<'_> {
             }
         } else if self.resource.is_custom() {
             let status = std::mem::replace(body, old.clone()).remove("status");
-            body.set("status", status);
+            body.remove("status");
+            status.into_iter().for_each(|status| body.insert("status", status));
         } else {
             let settable =
                 ["metadata.annotations", "metadata.finalizers", "metadata.labels", "metadata.ownerReferences"];
@@ -147,6 +148,7 @@ impl Handling<'_> {
     fn prepare(&mut self, body: &mut Value, old: Option<&Value>) -> Result<(), Status> {
         let (resource, subresource) = (&self.resource, self.request.subresource);
         let change = Change { old, ty: &resource.ty, now: self.server.sources.now };
+        let undropped = resource.rules.generation_sees_dropped.then(|| body.clone());
         match subresource {
             Some(Subresource::Status) => (resource.rules.prepare_status)(body, &change),
             Some(Subresource::Finalize) => {}
@@ -155,9 +157,9 @@ impl Handling<'_> {
         if !resource.is_custom() {
             *body = resource.decode(body, Route::Storage, old.unwrap_or_default()).map_err(Status::unforeseen)?.value;
         }
-        if let Some(old) =
-            old.filter(|old| subresource != Some(Subresource::Status) && self.is_new_generation(body, old))
-        {
+        if let Some(old) = old.filter(|old| {
+            subresource != Some(Subresource::Status) && self.is_new_generation(undropped.as_ref().unwrap_or(body), old)
+        }) {
             body.set(GENERATION, old.at(GENERATION).int().saturating_add(1));
         }
         self.passed(Stage::Prepared, body);

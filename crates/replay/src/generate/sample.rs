@@ -116,7 +116,7 @@ pub(super) fn sample(hint: Hint, depth: usize, rng: &mut Rng) -> Value {
 
 fn text(hint: Hint, rng: &mut Rng) -> String {
     if let Some((field, _)) = hint.field.filter(|(field, _)| !field.allowed.is_empty()) {
-        return pick(&field.allowed, rng).replace('+', " ");
+        return pick(&field.allowed, rng).into();
     }
     let options: &[&str] = match (hint.owner(), hint.name()) {
         ("LabelSelectorRequirement", "operator") => &["In", "NotIn", "Exists", "DoesNotExist"],

@@ -168,6 +168,7 @@ impl Writer<'_> {
         let under = |subresource: &str| format!("{}/{subresource}{query}", self.path);
         let (status_path, scale_path) = (under("status"), under("scale"));
 
+        let is_definition = self.resource.is("CustomResourceDefinition");
         let step = match self.rng.usize(..20) {
             0..12 if self.live.is_null() => {
                 step("POST", &format!("{}{query}", self.collection), "json", manifest.clone())
@@ -181,7 +182,8 @@ impl Writer<'_> {
                 strategic(three_way_strategic(&self.manifest, manifest, &self.live, &ty).unwrap_or(Value::EMPTY_MAP))
             }
             9 => step("PATCH", &path, "json-patch+json", json_patch_between(&self.manifest, manifest)),
-            10..13 if self.resource.serves(Subresource::Status) => {
+            // A CRD's controllers race with a write to its status, and with whatever follows its deletion.
+            10..13 if self.resource.serves(Subresource::Status) && !is_definition => {
                 let mut body = self.manifest.clone();
                 body.set("status", Value::EMPTY_MAP);
                 let body = (0..3).fold(body, |body, _| self.edited(&body, true));
@@ -191,8 +193,7 @@ impl Writer<'_> {
                 let body = tree!({"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {"name": "x"}, "spec": {"replicas": self.rng.i64(0..4)}});
                 return (any_way(&scale_path, body), false);
             }
-            // A CRD's controllers race with whatever follows its deletion.
-            14 if self.rng.bool() && !self.resource.is("CustomResourceDefinition") => {
+            14 if self.rng.bool() && !is_definition => {
                 let policy = [None, Some("Background"), Some("Foreground"), Some("Orphan")][self.rng.usize(..4)];
                 // The real server puts a Namespace's finalizers in a random order when it adds one.
                 let policy = policy.filter(|_| !self.resource.is("Namespace"));
