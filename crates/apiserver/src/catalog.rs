@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use reconcile_sim_tree::{Text, Value};
+use reconcile_sim_tree::{FieldPath, Text, Value};
 
+use crate::decode::check_types;
 use crate::schema::table;
 use crate::{Resource, custom, group_of};
 
@@ -41,6 +42,17 @@ impl Catalog {
     /// Every kind in every version that is served.
     pub fn resources(&self) -> impl Iterator<Item = &Arc<Resource>> {
         BUILT_IN.values().chain(self.custom.values()).flatten().filter(|resource| is_served(resource))
+    }
+
+    /// Whether each value of a manifest has the type of its field. Of an unknown kind, only the metadata is known.
+    pub fn check_types(&self, manifest: &Value) -> Result<(), (FieldPath, String)> {
+        let resource = self.find(manifest["apiVersion"].str(), manifest["kind"].str());
+        match resource {
+            Some(resource) => check_types(manifest, &resource.ty),
+            None => check_types(&manifest["metadata"], table::named("meta.v1.ObjectMeta")).map_err(|(path, cause)| {
+                ([&FieldPath::of_fields("metadata")[..], &path].concat().as_slice().into(), cause)
+            }),
+        }
     }
 
     /// Starts to serve what a CRD defines, in place of what it defined before.

@@ -6,7 +6,7 @@ use std::fmt;
 use base64::Engine;
 use base64::engine::{GeneralPurpose, general_purpose};
 use jiff::Timestamp;
-use reconcile_sim_tree::{List, Map, Value};
+use reconcile_sim_tree::{FieldPath, List, Map, Step, Value};
 
 use crate::quantity::Quantity;
 use crate::schema::{Field, Shape, Type};
@@ -62,6 +62,18 @@ pub(crate) fn decode(value: &Value, ty: &Type, route: Route, known: &Value) -> R
     }
 }
 
+/// The first value that has the wrong type, and what is wrong with it.
+pub(crate) fn check_types(value: &Value, ty: &Type) -> Result<(), (FieldPath, String)> {
+    let mut decoder = Decoder { route: Route::Json, place: Place::default(), unknown: Vec::new() };
+    decoder.value(value, ty, &Value::Null).map(drop).map_err(|problem| {
+        let steps = decoder.place.0.iter().map(|segment| match segment {
+            Segment::Field(name) => Step::Field((*name).into()),
+            Segment::Index(index) => Step::Index(*index),
+        });
+        (steps.collect::<Vec<_>>().as_slice().into(), problem)
+    })
+}
+
 struct Decoder<'a> {
     route: Route,
     /// After an error, this is where it was.
@@ -112,7 +124,18 @@ impl<'a> Decoder<'a> {
             (Type::SchemaOr(_), Value::List(items)) => self.list(items, ty, known)?,
             (Type::List(list), Value::List(items)) => self.list(items, &list.item, known)?,
             (Type::Map { shape, .. } | Type::SchemaOr(shape), Value::Map(map)) => self.map(map, shape, known)?,
-            _ => return Err(format!("expected {}, but found a value of type {}", expectation(ty), value.type_name())),
+            _ => {
+                let hint = if matches!(ty, Type::Text) && !value.is_map() && !value.is_list() {
+                    "; put it in quotes"
+                } else {
+                    ""
+                };
+                return Err(format!(
+                    "expected {}, but found a value of type {}{hint}",
+                    expectation(ty),
+                    value.type_name()
+                ));
+            }
         })
     }
 

@@ -165,12 +165,17 @@ impl Resource {
         })
     }
 
+    /// Whether only its `status` subresource can change its status.
+    pub(crate) fn guards_status(&self) -> bool {
+        self.has_status && !self.is("ServiceCIDR")
+    }
+
     /// The fields that a write to this part of the object cannot change, and so does not come to own.
     pub(crate) fn reset_fields(&self, subresource: Option<Subresource>) -> &FieldSet {
         let (slot, paths): (_, &[&str]) = match subresource {
             Some(Subresource::Status) => (0, self.rules.status_disowns),
             None if self.is("CertificateSigningRequest") => (1, &["spec", "status"]),
-            None | Some(Subresource::Finalize) if self.has_status => (1, &["status"]),
+            None | Some(Subresource::Finalize) if self.guards_status() => (1, &["status"]),
             _ => (2, &[]),
         };
         self.derived.reset_fields[slot].get_or_init(|| FieldSet::of(paths))

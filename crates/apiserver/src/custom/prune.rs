@@ -8,11 +8,11 @@ use crate::schema::table;
 
 impl Custom {
     /// `object` without the fields that the schema does not declare, and without nulls that it does not allow.
-    /// An apply keeps those nulls, so that validation refuses them.
+    /// What an apply makes is pruned only when it is stored, so validation and the generation see all of it.
     pub(crate) fn prune(&self, object: &Value, route: Route) -> Result<Decoded, String> {
-        let mut pruner = Pruner { keeps_nulls: route == Route::Untyped, ..Pruner::default() };
+        let mut pruner = Pruner::default();
         let value = pruner.map(object, &self.schema, false, true)?;
-        Ok(Decoded { value, unknown: pruner.unknown })
+        Ok(Decoded { value: if route == Route::Untyped { object.clone() } else { value }, unknown: pruner.unknown })
     }
 
     pub(crate) fn default(&self, object: &mut Value) {
@@ -30,7 +30,6 @@ pub(crate) fn has_unknown_fields(value: &Value, schema: &Value) -> bool {
 struct Pruner<'a> {
     place: Place<'a>,
     unknown: Vec<String>,
-    keeps_nulls: bool,
 }
 
 impl<'a> Pruner<'a> {
@@ -63,8 +62,7 @@ impl<'a> Pruner<'a> {
                     return Err(format!("{}: must be a string", self.place));
                 }
                 ("apiVersion" | "kind", _) if is_resource => pruned.insert(key.clone(), value.clone()),
-                (_, Some(inner))
-                    if !self.keeps_nulls && is_misplaced_null(value, inner) && inner["default"].is_null() => {}
+                (_, Some(inner)) if is_misplaced_null(value, inner) && inner["default"].is_null() => {}
                 (_, Some(inner)) => pruned.insert(key.clone(), self.value(value, inner, false)?),
                 (_, None) if preserve => pruned.insert(key.clone(), value.clone()),
                 (_, None) => self.unknown.push(self.place.to_string()),

@@ -163,6 +163,10 @@ fn read_metric(v1: &Value, part: &str) -> Value {
         for (name, path) in fields {
             read.set(&path.replace('*', part), &v1[source][name.replace('*', part).as_str()]);
         }
+        // v1 prints this even when v2 has none.
+        if read.at("current.averageValue") == "0" && read.at("current.averageUtilization").is_set() {
+            read.unset("current.averageValue");
+        }
         let kinds = [("averageUtilization", "Utilization"), ("averageValue", "AverageValue"), ("value", "Value")];
         read.set(
             "target.type",

@@ -31,6 +31,8 @@ pub(crate) fn is_gated(type_name: &str, field: &str) -> bool {
         ],
         "resource.v1.DeviceCapacity" => &["requestPolicy"],
         "resource.v1.DeviceClassSpec" => &["extendedResourceName"],
+        "resource.v1.DeviceConstraint" => &["distinctAttribute"],
+        "resource.v1.DeviceSubRequest" | "resource.v1.ExactDeviceRequest" => &["capacity"],
         "resource.v1.ResourceSliceSpec" => &["perDeviceNodeSelection", "sharedCounters"],
         "storage.v1.CSIDriverSpec" => &["nodeAllocatableUpdatePeriodSeconds"],
         "storage.v1.VolumeError" => &["errorCode"],

@@ -28,7 +28,6 @@ pub(super) fn for_kind(kind: &str) -> fn(&mut Value, &Change) {
         },
         "PersistentVolumeClaim" => claim,
         "Pod" => pod::prepare,
-        "ResourceClaim" => resource_claim,
         "Service" => service::prepare,
         "ServiceAccount" => |account, _| {
             for secret in account.each_mut("secrets") {
@@ -180,18 +179,6 @@ fn signing_request_status(request: &mut Value, change: &Change) {
         ["lastTransitionTime", "lastUpdateTime"]
             .iter()
             .for_each(|time| condition.set_default(time, timestamp(change.now)));
-    }
-}
-
-/// These belong to features that are off, and yet a template for a claim keeps them.
-fn resource_claim(claim: &mut Value, _: &Change) {
-    let strip = |request: &mut Value| request.make_map().retain(|key, _| !matches!(key, "capacity" | "tolerations"));
-    for request in claim.each_mut("spec.devices.requests") {
-        request.at_mut("exactly").into_iter().for_each(strip);
-        request.each_mut("firstAvailable").iter_mut().for_each(strip);
-    }
-    for constraint in claim.each_mut("spec.devices.constraints") {
-        constraint.remove("distinctAttribute");
     }
 }
 

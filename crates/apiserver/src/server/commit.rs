@@ -38,7 +38,7 @@ impl Handling<'_> {
         }
         self.allocate(body, None)?;
         // A kubelet registers its Node with a status.
-        if self.resource.has_status && !self.resource.is("Node") {
+        if self.resource.guards_status() && !self.resource.is("Node") {
             body.remove("status");
         }
         if self.resource.rules.starts_generation {
@@ -128,7 +128,7 @@ impl Handling<'_> {
     /// A write to the object cannot change its status, and a write to the status can change little else.
     fn keep_other_parts(&self, body: &mut Value, old: &Value) {
         if self.request.subresource != Some(Subresource::Status) {
-            if self.resource.has_status {
+            if self.resource.guards_status() {
                 body.copy_from(old, "status");
             }
         } else if self.resource.is_custom() {
@@ -155,7 +155,15 @@ impl Handling<'_> {
             _ => (resource.rules.prepare)(body, &change),
         }
         if !resource.is_custom() {
-            *body = resource.decode(body, Route::Storage, old.unwrap_or_default()).map_err(Status::unforeseen)?.value;
+            // An object that loses its last finalizer is answered with, but never stored.
+            let is_leaving = old.is_some_and(|old| old.at("metadata.deletionTimestamp").is_set())
+                && body.at("metadata.finalizers").is_zero();
+            let route = if is_leaving && !resource.is("Pod") && !resource.is("Namespace") {
+                Route::Json
+            } else {
+                Route::Storage
+            };
+            *body = resource.decode(body, route, old.unwrap_or_default()).map_err(Status::unforeseen)?.value;
         }
         if let Some(old) = old.filter(|old| {
             subresource != Some(Subresource::Status) && self.is_new_generation(undropped.as_ref().unwrap_or(body), old)
@@ -197,8 +205,14 @@ impl Handling<'_> {
         let (server, resource, id) = (&*self.server, Arc::clone(&self.resource), self.id());
         let mut persisted =
             server.catalog.sibling(&resource, &resource.storage_version).unwrap_or(&resource).convert(&new.body);
-        if resource.is_custom() {
-            persisted = persisted.with_whole_floats_as_integers();
+        if let Some(custom) =
+            server.catalog.sibling(&resource, &resource.storage_version).and_then(|stored_as| stored_as.custom.as_ref())
+        {
+            persisted = custom
+                .prune(&persisted, Route::Storage)
+                .map_err(Status::unforeseen)?
+                .value
+                .with_whole_floats_as_integers();
         }
         let held = server.store.objects.get(&id);
         if let Some(held) = held.filter(|held| held.persisted == persisted && held.object.managers == new.managers) {

@@ -39,8 +39,8 @@ impl Catalog {
 }
 
 impl Resource {
-    /// Whether validation would refuse an update from `old` to `new`.
-    pub fn refuses(&self, new: &Value, old: &Value) -> bool {
-        !validation::validate(self, new, Some(old), None).causes.is_empty()
+    /// Whether validation would refuse `new`, as an update from `old` or else as a create.
+    pub fn refuses(&self, new: &Value, old: Option<&Value>) -> bool {
+        !validation::validate(self, new, old, None).causes.is_empty()
     }
 }
