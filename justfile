@@ -1,3 +1,5 @@
+set shell := ["bash", "-cu"]
+
 # List the recipes
 default:
     @just --list --unsorted
@@ -16,8 +18,9 @@ lint:
 test:
     cargo test --locked
 
-# Rewrite the snapshots; read `git diff snapshots` afterwards
+# Rewrite the trace schema and the snapshots; read `git diff snapshots` afterwards
 snapshots:
+    cargo run --locked --quiet -- schema > docs/trace.schema.json
     INSTA_UPDATE=always cargo test --locked --test suite
 
 # Build target/release/sim
@@ -27,7 +30,8 @@ build:
 # Hold sim to the recordings of a real server, if they are there
 oracles shared="../shared": build
     if [ -f "{{ shared }}/oracle/replay-check" ]; then \
-        python3 "{{ shared }}/oracle/replay-check" target/release/sim "{{ shared }}"/traces/core/*.json && \
+        python3 "{{ shared }}/oracle/replay-check" target/release/sim "{{ shared }}"/traces/{core,field}/*.json && \
+        python3 "{{ shared }}/oracle/inputs-check" target/release/sim "{{ shared }}/inputs" && \
         {{ just_executable() }} served python3 "{{ shared }}/oracle/conformance" check "{{ shared }}"/conformance/*.jsonl; \
     else \
         echo "Skipped: no recordings in {{ shared }}"; \

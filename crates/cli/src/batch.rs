@@ -5,14 +5,15 @@ use std::collections::HashSet;
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 use reconcile_sim_journal::{Journal, Origin, Record};
-use reconcile_sim_replay::Trace;
+use reconcile_sim_replay::{Origins, Trace};
 use reconcile_sim_simulator::strategy::BuiltIn;
 use reconcile_sim_simulator::{Run, replay};
 
 use crate::error::Error;
+use crate::known::Baseline;
 use crate::options::{Playing, Reporting};
 use crate::report::{Report, RunReport, TraceReport};
-use crate::terminal;
+use crate::{Outcome, terminal};
 
 /// Runs go in waves, so that no more than two waves' rows are in memory: one being played, and one being stored.
 const WAVE_PER_THREAD: usize = 8;
@@ -24,7 +25,29 @@ struct Played {
     warnings: Vec<String>,
 }
 
-pub(crate) fn play(traces: &[Trace], playing: &Playing, reporting: &Reporting) -> Result<Report, Error> {
+/// Plays, prints the report, and gives the verdict. Manifests come with their `origins`.
+pub(crate) fn judge(
+    traces: &[Trace],
+    origins: Option<Origins>,
+    playing: &Playing,
+    reporting: &Reporting,
+) -> Result<Outcome, Error> {
+    let read = if reporting.update_baseline { Baseline::read_if_present } else { Baseline::read };
+    let baseline = reporting.baseline.as_deref().map(|path| read(path).map(|baseline| (path, baseline))).transpose()?;
+    let mut report = Report::new(play(traces, playing, reporting)?, origins, playing.choice.is_named());
+    report.leave_out(&reporting.ignore);
+    if let Some((path, mut baseline)) = baseline {
+        if reporting.update_baseline {
+            report.update(&mut baseline);
+            baseline.write(path)?;
+        }
+        report.leave_out_known(&baseline);
+    }
+    report.print(reporting.format)?;
+    Ok(if report.failures().next().is_none() { Outcome::Passed } else { Outcome::Failed })
+}
+
+fn play(traces: &[Trace], playing: &Playing, reporting: &Reporting) -> Result<Vec<TraceReport>, Error> {
     let strategies = playing.choice.strategies();
     let pairs: Vec<_> =
         traces.iter().flat_map(|trace| strategies.iter().map(move |strategy| (trace, *strategy))).collect();
@@ -61,7 +84,7 @@ pub(crate) fn play(traces: &[Trace], playing: &Playing, reporting: &Reporting) -
 
     let mut reports = reports.into_iter();
     let traces = traces.iter().map(|trace| TraceReport::new(trace, reports.by_ref().take(strategies.len()).collect()));
-    Ok(Report { traces: traces.collect(), strategies_were_named: playing.choice.is_named() })
+    Ok(traces.collect())
 }
 
 fn record(run: &Run, trace: &Trace, strategy: &BuiltIn, playing: &Playing) -> Record {

@@ -3,7 +3,7 @@
 mod batch;
 mod commands;
 mod error;
-mod ignore;
+mod known;
 mod options;
 mod report;
 mod terminal;
@@ -17,6 +17,9 @@ use clap::Parser;
 #[command(name = "sim", version, after_help = EXIT_STATUSES)]
 enum Command {
     Replay(commands::replay::Arguments),
+    Check(commands::check::Arguments),
+    /// Print the JSON Schema of a trace file, for editors
+    Schema,
     Serve(commands::serve::Arguments),
     Strategies(commands::strategies::Arguments),
 }
@@ -33,6 +36,8 @@ enum Outcome {
 pub fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Replay(arguments) => commands::replay::run(&arguments),
+        Command::Check(arguments) => commands::check::run(&arguments),
+        Command::Schema => commands::schema::run(),
         Command::Serve(arguments) => commands::serve::run(&arguments),
         Command::Strategies(arguments) => commands::strategies::run(&arguments),
     };

@@ -11,7 +11,7 @@ use reconcile_sim_replay::names;
 use reconcile_sim_simulator::Options;
 use reconcile_sim_simulator::strategy::{self, BuiltIn};
 
-use crate::ignore::Ignore;
+use crate::known::Ignore;
 
 /// Every reconcile is kept until its run has been judged, so a loop must not go on for as long as anyone asks.
 const MOST_RECONCILES: u64 = 1000;
@@ -101,8 +101,16 @@ pub(crate) struct Reporting {
     pub(crate) format: Format,
 
     /// Leave these findings out of the report and the exit status; repeatable
-    #[arg(long, value_name = "CODE[:KIND[/NAME]]")]
+    #[arg(long, value_name = "CODE[:KIND[/NAME]][@PATH]")]
     pub(crate) ignore: Vec<Ignore>,
+
+    /// Leave out the findings that this file lists, so that only new ones fail
+    #[arg(long, value_name = "FILE")]
+    pub(crate) baseline: Option<PathBuf>,
+
+    /// Write the findings to the baseline file first
+    #[arg(long, requires = "baseline")]
+    pub(crate) update_baseline: bool,
 
     /// Show the values of Secrets
     #[arg(long)]

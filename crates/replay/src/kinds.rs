@@ -1,6 +1,6 @@
 //! Which kinds an input may name, and whether their objects live in a namespace.
 
-use reconcile_sim_apiserver::{Catalog, Target, group_of};
+use reconcile_sim_apiserver::{Catalog, KUBERNETES, Target, group_of};
 use reconcile_sim_tree::Value;
 
 use crate::diagnostic::Fault;
@@ -81,12 +81,15 @@ impl Kinds {
         let custom = crds().map(|spec| format!("{}/{}", spec["group"].str(), spec["versions"][0]["name"].str()));
         let served: Vec<_> = built_in.map(|resource| resource.api_version.to_string()).chain(custom).collect();
         if !served.is_empty() {
-            let cause = format!("{api_version:?} has no kind {kind}; did you mean {:?}?", served.join(" or "));
+            let cause = format!(
+                "{api_version:?} is not served for {kind} in Kubernetes {KUBERNETES}; did you mean {:?}?",
+                served.join(" or ")
+            );
             return Err(Fault::at("apiVersion", cause));
         }
         let hint = match names::nearest(kind, self.names()) {
-            Some(nearest) => format!("did you mean {nearest:?}? A custom resource needs its CRD in the trace"),
-            None => "a custom resource needs its CRD in the trace".into(),
+            Some(nearest) => format!("did you mean {nearest:?}? A custom resource needs its CRD"),
+            None => "it may have been removed from Kubernetes, or be a custom resource whose CRD is missing".into(),
         };
         Err(Fault::at("kind", format!("unknown kind {kind:?}; {hint}")))
     }

@@ -3,6 +3,8 @@
 use reconcile_sim_apiserver::{Request, Target, Webhook};
 use reconcile_sim_tree::Value;
 
+use crate::strategy::BuiltIn;
+
 /// Events in order. Whoever builds one fills in the namespace of every namespaced object and target, and leaves it
 /// out of every other.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -25,6 +27,8 @@ pub enum Event {
     Write(Request, Timing),
     /// A mutating webhook is registered.
     Webhook(Webhook),
+    /// From now on the operator uses this tool, or for none the strategy under test. It reconciles nothing yet.
+    Switch(Option<&'static BuiltIn>),
 }
 
 impl Event {
@@ -36,6 +40,7 @@ impl Event {
             Self::Undeploy(_) => "undeploy",
             Self::Write(..) => "write",
             Self::Webhook(_) => "webhook",
+            Self::Switch(_) => "switch",
         }
     }
 }

@@ -9,6 +9,6 @@ pub mod strategy;
 
 pub use finding::{Code, FieldReport, Finding, Note, NoteCode, Reason};
 pub use history::{Event, History, Timing};
-pub use play::{OPERATOR, Options, replay};
+pub use play::{OPERATOR, Options, SETUP, replay};
 pub use run::{Run, Write};
 pub use strategy::Strategy;

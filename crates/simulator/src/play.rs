@@ -13,8 +13,8 @@ use crate::{Event, History, Run, Strategy, Timing, Write};
 /// The field manager of the strategy under test.
 pub const OPERATOR: &str = "operator";
 
-/// The manager of the namespaces that are created on first use.
-const SETUP: &str = "sim";
+/// The manager of what a history needs and does not create, such as a namespace on its first use.
+pub const SETUP: &str = "sim";
 
 /// How to play a history.
 #[derive(Debug, Clone)]
@@ -44,9 +44,22 @@ pub fn replay(history: &History, strategy: &mut dyn Strategy, options: &Options)
         insisting: BTreeMap::new(),
         known_namespaces: namespaces_created_by(history),
     };
+    let (mut other_tool, mut has_played): (Option<Box<dyn Strategy>>, _) = (None, false);
     for (index, event) in history.events.iter().enumerate() {
         player.event = index;
-        player.play(event, strategy);
+        if let Event::Switch(tool) = event {
+            other_tool = tool.map(|tool| tool.recipe.build());
+        }
+        match &mut other_tool {
+            Some(tool) => player.play(event, tool.as_mut()),
+            None => player.play(event, strategy),
+        }
+        // An earlier tool only sets the scene, so its faults are not held against the strategy.
+        has_played |= other_tool.is_none() && !player.wanted.is_empty();
+        if !has_played {
+            player.judge.pardon();
+            player.run.fixed_point = true;
+        }
     }
     let (findings, notes) = player.judge.verdict();
     Run { findings, notes, ..player.run }
@@ -118,6 +131,7 @@ impl<'a> Player<'a> {
                 }
             }
             Event::Webhook(webhook) => self.server.add_webhook(webhook.clone()),
+            Event::Switch(_) => self.tell(Record::Switch),
         }
     }
 

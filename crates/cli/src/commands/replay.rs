@@ -26,9 +26,7 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     // All are read before the journal is opened, so that bad input leaves it as it was.
     let traces = read(&arguments.paths)?;
-    let report = batch::play(&traces, &arguments.playing, &arguments.reporting)?;
-    report.print(arguments.reporting.format)?;
-    Ok(if report.failures().next().is_none() { Outcome::Passed } else { Outcome::Failed })
+    batch::judge(&traces, None, &arguments.playing, &arguments.reporting)
 }
 
 fn read(paths: &[PathBuf]) -> Result<Vec<Trace>, Error> {

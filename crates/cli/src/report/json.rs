@@ -56,19 +56,29 @@ struct Field<'a> {
     fix: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     value: Option<&'a Value>,
+    #[serde(flatten)]
+    location: Option<Location>,
+}
+
+#[derive(Serialize)]
+struct Location {
+    file: String,
+    line: usize,
 }
 
 impl<'a> From<&'a Report> for Document<'a> {
     fn from(report: &'a Report) -> Self {
-        let runs = report.traces.iter().flat_map(|trace| trace.runs.iter().map(|run| Run::new(&trace.name, run)));
+        let runs =
+            report.traces.iter().flat_map(|trace| trace.runs.iter().map(|run| Run::new(report, &trace.name, run)));
         Self { version: JSON_VERSION, runs: runs.collect() }
     }
 }
 
 impl<'a> Run<'a> {
-    fn new(trace: &'a str, run: &'a RunReport) -> Self {
-        let findings = run.findings.iter().map(|it| Remark::new(it.code.name(), it.event, &it.object, &it.fields));
-        let notes = run.notes.iter().map(|it| Remark::new(it.code.name(), it.event, &it.object, &it.fields));
+    fn new(report: &Report, trace: &'a str, run: &'a RunReport) -> Self {
+        let findings =
+            run.findings.iter().map(|it| Remark::new(report, it.code.name(), it.event, &it.object, &it.fields));
+        let notes = run.notes.iter().map(|it| Remark::new(report, it.code.name(), it.event, &it.object, &it.fields));
         Self {
             trace,
             strategy: &run.strategy,
@@ -86,13 +96,14 @@ impl<'a> Run<'a> {
 }
 
 impl<'a> Remark<'a> {
-    fn new(code: &'a str, event: usize, object: &'a Target, fields: &'a [FieldReport]) -> Self {
+    fn new(report: &Report, code: &'a str, event: usize, object: &'a Target, fields: &'a [FieldReport]) -> Self {
         let Target { api_version, kind, namespace, name } = object;
-        let fields = fields.iter().map(|FieldReport { path, cause, fix, value, .. }| Field {
+        let fields = fields.iter().map(|field @ FieldReport { path, cause, fix, value, .. }| Field {
             path: path.to_string(),
             cause,
             fix,
             value: value.as_ref(),
+            location: report.locate(object, event, field).map(|at| Location { file: at.file.into(), line: at.line }),
         });
         Self { code, event, object: Object { api_version, kind, namespace, name }, fields: fields.collect() }
     }

@@ -1,6 +1,7 @@
 //! What a command found, as plain data that every format is rendered from.
 
 mod json;
+mod known;
 mod page;
 mod text;
 mod verdict;
@@ -10,7 +11,7 @@ use std::collections::BTreeSet;
 pub(crate) use json::JSON_VERSION;
 pub(crate) use page::Page;
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_replay::Trace;
+use reconcile_sim_replay::{Location, Origins, Trace};
 use reconcile_sim_simulator::strategy::BuiltIn;
 use reconcile_sim_simulator::{Code, Event, FieldReport, Finding, Note, Run};
 
@@ -22,8 +23,12 @@ const MASK: &str = "<secret>";
 
 /// Ignored findings are out of it and Secrets are masked, so a format may show all that it holds.
 pub(crate) struct Report {
-    pub(crate) traces: Vec<TraceReport>,
-    pub(crate) strategies_were_named: bool,
+    traces: Vec<TraceReport>,
+    /// Only a report on manifests has them.
+    origins: Option<Origins>,
+    strategies_were_named: bool,
+    /// How many fields the baseline lists for these runs that are no longer found.
+    mended: usize,
 }
 
 pub(crate) struct TraceReport {
@@ -50,6 +55,14 @@ pub(crate) struct RunReport {
 }
 
 impl Report {
+    pub(crate) fn new(traces: Vec<TraceReport>, origins: Option<Origins>, strategies_were_named: bool) -> Self {
+        Self { traces, origins, strategies_were_named, mended: 0 }
+    }
+
+    fn locate(&self, object: &Target, event: usize, field: &FieldReport) -> Option<Location> {
+        self.origins.as_ref()?.locate(object, event, &field.path)
+    }
+
     pub(crate) fn print(&self, format: Format) -> Result<(), Error> {
         match format {
             Format::Text => terminal::print(&text::render(self)),
@@ -67,8 +80,7 @@ impl TraceReport {
 
 impl RunReport {
     pub(crate) fn new(run: &Run, trace: &Trace, strategy: &BuiltIn, reporting: &Reporting) -> Self {
-        let is_ignored = |finding: &Finding| reporting.ignore.iter().any(|rule| rule.covers(finding));
-        let (ignored, mut findings): (Vec<_>, _) = run.findings.iter().cloned().partition(is_ignored);
+        let mut findings = run.findings.clone();
         let mut notes = run.notes.clone();
         if !reporting.show_secrets {
             findings.iter_mut().for_each(|finding| mask(&finding.object, &mut finding.fields));
@@ -86,7 +98,7 @@ impl RunReport {
             dry_runs: run.dry_runs,
             findings,
             notes,
-            ignored: ignored.iter().map(|finding| finding.code).collect(),
+            ignored: Vec::new(),
             expected: trace.expect.get(strategy.name).cloned(),
         }
     }

@@ -3,34 +3,53 @@
 use std::collections::BTreeMap;
 
 use reconcile_sim_apiserver::Verb;
-use reconcile_sim_simulator::Timing;
+use reconcile_sim_simulator::{Code, Timing, strategy};
 use reconcile_sim_tree::Value;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 pub(super) const VERSION: i64 = 1;
 
-/// It is read with raw events, which are then decoded one by one: serde loses the place of a fault inside a tagged enum.
-#[derive(Serialize, Deserialize)]
+// It is read with raw events, which are then decoded one by one: serde loses the place of a fault inside a tagged enum.
+// The doc comments in this file are what editors show.
+
+/// The history of some Kubernetes objects: what an operator wants over time, and what everyone else does to them.
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "reconcile-sim trace")]
 pub(super) struct Trace<E = Event> {
+    /// Where an editor finds this schema.
+    #[serde(rename = "$schema", skip_serializing_if = "Option::is_none")]
+    pub(super) schema: Option<String>,
+    #[schemars(range(min = 1, max = 1))]
     pub(super) version: Option<i64>,
     pub(super) name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) description: Option<String>,
     pub(super) kubernetes: Option<String>,
+    /// Numbered from 0.
     pub(super) events: Vec<E>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The finding codes that each of these strategies must show. An empty list means clean.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "expectations")]
     pub(super) expect: Option<BTreeMap<String, Vec<String>>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub(super) enum Event {
+    /// The operator now wants each of these objects as written.
     Deploy(Deploy),
+    /// The operator restarts, and wants the same as before.
     Redeploy(Redeploy),
+    /// The operator deletes these, and no longer wants them.
     Undeploy(Undeploy),
+    /// Someone else sends one request.
     Write(Write),
+    /// A mutating webhook is registered from now on.
     Webhook(Webhook),
+    /// The operator changes tools.
+    Switch(Switch),
 }
 
 #[derive(Deserialize)]
@@ -46,32 +65,39 @@ pub(super) enum EventType {
     Undeploy,
     Write,
     Webhook,
+    Switch,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(inline)]
 pub(super) struct Deploy {
+    #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")]
     pub(super) objects: Vec<Value>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(inline)]
 pub(super) struct Redeploy {}
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(inline)]
 pub(super) struct Undeploy {
     pub(super) targets: Vec<Target>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(inline)]
 pub(super) struct Write {
     pub(super) manager: String,
     #[serde(with = "VerbName")]
     pub(super) verb: Verb,
     pub(super) target: Option<Target>,
     #[serde(default, skip_serializing_if = "Value::is_null")]
+    #[schemars(with = "serde_json::Value")]
     pub(super) body: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) subresource: Option<Subresource>,
@@ -79,20 +105,41 @@ pub(super) struct Write {
     pub(super) timing: Timing,
 }
 
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline)]
+pub(super) struct Switch {
+    /// The tool from now on. Without it, that is the strategy under test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "strategy_name")]
+    pub(super) strategy: Option<String>,
+}
+
+fn strategy_name(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"enum": strategy::built_in().iter().map(|strategy| strategy.name).collect::<Vec<_>>()})
+}
+
+fn expectations(generator: &mut SchemaGenerator) -> Schema {
+    let codes: Vec<_> = Code::ALL.iter().map(|code| code.name()).collect();
+    json_schema!({"type": "object", "propertyNames": strategy_name(generator), "additionalProperties": {"type": "array", "items": {"enum": codes}}})
+}
+
 fn is_once(timing: &Timing) -> bool {
     *timing == Timing::Once
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(inline)]
 pub(super) struct Webhook {
     pub(super) name: String,
     pub(super) kinds: Vec<String>,
     pub(super) operations: Vec<Operation>,
+    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     pub(super) patch: Value,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct Target {
     pub(super) api_version: String,
@@ -102,7 +149,7 @@ pub(super) struct Target {
     pub(super) name: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Verb", rename = "verb", rename_all = "kebab-case")]
 enum VerbName {
     Create,
@@ -114,7 +161,7 @@ enum VerbName {
     Delete,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Timing", rename = "timing", rename_all = "kebab-case")]
 enum TimingName {
     Once,
@@ -122,17 +169,17 @@ enum TimingName {
     Insist,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename = "subresource", rename_all = "kebab-case")]
 pub(super) enum Subresource {
     Status,
     Scale,
-    /// The server has it, but version 1 of the format does not.
+    // The server has it, but version 1 of the format does not.
     #[serde(skip_deserializing)]
     Finalize,
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename = "operation", rename_all = "UPPERCASE")]
 pub(super) enum Operation {
     Create,

@@ -1,6 +1,5 @@
 //! Trace files.
 
-mod decode;
 mod format;
 mod read;
 #[cfg(test)]
@@ -46,6 +45,11 @@ impl Trace {
     /// The text of a trace file that reads back as this trace.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(&format::Trace::from(self)).expect("every key is a string") + "\n"
+    }
+
+    /// The JSON Schema of a trace file, for editors.
+    pub fn json_schema() -> serde_json::Value {
+        schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<format::Trace>().into()
     }
 
     /// Each event as a trace file would hold it, on one line.

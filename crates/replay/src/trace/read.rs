@@ -7,8 +7,8 @@ use reconcile_sim_simulator::{Code, Event, History};
 use reconcile_sim_tree::{Text, Value};
 
 use super::Trace;
-use super::decode::decode;
 use super::format::{self, EventType, Operation, VERSION};
+use crate::decode::decode;
 use crate::diagnostic::{Fault, each_in};
 use crate::kinds::{Kinds, described};
 use crate::names;
@@ -56,6 +56,11 @@ fn event(mut raw: Value, kinds: &Kinds) -> Result<Event, Fault> {
         EventType::Undeploy => {
             let format::Undeploy { targets } = decode(&raw)?;
             each_in("targets", targets, |target| kinds.place_target(target.into())).map(Event::Undeploy)
+        }
+        EventType::Switch => {
+            let format::Switch { strategy } = decode(&raw)?;
+            let tool = strategy.map(|name| names::strategy(&name)).transpose();
+            tool.map(Event::Switch).map_err(|cause| Fault::at("strategy", cause))
         }
         EventType::Write => write(decode(&raw)?, kinds),
         EventType::Webhook => webhook(decode(&raw)?, kinds).map(Event::Webhook),

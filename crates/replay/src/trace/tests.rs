@@ -45,7 +45,7 @@ fn namespaces_follow_the_scope_of_the_kind() {
         Event::Deploy(objects) => objects.iter().map(Target::of).collect(),
         Event::Undeploy(targets) => targets,
         Event::Write(request, _) => vec![request.target],
-        Event::Redeploy | Event::Webhook(_) => Vec::new(),
+        Event::Redeploy | Event::Webhook(_) | Event::Switch(_) => Vec::new(),
     });
     let namespaces: Vec<_> = targets.map(|target| target.namespace).collect();
     assert_eq!(namespaces, ["default", "", "", "", "default", "e", "default"]);
@@ -71,7 +71,7 @@ fn a_slip_is_reported_with_its_line_place_and_nearest_name() {
         ("manager: gc", "manager: ''", "19: events[3].manager: must not be empty"),
         ("subresource: scale", "subresource: finalize", r#"17: events[2].subresource: unknown subresource "finalize""#),
         ("kind: Deployment", "kind: deploymnet", r#"18: events[2].target.kind: unknown kind "deploymnet"; did you mean "Deployment"?"#),
-        ("apps/v1", "extensions/v1beta1", r#"18: events[2].target.apiVersion: "extensions/v1beta1" has no kind Deployment; did you mean "apps/v1"?"#),
+        ("apps/v1", "extensions/v1beta1", r#"18: events[2].target.apiVersion: "extensions/v1beta1" is not served for Deployment in Kubernetes 1.34; did you mean "apps/v1"?"#),
         ("names: {kind: Region}", "names: {}", r#"8: events[0].objects[2].kind: unknown kind "Region""#),
         ("{name: a}", "{}", "6: events[0].objects[0]: the object has no metadata.name"),
         ("{name: a}", "{name: 1}", "6: events[0].objects[0].metadata.name: expected a string, found a number"),

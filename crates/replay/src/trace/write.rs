@@ -12,6 +12,7 @@ impl From<&Trace> for format::Trace {
         let expect =
             expect.map(|(strategy, codes)| (strategy.clone(), codes.iter().map(|code| code.name().into()).collect()));
         Self {
+            schema: None,
             version: Some(VERSION),
             name: Some(trace.name.clone()),
             description: trace.description.clone(),
@@ -26,6 +27,7 @@ impl From<&Event> for format::Event {
     fn from(event: &Event) -> Self {
         match event {
             Event::Deploy(objects) => Self::Deploy(format::Deploy { objects: objects.clone() }),
+            Event::Switch(tool) => Self::Switch(format::Switch { strategy: tool.map(|tool| tool.name.into()) }),
             Event::Redeploy => Self::Redeploy(format::Redeploy {}),
             Event::Undeploy(targets) => {
                 Self::Undeploy(format::Undeploy { targets: targets.iter().map(Into::into).collect() })

@@ -44,7 +44,7 @@ impl Subject<'_> {
             let could_stay = || {
                 let mut restored = whole[1].clone();
                 put(&mut restored, root.ty, top, old.value);
-                !self.version.resource.refuses(&restored, whole[0])
+                !self.version.resource.refuses(&restored, Some(whole[0]))
             };
             if !losses.is_empty() && could_stay() {
                 reports.extend(

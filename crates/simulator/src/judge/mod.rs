@@ -40,6 +40,8 @@ pub(crate) enum Record<'a> {
         fixed_point: bool,
     },
     Unwanted(&'a Target),
+    /// The operator changes tools, and the new one may have to write once to take an object over.
+    Switch,
 }
 
 #[derive(Default)]
@@ -119,8 +121,14 @@ impl Judge {
                     &mut self.verdict,
                 );
             }
+            Record::Switch => self.cases.values_mut().for_each(|case| case.is_at_rest = false),
             Record::Unwanted(target) => self.cases.entry(target.id()).or_default().is_current = false,
         }
+    }
+
+    /// Drops what has been found so far.
+    pub(crate) fn pardon(&mut self) {
+        self.verdict = Verdict::default();
     }
 
     pub(crate) fn verdict(self) -> (Vec<Finding>, Vec<Note>) {

@@ -1,6 +1,5 @@
 //! The verdict on an object that has settled, or has been given up on.
 
-use reconcile_sim_apiserver::schema::Type;
 use reconcile_sim_apiserver::{Object, Target};
 use reconcile_sim_tree::{FieldPath, Value};
 
@@ -23,8 +22,12 @@ impl Case {
             && let Err(status) = &write.answer.result
         {
             // The refusal explains the whole object.
-            let ty = self.version.as_ref().map_or(&Type::Any, |version| &version.resource.ty);
-            return verdict.find(Code::Rejected, target, refusal(write, status, ty), *index);
+            return verdict.find(
+                Code::Rejected,
+                target,
+                refusal(write, status, self.version.as_ref().filter(|_| self.is_current)),
+                *index,
+            );
         }
         let Some(subject) = self.subject() else {
             // Only a strategy that sent nothing, or left out the bad field, gets here with such a manifest.

@@ -13,6 +13,8 @@ use super::fields::{Difference, Node, judged};
 pub(super) struct Version {
     pub(super) manifest: Value,
     pub(super) resource: Arc<Resource>,
+    /// The fresh install, whole and then as the judge sees objects.
+    installed: Value,
     fresh: Value,
     /// The part of the fresh install that the manifest names. The rest is the server's.
     named: Value,
@@ -39,6 +41,7 @@ impl Version {
             manifest: manifest.clone(),
             resource: Arc::clone(resource),
             fresh: judged(&install.stored),
+            installed: install.stored.clone(),
             named: Value::Null,
             zeros: BTreeSet::new(),
             pruned: Vec::new(),
@@ -66,6 +69,11 @@ impl Version {
 
     pub(super) fn named(&self) -> Node<'_> {
         self.node(&self.named)
+    }
+
+    /// Whether the server would create it as it is.
+    pub(super) fn is_valid(&self) -> bool {
+        !self.resource.refuses(&self.installed, None)
     }
 
     pub(super) fn wants(&self, path: &[Step]) -> bool {

@@ -3,7 +3,7 @@
 use super::{Build, Fallback, Method, Recipe, When};
 
 /// A named recipe, with what it stands for.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct BuiltIn {
     /// Its name on the command line and in `expect`.
     pub name: &'static str,

@@ -16,12 +16,15 @@ fn a_needless_write_names_what_the_server_undid() {
 }
 
 #[test]
-fn an_idle_directive_is_named() {
+fn the_idle_parts_of_a_patch_are_named() {
     let events = [
         webhook("Deployment", false, "spec: {template: {spec: {containers: [{name: s, image: s}]}}}"),
         deploy(&container("")),
     ];
     assert_eq!(paths("helm3", "needless-write", &events), ["POD.containers"]);
+    let mut with_null = config("");
+    with_null.insert("data", Value::Null);
+    assert_eq!(paths("helm3", "needless-write", &[deploy(&with_null)]), [".data"]);
 }
 
 #[test]
@@ -91,6 +94,20 @@ fn a_redeploy_must_be_silent_unless_someone_changed_the_object() {
     assert_eq!(scripted(once, &[deploy(&manifest), Event::Redeploy]), [(Code::NeedlessWrite, 1)]);
     let race = write(Verb::MergePatch, &manifest, parse("data: {a: '2'}"), Timing::Race);
     assert_eq!(scripted(once, &[deploy(&manifest), race, Event::Redeploy]), []);
+}
+
+#[test]
+fn an_earlier_tool_only_sets_the_scene() {
+    let earlier =
+        Event::Switch(reconcile_sim_simulator::strategy::built_in().iter().find(|tool| tool.name == "replace"));
+    let (with, without) = (config("data: {a: '1', k: v}"), config("data: {k: v}"));
+    let adopted = [earlier.clone(), deploy(&with), Event::Switch(None), Event::Redeploy];
+    assert_eq!(codes("client-side-apply", &adopted), NONE);
+    assert_eq!(
+        codes("dry-run-apply", &[earlier.clone(), deploy(&with), Event::Switch(None), deploy(&without)]),
+        ["stale-field"]
+    );
+    assert_eq!(codes("dry-run-apply", &[deploy(&with), earlier, Event::Redeploy]), ["needless-write"]);
 }
 
 #[test]

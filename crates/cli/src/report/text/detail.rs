@@ -7,24 +7,29 @@ use super::groups::{self, Group, Remark, Sighting};
 use super::{any_of, colour, counted, harm};
 use crate::report::page::{Column, Page};
 use crate::report::verdict::listed;
-use crate::report::{RunReport, TraceReport};
+use crate::report::{Report, RunReport, TraceReport};
 use crate::terminal::{GOOD, ODD, PLAIN, STRONG};
 
-pub(super) fn render(page: &mut Page, trace: &TraceReport, strategies_were_named: bool) {
+pub(super) fn render(page: &mut Page, report: &Report, trace: &TraceReport) {
     let mut runs: Vec<_> = trace.runs.iter().collect();
     runs.sort_by_cached_key(|run| (harm(&run.codes()), run.writes, run.writes_on_redeploy, !run.fixed_point));
 
     match &trace.description {
         Some(description) => page.item(STRONG, &format!("{}: ", trace.name), description),
-        None => page.item(STRONG, &trace.name, ""),
+        None => page.paragraph(&trace.name),
     }
     page.gap();
     table(page, &runs);
     page.gap();
-    findings(page, trace);
-    notes(page, trace);
+    findings(page, report, trace);
+    notes(page, report, trace);
     page.gap();
-    advice(page, &runs, strategies_were_named);
+    advice(page, &runs, report.strategies_were_named);
+}
+
+/// Whoever asks about one strategy wants a list to work through, and whoever compares many wants one screen.
+fn fields_shown(trace: &TraceReport) -> usize {
+    if trace.runs.len() == 1 { 10 } else { 2 }
 }
 
 /// Strategies that came out the same share a row.
@@ -47,7 +52,7 @@ fn table(page: &mut Page, runs: &[&RunReport]) {
     page.table(&columns, &rows.collect::<Vec<_>>());
 }
 
-fn findings(page: &mut Page, trace: &TraceReport) {
+fn findings(page: &mut Page, report: &Report, trace: &TraceReport) {
     let is_by_design = |run: &RunReport, finding: &Finding| run.always_writes && finding.code == Code::NeedlessWrite;
     let remarks = trace.runs.iter().flat_map(|run| {
         let curable = run.findings.iter().filter(move |finding| !is_by_design(run, finding));
@@ -59,7 +64,9 @@ fn findings(page: &mut Page, trace: &TraceReport) {
             fields: &it.fields,
         })
     });
-    tell(page, trace, &groups::fold(remarks), |code| (colour(Some(&code)).bold(), code.name().into()));
+    tell(page, report, trace, &groups::fold(remarks, fields_shown(trace)), |code| {
+        (colour(Some(&code)).bold(), code.name().into())
+    });
 
     let blind: Vec<_> = trace.runs.iter().filter(|run| run.findings.iter().any(|it| is_by_design(run, it))).collect();
     if !blind.is_empty() {
@@ -69,7 +76,7 @@ fn findings(page: &mut Page, trace: &TraceReport) {
     }
 }
 
-fn notes(page: &mut Page, trace: &TraceReport) {
+fn notes(page: &mut Page, report: &Report, trace: &TraceReport) {
     let remarks = trace.runs.iter().flat_map(|run| {
         let notes = run.notes.iter();
         notes.map(|it| Remark {
@@ -80,17 +87,25 @@ fn notes(page: &mut Page, trace: &TraceReport) {
             fields: &it.fields,
         })
     });
-    tell(page, trace, &groups::fold(remarks), |code| (STRONG, format!("note: {}", code.name())));
+    tell(page, report, trace, &groups::fold(remarks, fields_shown(trace)), |code| {
+        (STRONG, format!("note: {}", code.name()))
+    });
 }
 
 /// Neighbours with the same fix have it told once, after the last of them.
-fn tell<C: Copy + Eq>(page: &mut Page, trace: &TraceReport, groups: &[Group<C>], title: impl Fn(C) -> (Style, String)) {
+fn tell<C: Copy + Eq>(
+    page: &mut Page,
+    report: &Report,
+    trace: &TraceReport,
+    groups: &[Group<C>],
+    title: impl Fn(C) -> (Style, String),
+) {
     for alike in groups.chunk_by(|a, b| (a.code, a.fixes()) == (b.code, b.fixes())) {
         let (style, title) = title(alike[0].code);
         for group in alike {
             let place = place(trace, &group.shown[0]);
             page.item(style, &title, &format!(" {place}, under {}", group.strategies.join(", ")));
-            fields(page, trace, group);
+            fields(page, report, trace, group);
         }
         alike[0].fixes().iter().for_each(|fix| page.item(PLAIN, "  fix: ", fix));
     }
@@ -100,24 +115,26 @@ fn place(trace: &TraceReport, &Sighting { object, event, .. }: &Sighting) -> Str
     format!("in {object}, event {event} ({})", trace.event_types[event])
 }
 
-fn fields<C>(page: &mut Page, trace: &TraceReport, group: &Group<C>) {
+fn fields<C>(page: &mut Page, report: &Report, trace: &TraceReport, group: &Group<C>) {
     let mut last_place = place(trace, &group.shown[0]);
-    for sighting @ Sighting { field, .. } in &group.shown {
+    for sighting @ Sighting { event, object, field } in &group.shown {
         let place = place(trace, sighting);
         if place != last_place {
             page.item(PLAIN, "  ", &format!("and {place}"));
             last_place = place;
         }
         let separator = if field.path.is_empty() { "" } else { ": " };
-        page.item(PLAIN, "  ", &format!("{}{separator}{}", field.path, field.cause));
+        let location = report.locate(object, *event, field).map_or(String::new(), |location| format!("{location}: "));
+        page.item(PLAIN, "  ", &format!("{location}{}{separator}{}", field.path, field.cause));
     }
     let (&fewest, &most) = (group.more.start(), group.more.end());
     if most > 0 {
         let bound = if fewest == most { "" } else { "up to " };
+        let spread = if group.more_objects > 1 { format!(" in {} objects", group.more_objects) } else { String::new() };
         page.item(
             PLAIN,
             "  ",
-            &format!("and {bound}{} like this; --format json lists all", counted(most, "more field")),
+            &format!("and {bound}{} like this{spread}; --format json lists all", counted(most, "more field")),
         );
     }
 }
@@ -129,7 +146,7 @@ fn advice(page: &mut Page, ranked: &[&RunReport], strategies_were_named: bool) {
     if run.is_clean() && ranked.len() == 1 {
         page.item(GOOD.bold(), "Clean: ", &format!("{choice} has no findings, in {writes}."));
     } else if run.is_clean() {
-        page.item(GOOD.bold(), "Pick ", &format!("{choice}: no findings on this trace, in {writes}."));
+        page.item(GOOD.bold(), "Pick ", &format!("{choice}: no findings on this history, in {writes}."));
     } else if strategies_were_named {
         page.paragraph("Leave out --strategy to see whether another one is clean.");
     } else if ranked.iter().all(|run| run.codes().contains(&Code::Rejected)) {

@@ -6,9 +6,6 @@ use std::ops::RangeInclusive;
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_simulator::{FieldReport, Reason};
 
-/// Of the fields that share a mechanism, a few show it as well as all would.
-const FIELDS_SHOWN: usize = 2;
-
 /// A finding or a note of one strategy.
 pub(super) struct Remark<'a, C> {
     pub(super) strategy: &'a str,
@@ -26,6 +23,8 @@ pub(super) struct Group<'a, C> {
     pub(super) shown: Vec<Sighting<'a>>,
     /// The fewest and the most further fields that one of the strategies has.
     pub(super) more: RangeInclusive<usize>,
+    /// The most objects that those further fields are in.
+    pub(super) more_objects: usize,
 }
 
 pub(super) struct Sighting<'a> {
@@ -34,8 +33,11 @@ pub(super) struct Sighting<'a> {
     pub(super) field: &'a FieldReport,
 }
 
-/// The most serious code comes first.
-pub(super) fn fold<'a, C: Copy + Ord>(remarks: impl Iterator<Item = Remark<'a, C>>) -> Vec<Group<'a, C>> {
+/// The most serious code comes first. Of the fields that share a mechanism, a few show it as well as all would.
+pub(super) fn fold<'a, C: Copy + Ord>(
+    remarks: impl Iterator<Item = Remark<'a, C>>,
+    most_shown: usize,
+) -> Vec<Group<'a, C>> {
     let mut by_mechanism: BTreeMap<(C, Reason, &str), Vec<Sighting>> = BTreeMap::new();
     let mut seen = BTreeSet::new();
     for Remark { strategy, code, event, object, fields } in remarks {
@@ -49,13 +51,15 @@ pub(super) fn fold<'a, C: Copy + Ord>(remarks: impl Iterator<Item = Remark<'a, C
 
     let mut groups: BTreeMap<_, Group<C>> = BTreeMap::new();
     for ((code, reason, strategy), mut shown) in by_mechanism {
-        let more = shown.len().saturating_sub(FIELDS_SHOWN);
-        shown.truncate(FIELDS_SHOWN);
+        let more = shown.len().saturating_sub(most_shown);
+        let more_objects =
+            shown.split_off(shown.len() - more).iter().map(|it| it.object).collect::<BTreeSet<_>>().len();
         let wording: Vec<_> =
             shown.iter().map(|it| (&it.field.fix, it.event, it.object, &it.field.path, &it.field.cause)).collect();
-        let new = Group { code, strategies: Vec::new(), shown, more: more..=more };
+        let new = Group { code, strategies: Vec::new(), shown, more: more..=more, more_objects };
         let group = groups.entry((code, reason, wording)).or_insert(new);
         group.strategies.push(strategy);
+        group.more_objects = group.more_objects.max(more_objects);
         group.more = more.min(*group.more.start())..=more.max(*group.more.end());
     }
     groups.into_values().collect()
@@ -64,7 +68,8 @@ pub(super) fn fold<'a, C: Copy + Ord>(remarks: impl Iterator<Item = Remark<'a, C
 impl<C> Group<'_, C> {
     pub(super) fn fixes(&self) -> Vec<&str> {
         let mut fixes: Vec<_> = self.shown.iter().map(|sighting| sighting.field.fix.as_str()).collect();
-        fixes.dedup();
+        let mut told = BTreeSet::new();
+        fixes.retain(|fix| told.insert(*fix));
         fixes
     }
 }

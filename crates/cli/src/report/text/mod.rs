@@ -15,7 +15,7 @@ use crate::terminal::{BAD, GOOD, ODD};
 pub(super) fn render(report: &Report) -> String {
     let mut page = Page::default();
     match report.traces.as_slice() {
-        [trace] => detail::render(&mut page, trace, report.strategies_were_named),
+        [trace] => detail::render(&mut page, report, trace),
         traces => summary::render(&mut page, traces),
     }
     verdict(&mut page, report);
@@ -26,7 +26,16 @@ fn verdict(page: &mut Page, report: &Report) {
     let runs = || report.traces.iter().flat_map(|trace| &trace.runs);
     let ignored: usize = runs().map(|run| run.ignored.len()).sum();
     if ignored > 0 {
-        page.paragraph(&format!("--ignore left out {}.", counted(ignored, "finding")));
+        page.paragraph(&format!("Left out as known: {}.", counted(ignored, "finding")));
+    }
+    if report.mended > 0 {
+        page.paragraph(&format!(
+            "No longer found: {} of the baseline. --update-baseline drops them.",
+            counted(report.mended, "line")
+        ));
+    }
+    if report.origins.is_some() && !report.strategies_were_named {
+        page.paragraph("No strategy was named, so status 0 means only that some strategy is clean. Name your tool's with --strategy.");
     }
     for failure in report.failures() {
         page.item(BAD.bold(), "FAILED ", &format!("{}: {failure}", failure.trace));

@@ -1,5 +1,6 @@
 //! Why the operator keeps writing: what its request asked for that the server did not keep.
 
+use reconcile_sim_apiserver::schema::Type;
 use reconcile_sim_apiserver::{Stage, Verb};
 use reconcile_sim_tree::{FieldPath, Step, Value, zip_sorted};
 
@@ -11,8 +12,8 @@ use crate::{FieldReport, Reason, Write};
 impl Subject<'_> {
     pub(in crate::judge) fn needless_write(&self, write: &Write) -> Vec<FieldReport> {
         let mut reports = self.undone(write);
-        if reports.is_empty() && write.request.verb == Verb::StrategicPatch {
-            idle_directives(self.version.node(&write.request.body), &mut FieldPath::default(), &mut reports);
+        if reports.is_empty() && write.request.verb != Verb::JsonPatch {
+            idle_parts(self.version.node(&write.request.body), &mut FieldPath::default(), &mut reports);
         }
         if reports.is_empty() {
             let cause = "the write said nothing that the object did not hold already";
@@ -37,7 +38,7 @@ impl Subject<'_> {
         }
         let mut reports = self.needless_write(write);
         for report in &mut reports {
-            report.cause += "; managedFields changes all the same, and with it the resourceVersion";
+            report.cause += "; the server counts that as a change all the same, and moves the resourceVersion";
         }
         reports
     }
@@ -120,7 +121,14 @@ impl Subject<'_> {
                 reports.push(FieldReport::new(path.clone(), reason, cause, fix, held.value));
             }
         });
-        reports.sort_by_key(|report| report.reason);
+        // Every comparison sees a plain number that differs, while some pass over a string or a pointer that is unset.
+        let is_plain_number = |path: &FieldPath| {
+            let parent = path[..path.len().saturating_sub(1)].iter().fold(&self.version.resource.ty, Type::step);
+            path.last_field()
+                .and_then(|name| parent.field(name))
+                .is_some_and(|field| !field.pointer && matches!(field.ty, Type::Int32 | Type::IntOrString))
+        };
+        reports.sort_by_cached_key(|report| (report.reason, !is_plain_number(&report.path)));
         reports
     }
 
@@ -161,15 +169,17 @@ impl Subject<'_> {
             _ if held.is_null() => {
                 (Reason::ServerOwned, "the server drops this field".into(), "leave the field out".into())
             }
-            Stage::Decoded | Stage::Defaulted if !sent.is_zero() => {
-                (Reason::Respelled, format!("{sent_text} is stored as {held_text}"), format!("write {held_text}"))
-            }
+            Stage::Decoded | Stage::Defaulted if !sent.is_zero() => (
+                Reason::Respelled,
+                format!("{sent_text} is stored as {held_text}"),
+                "write the value as it is stored".into(),
+            ),
             Stage::Defaulted | Stage::Stored => {
                 let how = if sent.is_null() { "unset it".into() } else { format!("sent {sent_text}") };
                 (
                     Reason::DefaultUnset,
                     format!("the server defaults this to {held_text}, and the request {how}"),
-                    format!("{COMPARE_LESS}; or spell out the default"),
+                    format!("spell out the default, or {COMPARE_LESS}"),
                 )
             }
             _ => (
@@ -182,8 +192,8 @@ impl Subject<'_> {
     }
 }
 
-/// A report for each directive that keeps a three-way patch from being empty, although it has nothing to do.
-fn idle_directives(patch: Node, path: &mut FieldPath, reports: &mut Vec<FieldReport>) {
+/// A report for each part of a request that keeps it from matching live, although it has nothing to do.
+fn idle_parts(patch: Node, path: &mut FieldPath, reports: &mut Vec<FieldReport>) {
     const FIX: &str = "the write is harmless; to be rid of it, deploy with a tool that compares a dry run first";
     for (step, child) in patch.children() {
         let ordered = step.field().and_then(|key| key.strip_prefix("$setElementOrder/"));
@@ -204,7 +214,27 @@ fn idle_directives(patch: Node, path: &mut FieldPath, reports: &mut Vec<FieldRep
             ));
         } else {
             path.push(step);
-            idle_directives(child, path, reports);
+            if child.value.is_null() {
+                let cause = "the request has null here, which is never stored, so it always looks like a change";
+                reports.push(FieldReport::new(
+                    path.clone(),
+                    Reason::ZeroDropped,
+                    cause,
+                    "leave the field out",
+                    &Value::Null,
+                ));
+            } else if path.is_under("status") && patch.value.at("metadata.resourceVersion").is_null() {
+                let cause = "the request has a status, which the server ignores outside the status subresource";
+                reports.push(FieldReport::new(
+                    path.clone(),
+                    Reason::ServerOwned,
+                    cause,
+                    "leave the field out",
+                    &Value::Null,
+                ));
+            } else if !path.is_under("status") {
+                idle_parts(child, path, reports);
+            }
             path.pop();
         }
     }

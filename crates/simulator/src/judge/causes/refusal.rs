@@ -5,9 +5,11 @@ use reconcile_sim_apiserver::{Cause, Status, Verb};
 use reconcile_sim_tree::{FieldPath, Step, Value};
 
 use crate::judge::fields::Node;
+use crate::judge::wanted::Version;
 use crate::{FieldReport, Reason, Write};
 
-pub(in crate::judge) fn refusal(write: &Write, status: &Status, ty: &Type) -> Vec<FieldReport> {
+pub(in crate::judge) fn refusal(write: &Write, status: &Status, version: Option<&Version>) -> Vec<FieldReport> {
+    let ty = version.map_or(&Type::Any, |version| &version.resource.ty);
     let cause = |message: &str| format!("the server answers {}: {message}", status.code);
     if status.causes.is_empty() {
         return vec![FieldReport::whole(Reason::Refused, cause(&status.message), fix_for_status(status))];
@@ -18,7 +20,7 @@ pub(in crate::judge) fn refusal(write: &Write, status: &Status, ty: &Type) -> Ve
         let path = resolve(&fault.field, Node { value: refused, ty });
         let is_sent = Node { value: &write.request.body, ty }.at(&path).exists();
         let held = Node { value: stored, ty }.at(&path).value;
-        let fix = fix_for_field(fault, write.request.verb, is_sent, held);
+        let fix = fix_for_field(fault, write.request.verb, is_sent, held, version.is_some_and(Version::is_valid));
         FieldReport::new(path, Reason::Refused, cause(&fault.message), fix, &Value::Null)
     };
     status.causes.iter().map(report).collect()
@@ -33,7 +35,7 @@ fn fix_for_status(status: &Status) -> &'static str {
     }
 }
 
-fn fix_for_field(fault: &Cause, verb: Verb, is_sent: bool, held: &Value) -> &'static str {
+fn fix_for_field(fault: &Cause, verb: Verb, is_sent: bool, held: &Value, is_valid_alone: bool) -> &'static str {
     let is_fixed = ["immutable", "may not change", "cannot be changed", "cannot change"]
         .iter()
         .any(|words| fault.message.contains(words));
@@ -41,14 +43,18 @@ fn fix_for_field(fault: &Cause, verb: Verb, is_sent: bool, held: &Value) -> &'st
         "stop setting this field, or apply with force to take it over"
     } else if fault.field == "metadata.resourceVersion" {
         "read the object first, and send its resourceVersion: this kind takes no unlocked update"
+    } else if fault.field == "metadata.uid" {
+        "take the uid out of the manifest: it belongs to the cluster that this was exported from"
     } else if is_fixed && !is_sent {
         "carry over the live value, which cannot change"
     } else if is_fixed {
         "keep the live value, or delete the object and create it again"
+    } else if !is_valid_alone && !is_fixed {
+        "correct the manifest as the message says; the message may be about a default"
     } else if !is_sent && held.is_set() && verb != Verb::Update {
         "this is left over from the live object: remove it in the same request, with null or `$retainKeys`"
     } else {
-        "correct the manifest as the message says; the message may be about a default, or about what is live already"
+        "the manifest is valid by itself, but not once it is merged with the live object: replace the list or the field whole"
     }
 }
 

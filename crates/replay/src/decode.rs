@@ -11,7 +11,7 @@ use crate::diagnostic::Fault;
 use crate::kinds::described;
 use crate::names;
 
-pub(super) fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, Fault> {
+pub(crate) fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, Fault> {
     serde_path_to_error::deserialize(Input(value)).map_err(|error| {
         let steps = error.path().iter().filter_map(|segment| match segment {
             Segment::Seq { index } => Some(Step::Index(*index)),
@@ -100,6 +100,7 @@ impl<'de> Deserializer<'de> for Input<'_> {
     }
 
     only! {
+        deserialize_u32: Int, "a whole number";
         deserialize_i64: Int, "a whole number";
         deserialize_string: Text, "a string";
         deserialize_seq: List, "a list";
@@ -107,7 +108,7 @@ impl<'de> Deserializer<'de> for Input<'_> {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 u8 u16 u32 u64 f32 f64 char str bytes byte_buf unit unit_struct newtype_struct tuple tuple_struct
+        bool i8 i16 i32 u8 u16 u64 f32 f64 char str bytes byte_buf unit unit_struct newtype_struct tuple tuple_struct
         identifier ignored_any
     }
 }

@@ -1,0 +1,35 @@
+//! `sim check`.
+
+use std::path::PathBuf;
+
+use reconcile_sim_replay::{Release, Rollout, names};
+use reconcile_sim_simulator::strategy::BuiltIn;
+
+use crate::error::Error;
+use crate::options::{Playing, Reporting};
+use crate::{Outcome, batch, terminal};
+
+/// Deploy releases in order and then redeploy, and report what each strategy gets wrong
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Each manifest file or folder is one release; `-` is standard input
+    #[arg(value_name = "FILE", required = true)]
+    paths: Vec<PathBuf>,
+
+    /// Change tools: this one deploys every release but the last, or the only one, before the strategy takes over
+    #[arg(long, value_name = "STRATEGY", value_parser = names::strategy)]
+    switch_from: Option<&'static BuiltIn>,
+
+    #[command(flatten)]
+    playing: Playing,
+
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
+    let releases = arguments.paths.iter().map(|path| Release::read(path)).collect::<Result<Vec<_>, _>>()?;
+    let Rollout { trace, origins, warnings } = Rollout::of(&releases, arguments.switch_from)?;
+    warnings.into_iter().for_each(terminal::warning);
+    batch::judge(&[trace], Some(origins), &arguments.playing, &arguments.reporting)
+}

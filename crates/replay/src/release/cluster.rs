@@ -1,0 +1,140 @@
+//! Fits manifests to an empty cluster, which lacks whatever their own cluster would have had already.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::Ipv4Addr;
+
+use reconcile_sim_apiserver::{Catalog, Request, Target, Verb, group_of};
+use reconcile_sim_simulator::{Event, SETUP, Timing};
+use reconcile_sim_tree::{FieldPath, Text, Value, tree};
+
+use super::manifests::Manifest;
+use crate::Diagnostic;
+use crate::kinds::Kinds;
+
+const DEFINITION: &str = "CustomResourceDefinition";
+
+/// Names and places each manifest. Returns the events that must come before the first release.
+pub(super) fn prepare(
+    releases: &mut [Vec<Manifest>],
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Event>, Diagnostic> {
+    let mut needed = missing_definitions(releases, warnings);
+    let kinds = Kinds::with_crds_in(releases.iter().flatten().map(|manifest| &manifest.value).chain(&needed));
+    let catalog = Catalog::built_in();
+    for release in releases.iter_mut() {
+        let mut generated = BTreeMap::new();
+        for manifest in release {
+            give_name(&mut manifest.value, &mut generated);
+            manifest.value.unset("metadata.resourceVersion");
+            manifest.value = kinds.place_manifest(manifest.value.clone()).map_err(|fault| manifest.fault(fault))?;
+            catalog.check_types(&manifest.value).map_err(|(path, cause)| manifest.remark(&path, cause))?;
+            move_into_service_range(manifest, warnings);
+        }
+    }
+    needed.extend(namespaces_used_early(releases));
+    Ok(needed
+        .into_iter()
+        .map(|object| Event::Write(Request::new(Verb::Create, Target::of(&object), SETUP, object), Timing::Once))
+        .collect())
+}
+
+/// A CRD for each custom kind that is used before any release defines it.
+fn missing_definitions(releases: &[Vec<Manifest>], warnings: &mut Vec<Diagnostic>) -> Vec<Value> {
+    let catalog = Catalog::built_in();
+    let built_in: BTreeSet<&str> = catalog.resources().map(|resource| group_of(&resource.api_version)).collect();
+    let mut definitions: BTreeMap<(&str, &str), (usize, &Value)> = BTreeMap::new();
+    let all = || {
+        releases
+            .iter()
+            .enumerate()
+            .flat_map(|(release, manifests)| manifests.iter().map(move |manifest| (release, manifest)))
+    };
+    for (release, Manifest { value, .. }) in all().filter(|(_, manifest)| manifest.value["kind"] == DEFINITION) {
+        definitions
+            .entry((value.at("spec.group").str(), value.at("spec.names.kind").str()))
+            .or_insert((release, value));
+    }
+
+    let mut missing: BTreeMap<(&str, &str), Value> = BTreeMap::new();
+    for (release, manifest) in all() {
+        let (api_version, kind) = (manifest.value["apiVersion"].str(), manifest.value["kind"].str());
+        let group = group_of(api_version);
+        match definitions.get(&(group, kind)) {
+            // Such a kind is misspelled, or its version has been removed.
+            _ if built_in.contains(group) || !group.contains('.') => {}
+            Some((defined_in, _)) if *defined_in <= release => {}
+            Some((_, later)) => drop(missing.insert((group, kind), (*later).clone())),
+            None => {
+                let definition = missing.entry((group, kind)).or_insert_with(|| {
+                    let cause = format!("there is no CRD for {kind}, so it is taken to be namespaced, to keep every field and to have no defaults");
+                    warnings.push(manifest.remark(&[], cause));
+                    open_definition(group, kind)
+                });
+                add_version(definition, &api_version[group.len() + 1..]);
+            }
+        }
+    }
+    missing.into_values().collect()
+}
+
+fn open_definition(group: &str, kind: &str) -> Value {
+    let plural = format!("{}s", kind.to_lowercase());
+    tree!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": DEFINITION,
+        // Kubernetes' own groups, such as the Gateway API's, need the annotation.
+        "metadata": {"name": format!("{plural}.{group}"), "annotations": {"api-approved.kubernetes.io": "unapproved, a stand-in"}},
+        "spec": {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}},
+    })
+}
+
+fn add_version(definition: &mut Value, name: &str) {
+    let versions = definition.make("spec.versions").make_list();
+    if !versions.iter().any(|version| version["name"] == name) {
+        let schema = tree!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        versions.push(tree!({"name": name, "served": true, "storage": versions.is_empty(), "schema": schema}));
+    }
+}
+
+/// A namespace that no release has is created on first use anyway.
+fn namespaces_used_early(releases: &[Vec<Manifest>]) -> Vec<Value> {
+    let (mut used, mut defined, mut early) =
+        (BTreeSet::new(), BTreeSet::from(["default", "kube-system", "kube-public"]), Vec::new());
+    for release in releases {
+        let names = release
+            .iter()
+            .filter(|manifest| manifest.value["kind"] == "Namespace")
+            .map(|manifest| manifest.value.at("metadata.name").str());
+        early.extend(names.filter(|name| defined.insert(name) && used.contains(name)));
+        used.extend(release.iter().map(|manifest| manifest.value.at("metadata.namespace").str()));
+    }
+    early.into_iter().map(|name| tree!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})).collect()
+}
+
+/// An object with only a `generateName` is named by its place among its like, so it keeps that name in every release.
+fn give_name(manifest: &mut Value, counts: &mut BTreeMap<(Value, Text), usize>) {
+    let Some(prefix) = manifest.at("metadata.generateName").as_str().filter(|_| manifest.at("metadata.name").is_zero())
+    else {
+        return;
+    };
+    let number = counts.entry((manifest["kind"].clone(), prefix.into())).and_modify(|count| *count += 1).or_insert(1);
+    let name = format!("{}{number:05}", &prefix[..prefix.floor_char_boundary(58)]);
+    manifest.set("metadata.name", name);
+}
+
+/// A pinned address stays pinned, with the first half of this cluster's range.
+fn move_into_service_range(manifest: &mut Manifest, warnings: &mut Vec<Diagnostic>) {
+    let spec = &manifest.value["spec"];
+    let written = spec["clusterIP"].as_str().unwrap_or(spec["clusterIPs"][0].str());
+    let Ok([first, second, third, fourth]) = written.parse::<Ipv4Addr>().map(|address| address.octets()) else {
+        return;
+    };
+    if manifest.value["kind"] != "Service" || manifest.value["apiVersion"] != "v1" || (first, second) == (10, 96) {
+        return;
+    }
+    let moved = Ipv4Addr::new(10, 96, third, fourth).to_string();
+    let cause = format!("{written} is outside this server's range, 10.96.0.0/16, so {moved} stands in for it");
+    warnings.push(manifest.remark(&FieldPath::of_fields("spec.clusterIP"), cause));
+    manifest.value.set("spec.clusterIP", moved.as_str());
+    manifest.value.each_mut("spec.clusterIPs").iter_mut().take(1).for_each(|address| *address = moved.as_str().into());
+}

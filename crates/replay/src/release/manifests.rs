@@ -1,0 +1,147 @@
+//! From a release's documents to its objects.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use reconcile_sim_tree::{FieldPath, Step, Value};
+
+use super::{Location, Release};
+use crate::Diagnostic;
+use crate::diagnostic::Fault;
+use crate::kinds::described;
+use crate::source::{Document, Source};
+
+/// One object, and where it is written.
+#[derive(Debug, Clone)]
+pub(super) struct Manifest {
+    pub(super) value: Value,
+    document: Arc<Document>,
+    /// The way to it, if it is an item of a list.
+    within: Vec<Step>,
+}
+
+impl Manifest {
+    /// The line of a field, or of the nearest one above it that is written.
+    pub(super) fn locate(&self, path: &[Step]) -> Location {
+        Location { file: self.document.file.clone(), line: self.document.line_of(&[&self.within, path].concat()) }
+    }
+
+    pub(super) fn spells_out(&self, path: &[Step]) -> bool {
+        self.document.has(&[&self.within, path].concat())
+    }
+
+    pub(super) fn remark(&self, path: &[Step], cause: impl Into<String>) -> Diagnostic {
+        let Location { file, line } = self.locate(path);
+        Diagnostic { place: path.into(), ..Diagnostic::new(file, Some(line), cause) }
+    }
+
+    pub(super) fn fault(&self, fault: Fault) -> Diagnostic {
+        self.remark(&fault.place, fault.cause)
+    }
+}
+
+pub(super) fn of(release: &Release, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Manifest>, Diagnostic> {
+    let mut manifests = Vec::new();
+    for source in &release.sources {
+        warnings.extend(source.warnings());
+        for document in &source.documents {
+            let whole = Manifest { value: document.value.clone(), document: Arc::clone(document), within: Vec::new() };
+            if is_kustomization(source, &whole.value) {
+                check_kustomization(&whole, release, warnings)?;
+            } else if !is_helm_notice(&whole.value) {
+                unpack(whole, &mut manifests)?;
+            }
+        }
+    }
+    if manifests.is_empty() {
+        return Err(Diagnostic::new(&release.name, Some(1), "there is no object in it"));
+    }
+    let hooks = manifests.iter().find(|manifest| manifest.value.at("metadata.annotations")["helm.sh/hook"].is_set());
+    warnings.extend(hooks.map(|hook| {
+        hook.remark(&[], "Helm hooks are judged as ordinary objects, though Helm creates them anew each time")
+    }));
+    Ok(manifests)
+}
+
+/// Helm prints this to standard output when it pulls a chart from a registry.
+fn is_helm_notice(document: &Value) -> bool {
+    document.is_map()
+        && !document.is_zero()
+        && document.entries().iter().all(|(key, _)| key == "Pulled" || key == "Digest")
+}
+
+fn is_kustomization(source: &Source, document: &Value) -> bool {
+    document["apiVersion"].str().starts_with("kustomize.config.k8s.io/")
+        || (document["kind"].is_null()
+            && Path::new(&source.name).file_stem().is_some_and(|stem| stem == "kustomization"))
+}
+
+/// One that only lists its folder's files changes nothing. Any other must be built, which only kustomize can do.
+fn check_kustomization(
+    kustomization: &Manifest,
+    release: &Release,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<(), Diagnostic> {
+    let file = kustomization.locate(&[]).file;
+    let folder = Path::new(&*file).parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+    let listed: Vec<_> =
+        kustomization.value["resources"].items().iter().map(|entry| folder.join(entry.str())).collect();
+    let is_read = |listed: &std::path::PathBuf| release.sources.iter().any(|source| Path::new(&source.name) == listed);
+    let change = kustomization
+        .value
+        .entries()
+        .iter()
+        .find(|(key, _)| !matches!(key.as_str(), "apiVersion" | "kind" | "resources"));
+    if change.is_some() || !listed.iter().all(is_read) {
+        let place = FieldPath::of_fields(change.map_or("resources", |(key, _)| key));
+        let cause =
+            format!("this kustomization must be built first: kubectl kustomize {} | sim check -", folder.display());
+        return Err(kustomization.remark(&place, cause));
+    }
+    let unlisted = release
+        .sources
+        .iter()
+        .filter(|source| *source.name != *file && !listed.iter().any(|path| path == Path::new(&source.name)));
+    warnings.extend(
+        unlisted.map(|source| {
+            Diagnostic::new(&source.name, None, "it is checked, though the kustomization does not list it")
+        }),
+    );
+    Ok(())
+}
+
+/// A top-level array or a `List` stands for its items.
+fn unpack(manifest: Manifest, manifests: &mut Vec<Manifest>) -> Result<(), Diagnostic> {
+    let value = &manifest.value;
+    let item_kind = value["kind"]
+        .str()
+        .strip_suffix("List")
+        .filter(|_| value.get("items").is_some_and(|items| items.is_list() || items.is_null()));
+    let (items, step) = match item_kind {
+        _ if value.is_list() => (value, None),
+        Some(_) => (&value["items"], Some(Step::Field("items".into()))),
+        None => return check(&manifest).map(|()| manifests.push(manifest)),
+    };
+    for (index, mut item) in items.items().iter().cloned().enumerate() {
+        if let Some(kind) = item_kind.filter(|kind| !kind.is_empty() && item.is_map() && item["kind"].is_null()) {
+            item.set("kind", kind);
+            item.set_default("apiVersion", &value["apiVersion"]);
+        }
+        let within = manifest.within.iter().cloned().chain(step.clone()).chain([Step::Index(index)]).collect();
+        unpack(Manifest { value: item, document: Arc::clone(&manifest.document), within }, manifests)?;
+    }
+    Ok(())
+}
+
+fn check(manifest: &Manifest) -> Result<(), Diagnostic> {
+    let value = &manifest.value;
+    let cause = match (value["apiVersion"].is_zero(), value["kind"].is_zero()) {
+        _ if !value.is_map() => format!("expected an object, found {}", described(value)),
+        (true, true) if value["events"].is_list() => "this is a trace, not a manifest; give it to `sim replay`".into(),
+        (true, true) => "this is not a manifest: it has neither apiVersion nor kind".into(),
+        (true, false) => "the object has no apiVersion".into(),
+        (false, true) => "the object has no kind".into(),
+        (false, false) => return Ok(()),
+    };
+    Err(manifest.remark(&[], cause))
+}

@@ -1,0 +1,112 @@
+//! Manifests as a history: each file or folder is a release, and they are deployed in order and then redeployed.
+
+mod cluster;
+mod manifests;
+mod origins;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use reconcile_sim_apiserver::Target;
+use reconcile_sim_simulator::strategy::BuiltIn;
+use reconcile_sim_simulator::{Event, History};
+
+use self::manifests::Manifest;
+pub use self::origins::{Location, Origins};
+use crate::source::{self, Source};
+use crate::{Diagnostic, Trace};
+
+/// The files of one release.
+#[derive(Debug)]
+pub struct Release {
+    name: String,
+    sources: Vec<Source>,
+}
+
+impl Release {
+    /// Reads a file, a folder, or standard input for `-`.
+    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        if path == "-" {
+            return Ok(Source::read_from("<stdin>", std::io::stdin().lock())?.into());
+        }
+        let files: Vec<PathBuf> = source::files_at(path)?;
+        let sources = files.iter().map(|file| Source::read(file)).collect::<Result<_, _>>()?;
+        Ok(Self { name: path.display().to_string(), sources })
+    }
+}
+
+impl From<Source> for Release {
+    fn from(source: Source) -> Self {
+        Self { name: source.name.clone(), sources: vec![source] }
+    }
+}
+
+/// Releases, ready to be played.
+#[derive(Debug)]
+pub struct Rollout {
+    /// The history that deploys them.
+    pub trace: Trace,
+    /// Where each object is written.
+    pub origins: Origins,
+    /// What was read, but may not mean what its author thinks.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Rollout {
+    /// With `earlier_tool`, that deploys every release but the last, or the only one, before the strategy takes over.
+    pub fn of(releases: &[Release], earlier_tool: Option<&'static BuiltIn>) -> Result<Self, Diagnostic> {
+        let mut warnings = Vec::new();
+        let read = releases.iter().map(|release| manifests::of(release, &mut warnings));
+        let mut contents = read.collect::<Result<Vec<_>, _>>()?;
+        let mut events = cluster::prepare(&mut contents, &mut warnings)?;
+
+        if earlier_tool.is_some() {
+            events.push(Event::Switch(earlier_tool));
+            contents.extend((contents.len() == 1).then(|| contents[0].clone()));
+        }
+        let (mut origins, mut previous) = (Origins::default(), Vec::new());
+        for (index, manifests) in contents.iter().enumerate() {
+            if earlier_tool.is_some() && index + 1 == contents.len() {
+                events.push(Event::Switch(None));
+            }
+            let manifests = in_deploy_order(manifests, &mut warnings);
+            origins.add(events.len(), &manifests);
+            events.push(Event::Deploy(manifests.iter().map(|manifest| manifest.value.clone()).collect()));
+
+            let targets: Vec<_> = manifests.iter().map(|manifest| Target::of(&manifest.value)).collect();
+            let kept: BTreeSet<_> = targets.iter().map(Target::id).collect();
+            let dropped: Vec<Target> = std::mem::replace(&mut previous, targets)
+                .into_iter()
+                .rev()
+                .filter(|target| !kept.contains(&target.id()))
+                .collect();
+            events.extend((!dropped.is_empty()).then_some(Event::Undeploy(dropped)));
+        }
+        events.push(Event::Redeploy);
+        warnings.dedup();
+
+        let name = releases.iter().map(|release| release.name.as_str()).collect::<Vec<_>>().join(", then ");
+        let trace = Trace { name, description: None, history: History { events }, expect: BTreeMap::new() };
+        Ok(Self { trace, origins, warnings })
+    }
+}
+
+/// CRDs and namespaces go first. Of two manifests for one object, the later wins, as it would under any tool.
+fn in_deploy_order<'a>(manifests: &'a [Manifest], warnings: &mut Vec<Diagnostic>) -> Vec<&'a Manifest> {
+    let mut last = BTreeMap::new();
+    for (index, manifest) in manifests.iter().enumerate() {
+        let target = Target::of(&manifest.value);
+        if let Some(earlier) = last.insert(target.id(), index) {
+            warnings.push(
+                manifest.remark(&[], format!("{target} is also at {}; this one wins", manifests[earlier].locate(&[]))),
+            );
+        }
+    }
+    let mut kept: Vec<usize> = last.into_values().collect();
+    kept.sort_by_key(|index| {
+        (!matches!(manifests[*index].value["kind"].str(), "CustomResourceDefinition" | "Namespace"), *index)
+    });
+    kept.into_iter().map(|index| &manifests[index]).collect()
+}
