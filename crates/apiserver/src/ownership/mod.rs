@@ -283,10 +283,10 @@ impl FieldManager<'_> {
 }
 
 impl Object {
-    /// The managers that own the field at `path`, or something under it.
-    pub fn owners_of(&self, path: &[Step]) -> impl Iterator<Item = &str> {
+    /// The managers that own the field at `path`, or something under it, and whether each does by an apply.
+    pub fn owners_of(&self, path: &[Step]) -> impl Iterator<Item = (&str, bool)> {
         let owns = move |entry: &&Entry| path.iter().try_fold(&entry.fields, FieldSet::child).is_some();
-        self.managers.0.iter().filter(owns).map(|entry| entry.owner.manager.as_str())
+        self.managers.0.iter().filter(owns).map(|entry| (entry.owner.manager.as_str(), !entry.owner.updates))
     }
 }
 

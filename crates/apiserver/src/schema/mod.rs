@@ -116,6 +116,11 @@ pub struct Field {
 }
 
 impl Field {
+    /// Whether a strategic merge patch replaces it, although it is a map.
+    pub fn is_replaced_whole(&self) -> bool {
+        self.patch.replace
+    }
+
     pub(crate) fn new(name: Text, ty: Type) -> Self {
         let patch = PatchRule::default();
         Self {

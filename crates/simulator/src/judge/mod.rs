@@ -11,7 +11,7 @@ mod wanted;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use reconcile_sim_apiserver::{Catalog, Object, ObjectId, Target};
+use reconcile_sim_apiserver::{Catalog, Object, ObjectId, Target, Verb};
 use reconcile_sim_tree::{FieldPath, Value};
 
 use self::damage::Rollout;
@@ -75,7 +75,15 @@ struct Round {
     last_accepted: Option<(usize, Write)>,
     /// An accepted write to an object at rest, on a redeploy.
     broke_silence: Option<(usize, Write)>,
+    tried_apply: bool,
     left_wrong: BTreeSet<FieldPath>,
+}
+
+impl Round {
+    fn note_request(&mut self, index: Option<usize>, write: &Write) {
+        self.tried_apply |= write.request.verb == Verb::Apply;
+        self.requests.push((index, write.clone()));
+    }
 }
 
 /// An object that the operator wants, ready to be judged.
@@ -104,7 +112,7 @@ impl Judge {
                 );
             }
             Record::DryRun(write) => {
-                self.cases.entry(write.request.target.id()).or_default().round.requests.push((None, write.clone()))
+                self.cases.entry(write.request.target.id()).or_default().round.note_request(None, write)
             }
             Record::Write(index, write) => {
                 let case = self.cases.entry(write.request.target.id()).or_default();
@@ -166,7 +174,7 @@ impl Case {
     fn note_write(&mut self, index: usize, write: &Write, is_redeploy: bool) {
         let (round, changed) = (&mut self.round, write.answer.changed());
         if write.by_operator {
-            round.requests.push((Some(index), write.clone()));
+            round.note_request(Some(index), write);
             if write.answer.result.is_ok() {
                 round.last_accepted = Some((index, write.clone()));
                 if is_redeploy && self.is_at_rest {

@@ -84,7 +84,12 @@ impl Subject<'_> {
     fn judge_fields(&self, object: &Object, round: &Round, in_fight: bool, target: &Target, verdict: &mut Verdict) {
         let seen = self.seen(Some(object));
         let assessment = self.assess(&seen, in_fight);
-        let outcome = Outcome { object, seen: &seen, write: round.last_accepted.as_ref().map(|(_, write)| write) };
+        let outcome = Outcome {
+            object,
+            seen: &seen,
+            tried_apply: round.tried_apply,
+            write: round.last_accepted.as_ref().map(|(_, write)| write),
+        };
         let proof = round.last_accepted.as_ref().map(|(index, _)| *index);
 
         let is_right = |path: &&FieldPath| {

@@ -18,7 +18,7 @@ pub(super) fn job(check: &Check) {
     spec(job, check.was("spec"));
     let selector = job.field("selector");
     if selector.is_null() {
-        selector.missing("manualSelector needs a selector");
+        selector.missing("a Job needs its selector, whether generated or manual");
     }
     if selector.passes(label_selector) {
         selects_template(job);

@@ -1,8 +1,9 @@
 //! Why a field that has settled is not as the operator wants it.
 
-use reconcile_sim_apiserver::{Object, Verb};
+use reconcile_sim_apiserver::Object;
 use reconcile_sim_tree::{FieldPath, Value};
 
+use super::loops::first_difference;
 use crate::judge::Subject;
 use crate::judge::assess::Miss;
 use crate::judge::wanted::Pruned;
@@ -15,12 +16,14 @@ pub(in crate::judge) struct Outcome<'a> {
     pub(in crate::judge) seen: &'a Value,
     /// The operator's last accepted write in this event.
     pub(in crate::judge) write: Option<&'a Write>,
+    /// Whether it sent an apply in this event, even as a dry run.
+    pub(in crate::judge) tried_apply: bool,
 }
 
 impl Subject<'_> {
     pub(in crate::judge) fn missed(&self, path: FieldPath, miss: Miss, outcome: &Outcome) -> FieldReport {
         let (wanted, held) = (self.version.named().at(&path).value, self.version.node(outcome.seen).at(&path).value);
-        let inaction = if outcome.write.is_some() { "its write did not put it right" } else { "sent no write" };
+        let inaction = if outcome.write.is_some() { "its write did not put it right" } else { "it sent no write" };
         let wanted_text = if wanted.is_null() { "it off or empty".into() } else { self.show(&path, wanted) };
         let (reason, cause, fix) = match (miss, self.ledger.first_under(&path)) {
             (Miss::Order, _) => {
@@ -35,6 +38,20 @@ impl Subject<'_> {
                     entry.event
                 );
                 (Reason::Overwritten, cause, "compare with the live object, and not only with what you sent last")
+            }
+            _ if held.is_list() && wanted.is_list() => {
+                let within = first_difference(held, wanted);
+                let [held, wanted] = [held, wanted].map(|list| self.version.node(list).at(&within).value);
+                let difference = match (held.items().len(), wanted.items().len()) {
+                    (has, wants) if has != wants => format!("{has} items where the operator wants {wants}"),
+                    _ => format!("{} where the operator wants {}", self.show(&path, held), self.show(&path, wanted)),
+                };
+                let place = if within.is_empty() { "the list".into() } else { within.to_string() };
+                (
+                    Reason::NotSent,
+                    format!("{place} holds {difference}, and {inaction}"),
+                    "send a list without keys whole, as it is wanted",
+                )
             }
             _ => {
                 let cause = format!(
@@ -80,9 +97,10 @@ impl Subject<'_> {
             .write
             .and_then(|write| write.answer.trail.first())
             .map(|(_, object)| self.version.node(object).at(&path));
-        let other_owner = outcome.object.owners_of(&path).find(|manager| *manager != OPERATOR);
+        let other_owner =
+            outcome.object.owners_of(&path).find(|owner| *owner != (OPERATOR, true)).map(|(manager, _)| manager);
         let is_unowned = outcome.object.owners_of(&path).next().is_none();
-        let applies = outcome.write.is_none_or(|write| write.request.verb == Verb::Apply);
+        let applies = outcome.tried_apply || outcome.object.owners_of(&[]).any(|owner| owner == (OPERATOR, true));
         let is_alias = matches!(path.last_field(), Some("serviceAccount" | "serviceAccountName"));
         let (reason, why, fix) = match (other_owner, outcome.write) {
             _ if is_alias && (is_unowned || requested.is_some_and(|sent| !sent.exists())) => {
@@ -95,7 +113,8 @@ impl Subject<'_> {
                 "apply `data` in place of `stringData`",
             ),
             (Some(owner), _) if applies => {
-                let why = format!("`{owner}` set it earlier and still owns it, so no apply would remove it");
+                let owner = if owner == OPERATOR { "its earlier tool".into() } else { format!("`{owner}`") };
+                let why = format!("{owner} set it earlier and still owns it, so no apply would remove it");
                 (
                     Reason::HeldElsewhere,
                     why,

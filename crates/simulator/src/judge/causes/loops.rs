@@ -1,6 +1,6 @@
 //! Why the operator keeps writing: what its request asked for that the server did not keep.
 
-use reconcile_sim_apiserver::schema::Type;
+use reconcile_sim_apiserver::schema::{Field, Type};
 use reconcile_sim_apiserver::{Stage, Verb};
 use reconcile_sim_tree::{FieldPath, Step, Value, zip_sorted};
 
@@ -151,6 +151,7 @@ impl Subject<'_> {
                 )
             }
             Stage::Decoded if sent.is_null() => return None,
+            Stage::Defaulted if path.is_under("data") && self.version.resource.is("Secret") => return None,
             _ if path.is_under("stringData") => (
                 Reason::Respelled,
                 "the server stores `stringData` as `data`, so it is never there to compare with".into(),
@@ -223,6 +224,11 @@ fn idle_parts(patch: Node, path: &mut FieldPath, reports: &mut Vec<FieldReport>)
                     "leave the field out",
                     &Value::Null,
                 ));
+            } else if patch.value.entries().len() == 1
+                && path.last_field().and_then(|name| patch.ty.field(name)).is_some_and(Field::is_replaced_whole)
+            {
+                let cause = "a three-way patch always holds this field, since its patch strategy is `replace`";
+                reports.push(FieldReport::new(path.clone(), Reason::NothingNew, cause, FIX, &Value::Null));
             } else if path.is_under("status") && patch.value.at("metadata.resourceVersion").is_null() {
                 let cause = "the request has a status, which the server ignores outside the status subresource";
                 reports.push(FieldReport::new(
@@ -250,7 +256,7 @@ fn is_hollow(value: &Value) -> bool {
 }
 
 /// The way to where two lists of one length, or two maps, first differ. A value in both goes before one that is not.
-fn first_difference(a: &Value, b: &Value) -> FieldPath {
+pub(super) fn first_difference(a: &Value, b: &Value) -> FieldPath {
     let pairs: Vec<(Step, &Value, &Value)> = if a.is_map() && b.is_map() {
         let entries = zip_sorted(a.entries(), b.entries());
         entries.map(|(key, a, b)| (Step::Field(key.clone()), a.unwrap_or_default(), b.unwrap_or_default())).collect()

@@ -51,7 +51,9 @@ fn fix_for_field(fault: &Cause, verb: Verb, is_sent: bool, held: &Value, is_vali
         "keep the live value, or delete the object and create it again"
     } else if !is_valid_alone && !is_fixed {
         "correct the manifest as the message says; the message may be about a default"
-    } else if !is_sent && held.is_set() && verb != Verb::Update {
+    } else if verb == Verb::Update && fault.reason != "FieldValueDuplicate" && held.is_set() {
+        "the manifest is valid by itself, but lacks what the server generated: carry over the live value"
+    } else if !is_sent && held.is_set() {
         "this is left over from the live object: remove it in the same request, with null or `$retainKeys`"
     } else {
         "the manifest is valid by itself, but not once it is merged with the live object: replace the list or the field whole"
