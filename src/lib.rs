@@ -67,7 +67,7 @@ impl Trace {
     ///
     /// If no strategy has this name.
     pub fn replay(&self, strategy: &str) -> Result<Run, Error> {
-        let mut strategy = names::strategy(strategy).map_err(Error)?.recipe.build();
+        let mut strategy = names::strategy(strategy).map_err(Error)?.build();
         Ok(Run::new(simulator::replay(&self.0.history, &mut *strategy, &Options::default())))
     }
 }

@@ -52,7 +52,7 @@ proptest! {
         prop_assert!(sandbox.sim("replay t.yaml --db j.db").status < 2);
         let history = Trace::from_source(&Source::parse("t", text.as_bytes()).unwrap()).unwrap().history;
         for name in reconcile_sim::strategies() {
-            let run = replay(&history, &mut *names::strategy(name).unwrap().recipe.build(), &Options::default());
+            let run = replay(&history, &mut *names::strategy(name).unwrap().build(), &Options::default());
             let from = format!("writes JOIN runs USING (run) WHERE strategy = '{name}' ORDER BY seq");
             let rows = sandbox.rows("j.db", "kind, namespace, name, json(patch)", &from);
             prop_assert_eq!(rows.len(), run.writes.len());

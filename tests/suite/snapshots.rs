@@ -18,7 +18,7 @@ fn writes_by_event_and_strategy() {
         let trace = Trace::from_source(&Source::read(&file).unwrap()).unwrap();
         let runs = strategy::built_in()
             .iter()
-            .map(|it| (it.name, replay(&trace.history, &mut *it.recipe.build(), &Options::default())));
+            .map(|it| (it.name, replay(&trace.history, &mut *it.build(), &Options::default())));
         let runs: Vec<_> = runs.collect();
         // `replace` sends a manifest as it is written.
         let (_, plain) = runs.iter().find(|(name, _)| *name == "replace").unwrap();

@@ -6,8 +6,8 @@ use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 use reconcile_sim_journal::{Journal, Origin, Record};
 use reconcile_sim_replay::{Origins, Trace};
-use reconcile_sim_simulator::strategy::BuiltIn;
-use reconcile_sim_simulator::{Run, replay};
+use reconcile_sim_simulator::Run;
+use reconcile_sim_simulator::strategy::{Broken, Candidate};
 
 use crate::error::Error;
 use crate::known::Baseline;
@@ -48,16 +48,16 @@ pub(crate) fn judge(
 }
 
 fn play(traces: &[Trace], playing: &Playing, reporting: &Reporting) -> Result<Vec<TraceReport>, Error> {
-    let strategies = playing.choice.strategies();
+    let strategies = playing.choice.candidates();
     let pairs: Vec<_> =
-        traces.iter().flat_map(|trace| strategies.iter().map(move |strategy| (trace, *strategy))).collect();
+        traces.iter().flat_map(|trace| strategies.iter().map(move |strategy| (trace, strategy))).collect();
     let threads = playing.jobs().min(pairs.len());
     let pool = ThreadPoolBuilder::new().num_threads(threads).build()?;
     let mut journal = playing.recording.open_journal()?;
     let is_recorded = journal.is_some();
-    let play_pair = |&(trace, strategy): &(&Trace, &'static BuiltIn)| {
-        let run = replay(&trace.history, &mut *strategy.recipe.build(), &playing.options());
-        Played {
+    let play_pair = |&(trace, strategy): &(&Trace, &Candidate)| -> Result<Played, Broken> {
+        let run = strategy.play(&trace.history, &playing.options())?;
+        Ok(Played {
             report: RunReport::new(&run, trace, strategy, reporting),
             record: is_recorded.then(|| record(&run, trace, strategy, playing)),
             warnings: run
@@ -65,15 +65,15 @@ fn play(traces: &[Trace], playing: &Playing, reporting: &Reporting) -> Result<Ve
                 .iter()
                 .map(|(object, warning)| format!("{}: {object}: {warning}", trace.name))
                 .collect(),
-        }
+        })
     };
 
     let (mut reports, mut unstored, mut told) = (Vec::new(), Vec::new(), HashSet::new());
     for wave in pairs.chunks(threads * WAVE_PER_THREAD) {
-        let (stored, played): (_, Vec<_>) =
+        let (stored, played): (_, Result<Vec<_>, _>) =
             pool.join(|| store(journal.as_mut(), &mut unstored), || wave.par_iter().map(play_pair).collect());
         stored?;
-        for Played { report, record, warnings } in played {
+        for Played { report, record, warnings } in played? {
             warnings.into_iter().filter(|warning| told.insert(warning.clone())).for_each(terminal::warning);
             reports.push(report);
             unstored.extend(record);
@@ -87,10 +87,10 @@ fn play(traces: &[Trace], playing: &Playing, reporting: &Reporting) -> Result<Ve
     Ok(traces.collect())
 }
 
-fn record(run: &Run, trace: &Trace, strategy: &BuiltIn, playing: &Playing) -> Record {
+fn record(run: &Run, trace: &Trace, strategy: &Candidate, playing: &Playing) -> Record {
     let events = &trace.events_as_json();
     Record::new(
-        Origin { trace: &trace.name, strategy: Some(strategy.name), kubernetes: playing.recording.kubernetes, events },
+        Origin { trace: &trace.name, strategy: Some(&strategy.name), kubernetes: playing.recording.kubernetes, events },
         run,
     )
 }

@@ -9,7 +9,7 @@ use reconcile_sim_apiserver::KUBERNETES;
 use reconcile_sim_journal::{self as journal, Journal};
 use reconcile_sim_replay::names;
 use reconcile_sim_simulator::Options;
-use reconcile_sim_simulator::strategy::{self, BuiltIn};
+use reconcile_sim_simulator::strategy::{self, BuiltIn, Candidate};
 
 use crate::known::Ignore;
 
@@ -34,6 +34,10 @@ pub(crate) struct StrategyChoice {
 impl StrategyChoice {
     pub(crate) fn is_named(&self) -> bool {
         !self.named.is_empty()
+    }
+
+    pub(crate) fn candidates(&self) -> Vec<Candidate> {
+        self.strategies().into_iter().map(Candidate::from).collect()
     }
 
     /// Each once, in the order of `sim strategies`.

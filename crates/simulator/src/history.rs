@@ -29,6 +29,8 @@ pub enum Event {
     Webhook(Webhook),
     /// From now on the operator uses this tool, or for none the strategy under test. It reconciles nothing yet.
     Switch(Option<&'static BuiltIn>),
+    /// A fault lies in wait for the operator's next read or write of this object. It starts no reconcile.
+    Fault(Fault, Target),
 }
 
 impl Event {
@@ -41,8 +43,29 @@ impl Event {
             Self::Write(..) => "write",
             Self::Webhook(_) => "webhook",
             Self::Switch(_) => "switch",
+            Self::Fault(..) => "fault",
         }
     }
+}
+
+/// A passing failure between the operator and the server. It strikes once.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fault {
+    /// A read gives the object as it was before its last change, as a cache may.
+    StaleRead,
+    /// A write is made, and the operator hears only of a timeout.
+    LostAnswer,
+    /// A write is made, and the operator dies before it can make another.
+    Crash,
+    /// A write is refused with 409.
+    Conflict,
+    /// A write is refused with 500.
+    ServerError,
+}
+
+impl Fault {
+    /// Every fault.
+    pub const ALL: [Self; 5] = [Self::StaleRead, Self::LostAnswer, Self::Crash, Self::Conflict, Self::ServerError];
 }
 
 /// When another writer's request is sent.

@@ -1,5 +1,6 @@
 //! Plays a [`History`] through a [`Strategy`] against the fake API server, and judges what happened.
 
+mod cluster;
 mod finding;
 mod history;
 mod judge;
@@ -7,8 +8,9 @@ mod play;
 mod run;
 pub mod strategy;
 
+pub use cluster::Cluster;
 pub use finding::{Code, FieldReport, Finding, Note, NoteCode, Reason};
-pub use history::{Event, History, Timing};
-pub use play::{OPERATOR, Options, SETUP, replay};
+pub use history::{Event, Fault, History, Timing};
+pub use play::{OPERATOR, Options, SETUP, replay, replay_on};
 pub use run::{Run, Write};
 pub use strategy::Strategy;

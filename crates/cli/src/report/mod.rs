@@ -12,7 +12,7 @@ pub(crate) use json::JSON_VERSION;
 pub(crate) use page::Page;
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_replay::{Location, Origins, Trace};
-use reconcile_sim_simulator::strategy::BuiltIn;
+use reconcile_sim_simulator::strategy::Candidate;
 use reconcile_sim_simulator::{Code, Event, FieldReport, Finding, Note, Run};
 
 use crate::error::Error;
@@ -79,7 +79,7 @@ impl TraceReport {
 }
 
 impl RunReport {
-    pub(crate) fn new(run: &Run, trace: &Trace, strategy: &BuiltIn, reporting: &Reporting) -> Self {
+    pub(crate) fn new(run: &Run, trace: &Trace, strategy: &Candidate, reporting: &Reporting) -> Self {
         let mut findings = run.findings.clone();
         let mut notes = run.notes.clone();
         if !reporting.show_secrets {
@@ -88,8 +88,8 @@ impl RunReport {
         }
         let is_redeploy = |event: usize| matches!(trace.history.events.get(event), Some(Event::Redeploy));
         Self {
-            strategy: strategy.name.into(),
-            always_writes: strategy.recipe.always_writes(),
+            strategy: strategy.name.clone(),
+            always_writes: strategy.always_writes,
             fixed_point: run.fixed_point,
             writes: run.operator_writes().count(),
             writes_on_redeploy: run.operator_writes().filter(|write| is_redeploy(write.event)).count(),
@@ -99,7 +99,7 @@ impl RunReport {
             findings,
             notes,
             ignored: Vec::new(),
-            expected: trace.expect.get(strategy.name).cloned(),
+            expected: trace.expect.get(&strategy.name).cloned(),
         }
     }
 

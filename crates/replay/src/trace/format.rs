@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use reconcile_sim_apiserver::Verb;
-use reconcile_sim_simulator::{Code, Timing, strategy};
+use reconcile_sim_simulator::{self as simulator, Code, Timing, strategy};
 use reconcile_sim_tree::Value;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
@@ -50,6 +50,8 @@ pub(super) enum Event {
     Webhook(Webhook),
     /// The operator changes tools.
     Switch(Switch),
+    /// A passing failure lies in wait for the operator's next read or write of the target.
+    Fault(Fault),
 }
 
 #[derive(Deserialize)]
@@ -66,6 +68,7 @@ pub(super) enum EventType {
     Write,
     Webhook,
     Switch,
+    Fault,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -113,6 +116,25 @@ pub(super) struct Switch {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "strategy_name")]
     pub(super) strategy: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline)]
+pub(super) struct Fault {
+    #[serde(with = "FaultName")]
+    pub(super) fault: simulator::Fault,
+    pub(super) target: Target,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "simulator::Fault", rename = "fault", rename_all = "kebab-case")]
+enum FaultName {
+    StaleRead,
+    LostAnswer,
+    Crash,
+    Conflict,
+    ServerError,
 }
 
 fn strategy_name(_: &mut SchemaGenerator) -> Schema {

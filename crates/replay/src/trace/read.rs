@@ -62,6 +62,10 @@ fn event(mut raw: Value, kinds: &Kinds) -> Result<Event, Fault> {
             let tool = strategy.map(|name| names::strategy(&name)).transpose();
             tool.map(Event::Switch).map_err(|cause| Fault::at("strategy", cause))
         }
+        EventType::Fault => {
+            let format::Fault { fault, target } = decode(&raw)?;
+            Ok(Event::Fault(fault, kinds.place_target(target.into()).map_err(|fault| fault.in_field("target"))?))
+        }
         EventType::Write => write(decode(&raw)?, kinds),
         EventType::Webhook => webhook(decode(&raw)?, kinds).map(Event::Webhook),
     }

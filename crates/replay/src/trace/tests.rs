@@ -45,7 +45,7 @@ fn namespaces_follow_the_scope_of_the_kind() {
         Event::Deploy(objects) => objects.iter().map(Target::of).collect(),
         Event::Undeploy(targets) => targets,
         Event::Write(request, _) => vec![request.target],
-        Event::Redeploy | Event::Webhook(_) | Event::Switch(_) => Vec::new(),
+        _ => Vec::new(),
     });
     let namespaces: Vec<_> = targets.map(|target| target.namespace).collect();
     assert_eq!(namespaces, ["default", "", "", "", "default", "e", "default"]);

@@ -42,6 +42,8 @@ pub(crate) enum Record<'a> {
     Unwanted(&'a Target),
     /// The operator changes tools, and the new one may have to write once to take an object over.
     Switch,
+    /// A fault strikes, after which a write to make sure is not a needless one.
+    Disturbed(&'a Target),
 }
 
 #[derive(Default)]
@@ -130,6 +132,7 @@ impl Judge {
                 );
             }
             Record::Switch => self.cases.values_mut().for_each(|case| case.is_at_rest = false),
+            Record::Disturbed(target) => self.cases.entry(target.id()).or_default().is_at_rest = false,
             Record::Unwanted(target) => self.cases.entry(target.id()).or_default().is_current = false,
         }
     }

@@ -1,6 +1,6 @@
 //! The strategies that have names.
 
-use super::{Build, Fallback, Method, Recipe, When};
+use super::{Build, Fallback, Method, Recipe, Strategy, When};
 
 /// A named recipe, with what it stands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,7 +14,24 @@ pub struct BuiltIn {
     /// What it sends.
     pub sends: &'static str,
     /// The parts that it is made of.
-    pub recipe: Recipe,
+    recipe: Recipe,
+}
+
+impl BuiltIn {
+    /// The parts that it is made of, unless it is not made of parts.
+    pub fn recipe(&self) -> Option<Recipe> {
+        Some(self.recipe)
+    }
+
+    /// An instance that remembers nothing yet.
+    pub fn build(&self) -> Box<dyn Strategy> {
+        self.recipe.build()
+    }
+
+    /// Whether it writes on every reconcile.
+    pub fn always_writes(&self) -> bool {
+        self.recipe().is_some_and(|recipe| recipe.always_writes())
+    }
 }
 
 /// Every built-in strategy.

@@ -1,6 +1,7 @@
 //! Update strategies: how an operator turns what it wants into requests.
 
 mod built_in;
+mod candidate;
 mod compare;
 mod compose;
 mod recipe;
@@ -11,6 +12,7 @@ use reconcile_sim_apiserver::{Object, Resource, Status, Target, Verb};
 use reconcile_sim_tree::Value;
 
 pub use self::built_in::{BuiltIn, built_in};
+pub use self::candidate::{Broken, Candidate};
 pub use self::recipe::{Build, Fallback, Method, Recipe, When};
 
 /// An operator's update logic.
@@ -23,6 +25,11 @@ pub trait Strategy {
 
     /// The operator has deleted this object, and no longer wants it.
     fn forget(&mut self, _target: &Target) {}
+
+    /// Why it could not be played, if it could not. It is asked once, after the run.
+    fn breakdown(&mut self) -> Option<String> {
+        None
+    }
 }
 
 /// All that a strategy sees of the cluster: the object that it is reconciling.

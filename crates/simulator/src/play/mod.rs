@@ -1,14 +1,15 @@
 //! The settle loop: plays each event, and reconciles until nothing moves.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+mod client;
 
-use reconcile_sim_apiserver::{Answer, Object, ObjectId, Request, Resource, Server, Status, Target, Verb};
+use std::collections::{BTreeMap, BTreeSet};
+
+use reconcile_sim_apiserver::{Answer, Object, ObjectId, Request, Server, Status, Target, Verb};
 use reconcile_sim_tree::{Text, Value, tree};
 
+use self::client::OperatorClient;
 use crate::judge::{Judge, Record};
-use crate::strategy::{Client, SendOptions};
-use crate::{Event, History, Run, Strategy, Timing, Write};
+use crate::{Cluster, Event, Fault, History, Run, Strategy, Timing, Write};
 
 /// The field manager of the strategy under test.
 pub const OPERATOR: &str = "operator";
@@ -31,8 +32,13 @@ impl Default for Options {
 
 /// Plays `history` on a new server, with `strategy` as the operator.
 pub fn replay(history: &History, strategy: &mut dyn Strategy, options: &Options) -> Run {
+    replay_on(&mut Server::new(), history, strategy, options)
+}
+
+/// The same on any cluster.
+pub fn replay_on(cluster: &mut dyn Cluster, history: &History, strategy: &mut dyn Strategy, options: &Options) -> Run {
     let mut player = Player {
-        server: Server::new(),
+        cluster,
         judge: Judge::default(),
         run: Run { fixed_point: true, ..Run::default() },
         max_reconciles: options.max_reconciles,
@@ -42,13 +48,14 @@ pub fn replay(history: &History, strategy: &mut dyn Strategy, options: &Options)
         wants: 0,
         racing: BTreeMap::new(),
         insisting: BTreeMap::new(),
+        faults: BTreeMap::new(),
         known_namespaces: namespaces_created_by(history),
     };
     let (mut other_tool, mut has_played): (Option<Box<dyn Strategy>>, _) = (None, false);
     for (index, event) in history.events.iter().enumerate() {
         player.event = index;
         if let Event::Switch(tool) = event {
-            other_tool = tool.map(|tool| tool.recipe.build());
+            other_tool = tool.map(|tool| tool.build());
         }
         match &mut other_tool {
             Some(tool) => player.play(event, tool.as_mut()),
@@ -78,7 +85,7 @@ fn namespaces_created_by(history: &History) -> BTreeSet<Text> {
 }
 
 struct Player<'a> {
-    server: Server,
+    cluster: &'a mut dyn Cluster,
     judge: Judge,
     run: Run,
     max_reconciles: usize,
@@ -89,6 +96,7 @@ struct Player<'a> {
     wants: usize,
     racing: BTreeMap<ObjectId, Vec<&'a Request>>,
     insisting: BTreeMap<ObjectId, Vec<&'a Request>>,
+    faults: BTreeMap<ObjectId, Vec<Fault>>,
     /// Those that need not be created on first use.
     known_namespaces: BTreeSet<Text>,
 }
@@ -130,31 +138,35 @@ impl<'a> Player<'a> {
                     self.settle(manifest, strategy);
                 }
             }
-            Event::Webhook(webhook) => self.server.add_webhook(webhook.clone()),
+            Event::Webhook(webhook) => self.cluster.add_webhook(webhook),
+            Event::Fault(fault, target) => self.faults.entry(target.id()).or_default().push(*fault),
             Event::Switch(_) => self.tell(Record::Switch),
         }
     }
 
     fn settle(&mut self, manifest: &Value, strategy: &mut dyn Strategy) {
         let target = Target::of(manifest);
-        let mut fixed_point = false;
-        for number in 0..self.max_reconciles {
+        let (mut fixed_point, mut allowed, mut number) = (false, self.max_reconciles, 0);
+        while !fixed_point && number < allowed {
             self.reconcile = Some(number);
             self.tell(Record::Reconcile(manifest));
-            let mut client = OperatorClient { player: self, target: &target, is_quiet: true };
+            let mut client = OperatorClient::new(self, &target);
             // A strategy's own word counts for nothing: its requests are on record.
             let _ = strategy.reconcile(&mut client, manifest);
-            fixed_point = client.is_quiet & !self.send_racing(&target);
+            let attempt = client.attempt;
+            if attempt.crashed {
+                strategy.restart();
+            }
+            fixed_point = !(self.send_racing(&target) | attempt.was_busy | attempt.met_fault);
             for request in self.insisting.get(&target.id()).cloned().unwrap_or_default() {
                 fixed_point &= !self.send_foreign(request, false);
             }
-            if fixed_point {
-                break;
-            }
+            // A reconcile that met a fault proves nothing either way, so it is made up for.
+            (number, allowed) = (number + 1, allowed + usize::from(attempt.met_fault));
         }
         self.reconcile = None;
         self.run.fixed_point &= fixed_point;
-        let stored = self.server.get(&target).ok();
+        let stored = self.cluster.get(&target);
         self.tell(Record::Settled { target: &target, stored: stored.as_ref(), fixed_point });
     }
 
@@ -170,7 +182,7 @@ impl<'a> Player<'a> {
         match request.verb {
             Verb::Delete => request.body = in_background(),
             Verb::Update => {
-                let live = self.server.get(&request.target).unwrap_or_default();
+                let live = self.cluster.get(&request.target).unwrap_or_default();
                 request.body.copy_from(&live.body, "metadata.resourceVersion");
             }
             _ => {}
@@ -189,7 +201,7 @@ impl<'a> Player<'a> {
     /// Returns the response, and whether anything was stored.
     fn send(&mut self, request: Request, by_operator: bool) -> (Result<Object, Status>, bool) {
         self.provide_namespace(&request.target.namespace);
-        let answer = self.server.write(&request);
+        let answer = self.cluster.write(&request);
         let outcome = (answer.result.clone(), answer.changed());
         self.log(request, answer, by_operator);
         outcome
@@ -200,9 +212,9 @@ impl<'a> Player<'a> {
             return;
         }
         let namespace = tree!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name.as_str()}});
-        if self.server.get(&Target::of(&namespace)).is_err() {
+        if self.cluster.get(&Target::of(&namespace)).is_none() {
             let request = Request::new(Verb::Create, Target::of(&namespace), SETUP, namespace);
-            let answer = self.server.write(&request);
+            let answer = self.cluster.write(&request);
             self.log(request, answer, false);
         }
     }
@@ -226,40 +238,11 @@ impl<'a> Player<'a> {
     }
 
     fn tell(&mut self, record: Record) {
-        self.judge.observe(record, self.server.catalog());
+        self.judge.observe(record, self.cluster.catalog());
     }
 }
 
 /// A plain delete would leave a Job waiting on an `orphan` finalizer.
 fn in_background() -> Value {
     Value::map([("propagationPolicy", "Background".into())])
-}
-
-struct OperatorClient<'p, 'a> {
-    player: &'p mut Player<'a>,
-    target: &'p Target,
-    /// Whether this reconcile has sent no write, and has had no dry run refused.
-    is_quiet: bool,
-}
-
-impl Client for OperatorClient<'_, '_> {
-    fn resource(&self) -> Option<Arc<Resource>> {
-        self.player.server.catalog().find(&self.target.api_version, &self.target.kind).cloned()
-    }
-
-    fn get(&mut self) -> Result<Option<Object>, Status> {
-        self.player.run.reads += 1;
-        Ok(self.player.server.get(self.target).ok())
-    }
-
-    fn send(&mut self, verb: Verb, body: Value, SendOptions { force, dry_run }: SendOptions) -> Result<Object, Status> {
-        if !dry_run {
-            self.player.send_racing(self.target);
-        }
-        let (result, _) = self
-            .player
-            .send(Request { force, dry_run, ..Request::new(verb, self.target.clone(), OPERATOR, body) }, true);
-        self.is_quiet &= dry_run && result.is_ok();
-        result
-    }
 }
