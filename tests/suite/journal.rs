@@ -35,7 +35,7 @@ fn the_default_journal_is_private_and_ignored_by_git() {
     let sandbox = Sandbox::with(KEY_REMOVED);
     sandbox.sim("replay t.yaml");
     assert_eq!(sandbox.read(".sim/.gitignore"), b"*\n");
-    assert_eq!(sandbox.rows(".sim/journal.db", "count(*)", "runs"), ["[25]"]);
+    assert_eq!(sandbox.rows(".sim/journal.db", "count(*)", "runs"), ["[26]"]);
     #[cfg(unix)]
     {
         use std::os::unix::fs::PermissionsExt;
@@ -59,7 +59,7 @@ fn processes_that_start_together_all_append_and_share_bodies() {
     let sandbox = Sandbox::with(KEY_REMOVED);
     let children = [(); 4].map(|()| sandbox.command("replay t.yaml --db j.db").stdout(Stdio::null()).spawn().unwrap());
     assert_eq!(children.map(|mut child| child.wait().unwrap().code()), [Some(0); 4]);
-    assert_eq!(sandbox.rows("j.db", "count(*)", "runs"), ["[100]"]);
+    assert_eq!(sandbox.rows("j.db", "count(*)", "runs"), ["[104]"]);
     sandbox.sim("replay t.yaml --db once.db");
     assert_eq!(sandbox.rows("j.db", "count(*)", "body"), sandbox.rows("once.db", "count(*)", "body"));
 }

@@ -168,7 +168,7 @@ fn a_closed_pipe_is_quiet_and_keeps_the_verdict() {
 fn both_formats_list_every_strategy() {
     let sandbox = Sandbox::with("");
     let (text, json) = (sandbox.sim("strategies").stdout, sandbox.sim("strategies --format json").json());
-    assert_eq!(json["strategies"].as_array().unwrap().len(), 25);
+    assert_eq!(json["strategies"].as_array().unwrap().len(), 26);
     for (index, name) in reconcile_sim::strategies().enumerate() {
         assert_eq!(json["strategies"][index]["name"], name);
         assert!(text.lines().any(|line| line.starts_with(&format!("{name}: "))), "{name}");

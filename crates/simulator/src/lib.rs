@@ -1,6 +1,7 @@
 //! Plays a [`History`] through a [`Strategy`] against the fake API server, and judges what happened.
 
 mod cluster;
+mod fields;
 mod finding;
 mod history;
 mod judge;

@@ -58,8 +58,14 @@ pub fn parse(text: &str) -> Result<Document, SyntaxError> {
 
 impl From<granit_parser::ScanError> for SyntaxError {
     fn from(error: granit_parser::ScanError) -> Self {
-        Self { line: error.marker().line(), message: error.info() }
+        // The scanner looks ahead, so it can meet its own limit before the reader meets ours.
+        let is_too_deep = matches!(error.kind(), granit_parser::ErrorKind::RecursionLimitExceeded { .. });
+        Self { line: error.marker().line(), message: if is_too_deep { too_deep() } else { error.info() } }
     }
+}
+
+fn too_deep() -> String {
+    format!("nested deeper than the limit of {MAX_DEPTH} levels")
 }
 
 struct Reader<'a> {
@@ -77,13 +83,12 @@ impl Reader<'_> {
         while let Some((event, span)) = self.events.next().transpose()? {
             let mut lines = Lines { line: span.start.line(), ..Lines::default() };
             let fail = |message: String| SyntaxError { line: span.start.line(), message };
-            let too_deep = || fail(format!("nested deeper than the limit of {MAX_DEPTH} levels"));
             let size_before = self.size;
             self.size += 1;
             let (value, anchor) = match event {
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } | Event::DocumentEnd { .. } => break,
                 Event::SequenceStart { .. } | Event::MappingStart { .. } if depth == MAX_DEPTH => {
-                    return Err(too_deep());
+                    return Err(fail(too_deep()));
                 }
                 Event::SequenceStart { anchor_id, .. } => (self.list(depth, &mut lines)?, anchor_id),
                 Event::MappingStart { anchor_id, .. } => (self.map(depth, &mut lines)?, anchor_id),
@@ -105,7 +110,7 @@ impl Reader<'_> {
                         return Err(fail(format!("aliases expand past the limit of {} MiB", MAX_ALIAS_BYTES >> 20)));
                     }
                     if depth + value.depth() > MAX_DEPTH {
-                        return Err(too_deep());
+                        return Err(fail(too_deep()));
                     }
                     (value, 0)
                 }
@@ -255,6 +260,7 @@ mod tests {
         }
         assert!(parse(&bomb).unwrap_err().message.contains("aliases expand"));
         assert!(parse(&"- ".repeat(100_000)).unwrap_err().message.contains("limit"));
+        assert!(parse(&"[".repeat(100_000)).unwrap_err().message.contains("limit of 100"));
         assert!(parse("&a [*a]").unwrap_err().message.contains("own anchor"));
     }
 }

@@ -3,8 +3,8 @@
 use reconcile_sim_tree::{FieldPath, Value};
 
 use super::Subject;
-use super::fields::{Difference, Leaf, Node};
 use super::ledger::Author;
+use crate::fields::{Difference, Leaf, Node};
 
 #[derive(Default)]
 pub(super) struct Assessment {

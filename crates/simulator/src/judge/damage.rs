@@ -7,8 +7,8 @@ use reconcile_sim_apiserver::Verb;
 use reconcile_sim_tree::{FieldPath, Step, Value};
 
 use super::Subject;
-use super::fields::{Difference, Leaf, Node, judged, put};
 use super::ledger::{Author, Entry, admissions, touched};
+use crate::fields::{Difference, Leaf, Node, judged, put};
 use crate::{FieldReport, Reason, Write};
 
 /// Whose value was lost.

@@ -7,9 +7,9 @@ use std::fmt;
 use reconcile_sim_apiserver::{Request, Resource, Stage, Subresource, Verb};
 use reconcile_sim_tree::{FieldPath, Step, Text, Value};
 
-use super::fields::{Difference, Node, judged};
 use super::wanted::{Past, Version, with_aliases};
 use crate::Write;
+use crate::fields::{Difference, Node, judged};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Author {

@@ -3,7 +3,6 @@
 mod assess;
 mod causes;
 mod damage;
-mod fields;
 mod ledger;
 mod settle;
 mod verdict;
@@ -15,10 +14,10 @@ use reconcile_sim_apiserver::{Catalog, Object, ObjectId, Target, Verb};
 use reconcile_sim_tree::{FieldPath, Value};
 
 use self::damage::Rollout;
-use self::fields::judged;
 use self::ledger::Ledger;
 use self::verdict::Verdict;
 use self::wanted::{Past, Version};
+use crate::fields::judged;
 use crate::{Code, Finding, Note, NoteCode, Write};
 
 /// One step of a run.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use reconcile_sim_apiserver::{Catalog, Resource};
 use reconcile_sim_tree::{FieldPath, Step, Value};
 
-use super::fields::{Difference, Node, judged};
+use crate::fields::{Difference, Node, judged};
 
 /// One wanted version.
 pub(super) struct Version {

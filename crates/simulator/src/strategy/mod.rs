@@ -4,6 +4,7 @@ mod built_in;
 mod candidate;
 mod compare;
 mod compose;
+mod converge;
 mod recipe;
 
 use std::sync::Arc;

@@ -4,8 +4,8 @@ use reconcile_sim_apiserver::schema::{Field, Type};
 use reconcile_sim_apiserver::{Stage, Verb};
 use reconcile_sim_tree::{FieldPath, Step, Value, zip_sorted};
 
+use crate::fields::{Difference, Node, judged};
 use crate::judge::Subject;
-use crate::judge::fields::{Difference, Node, judged};
 use crate::judge::ledger::Author;
 use crate::{FieldReport, Reason, Write};
 

@@ -4,7 +4,7 @@ use reconcile_sim_apiserver::schema::Type;
 use reconcile_sim_apiserver::{Cause, Status, Verb};
 use reconcile_sim_tree::{FieldPath, Step, Value};
 
-use crate::judge::fields::Node;
+use crate::fields::Node;
 use crate::judge::wanted::Version;
 use crate::{FieldReport, Reason, Write};
 

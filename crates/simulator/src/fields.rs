@@ -1,4 +1,4 @@
-//! Objects as the judge sees them. Maps go key by key, keyed lists by their keys, sets by value, and any other list is
+//! Objects field by field. Maps go key by key, keyed lists by their keys, sets by value, and any other list is
 //! one field.
 
 use std::collections::BTreeMap;
@@ -8,7 +8,7 @@ use reconcile_sim_apiserver::{LAST_APPLIED, TEMPLATE_GENERATION};
 use reconcile_sim_tree::{FieldPath, Step, Value, zip_sorted};
 
 /// `object` without its status, the server's metadata, and the two annotations that are only bookkeeping.
-pub(super) fn judged(object: &Value) -> Value {
+pub(crate) fn judged(object: &Value) -> Value {
     let is_judged = |key: &str| matches!(key, "annotations" | "finalizers" | "labels" | "ownerReferences");
     let mut metadata = Value::map(object["metadata"].entries().iter().filter(|(key, _)| is_judged(key)).cloned());
     if let Some(annotations) = metadata.get_mut("annotations")
@@ -25,24 +25,24 @@ pub(super) fn judged(object: &Value) -> Value {
 
 /// A value with its type.
 #[derive(Clone, Copy)]
-pub(super) struct Node<'a> {
-    pub(super) value: &'a Value,
-    pub(super) ty: &'a Type,
+pub(crate) struct Node<'a> {
+    pub(crate) value: &'a Value,
+    pub(crate) ty: &'a Type,
 }
 
 impl<'a> Node<'a> {
     /// Whether it has parts that are fields of their own.
-    pub(super) fn has_fields(self) -> bool {
+    pub(crate) fn has_fields(self) -> bool {
         self.value.is_map() || (self.value.is_list() && self.ty.associative().is_some())
     }
 
     /// Null and an empty list count as nothing.
-    pub(super) fn exists(self) -> bool {
+    pub(crate) fn exists(self) -> bool {
         self.value.is_set() && !(self.value.is_list() && self.value.is_zero())
     }
 
     /// A list's items come in their order.
-    pub(super) fn children(self) -> Vec<(Step, Self)> {
+    pub(crate) fn children(self) -> Vec<(Step, Self)> {
         let Some(list) = self.ty.associative() else {
             let entry =
                 |(key, value): &'a (_, Value)| (Step::Field(Clone::clone(key)), Self { value, ty: self.ty.child(key) });
@@ -62,7 +62,7 @@ impl<'a> Node<'a> {
     }
 
     /// The part one step down, which is null if there is none.
-    pub(super) fn child(self, step: &Step) -> Self {
+    pub(crate) fn child(self, step: &Step) -> Self {
         let mut items = self.value.items().iter();
         let has_key = |key: &reconcile_sim_tree::Map, item: &Value| {
             self.ty
@@ -79,16 +79,16 @@ impl<'a> Node<'a> {
         Self { value: value.unwrap_or_default(), ty: self.ty.step(step) }
     }
 
-    pub(super) fn at(self, path: &[Step]) -> Self {
+    pub(crate) fn at(self, path: &[Step]) -> Self {
         path.iter().fold(self, Self::child)
     }
 
-    pub(super) fn with(self, value: &'a Value) -> Self {
+    pub(crate) fn with(self, value: &'a Value) -> Self {
         Self { value, ..self }
     }
 
     /// Visits each field that has none under it. `path` is this node's own.
-    pub(super) fn leaves(self, path: &mut FieldPath, visit: &mut impl FnMut(&FieldPath, Self)) {
+    pub(crate) fn leaves(self, path: &mut FieldPath, visit: &mut impl FnMut(&FieldPath, Self)) {
         if !self.has_fields() || self.value.is_zero() {
             return if self.exists() {
                 visit(path, self)
@@ -103,7 +103,7 @@ impl<'a> Node<'a> {
 
     /// The topmost fields, from this one down, that hold a leaf at fault and none that is to stay out of the report.
     /// Each comes with its first fault. Labels and the like are given key by key, since that is how people know them.
-    pub(super) fn topmost<T>(
+    pub(crate) fn topmost<T>(
         self,
         path: &FieldPath,
         classify: &mut impl FnMut(&FieldPath, Self) -> Leaf<T>,
@@ -145,7 +145,7 @@ impl<'a> Node<'a> {
     }
 
     /// Visits the topmost fields at which `other` differs from this. Quantities are compared by amount.
-    pub(super) fn differences(self, other: &'a Value, visit: &mut impl FnMut(&FieldPath, Difference<'a>)) {
+    pub(crate) fn differences(self, other: &'a Value, visit: &mut impl FnMut(&FieldPath, Difference<'a>)) {
         self.spelling_differences(other, &mut |path, difference| match difference {
             Difference::Value(old, new) if !(old.exists() || new.exists()) => {}
             Difference::Value(old, new)
@@ -155,7 +155,7 @@ impl<'a> Node<'a> {
     }
 
     /// The same, but another spelling differs too, and an empty list differs from none.
-    pub(super) fn spelling_differences(self, other: &'a Value, visit: &mut impl FnMut(&FieldPath, Difference<'a>)) {
+    pub(crate) fn spelling_differences(self, other: &'a Value, visit: &mut impl FnMut(&FieldPath, Difference<'a>)) {
         self.compare(other, &mut FieldPath::default(), visit);
     }
 
@@ -195,7 +195,7 @@ impl<'a> Node<'a> {
     }
 
     /// Whether the items of this keyed list that `other` has too stand there in the same order.
-    pub(super) fn is_in_order_within(self, other: Self) -> bool {
+    pub(crate) fn is_in_order_within(self, other: Self) -> bool {
         let places: BTreeMap<_, _> = other.children().into_iter().map(|(step, _)| step).zip(0..).collect();
         self.children().iter().filter_map(|(step, _)| places.get(step)).is_sorted()
     }
@@ -203,7 +203,7 @@ impl<'a> Node<'a> {
 
 /// How two objects differ at one path.
 #[derive(Clone, Copy)]
-pub(super) enum Difference<'a> {
+pub(crate) enum Difference<'a> {
     /// The old value and the new one, either of which may be null.
     Value(Node<'a>, Node<'a>),
     /// The items that both lists have are in another order in this, the new one.
@@ -211,7 +211,7 @@ pub(super) enum Difference<'a> {
 }
 
 /// A leaf's part in a finding.
-pub(super) enum Leaf<T> {
+pub(crate) enum Leaf<T> {
     AtFault(T),
     /// It goes along with its neighbours, as a default does.
     Incidental,
@@ -220,7 +220,7 @@ pub(super) enum Leaf<T> {
 }
 
 /// Puts `value` at `path`, whose parent must be there. A list's item goes last.
-pub(super) fn put(object: &mut Value, ty: &Type, path: &[Step], value: &Value) {
+pub(crate) fn put(object: &mut Value, ty: &Type, path: &[Step], value: &Value) {
     let Some((step, rest)) = path.split_first() else { return object.clone_from(value) };
     if let Step::Field(name) = step {
         return put(object.make_map().entry(name), ty.step(step), rest, value);
