@@ -1,10 +1,12 @@
-//! Where histories come from: files, read as kubectl reads them, and the traces in them.
+//! Where histories come from: files, read as kubectl reads them, the traces in them, and a generator.
 
 mod decode;
 mod diagnostic;
+pub mod fuzz;
 pub mod generate;
 mod kinds;
 pub mod names;
+mod parts;
 mod release;
 pub mod source;
 mod trace;

@@ -141,6 +141,32 @@ pub enum Reason {
     OldDefault,
 }
 
+impl Reason {
+    /// Its name in the names of shrunk traces.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ForeignValueLost => "foreign-value-lost",
+            Self::WebhookValueLost => "webhook-value-lost",
+            Self::ServerValueLost => "server-value-lost",
+            Self::Refused => "refused",
+            Self::Pruned => "pruned",
+            Self::NotSent => "not-sent",
+            Self::Overwritten => "overwritten",
+            Self::NotRemoved => "not-removed",
+            Self::HeldElsewhere => "held-elsewhere",
+            Self::Order => "order",
+            Self::Respelled => "respelled",
+            Self::ZeroDropped => "zero-dropped",
+            Self::WebhookRewrites => "webhook-rewrites",
+            Self::ServerOwned => "server-owned",
+            Self::DefaultUnset => "default-unset",
+            Self::Changed => "changed",
+            Self::NothingNew => "nothing-new",
+            Self::OldDefault => "old-default",
+        }
+    }
+}
+
 /// A kind of note.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]

@@ -1,16 +1,40 @@
-//! Objects made up from the schema: a small valid seed for each kind, and random edits to grow it.
+//! Objects and histories made up from the schema: a small valid seed for each kind, random edits to grow it, and what
+//! the rest of a cluster does to it meanwhile.
 
+mod author;
+mod cast;
 mod edit;
+mod others;
+mod plan;
 mod sample;
+mod screen;
+mod story;
 
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 pub use edit::edit;
 pub use fastrand::Rng;
+use reconcile_sim_simulator::History;
 use reconcile_sim_tree::{Value, yaml};
+pub(crate) use screen::flaws_of;
+
+/// How many events a history has, unless another number is asked for.
+pub const EVENTS: RangeInclusive<usize> = 3..=8;
 
 static SEEDS: LazyLock<Value> =
     LazyLock::new(|| yaml::parse(include_str!("seeds.yaml")).expect("the seeds are valid YAML").value);
+
+/// The history with this number. `starts` are placed manifests and their CRDs; with none, it starts from the seeds of
+/// the common namespaced kinds.
+pub fn history(seed: u64, case: u64, starts: &[Value]) -> History {
+    history_within(EVENTS, seed, case, starts)
+}
+
+/// The same, with a number of events in a range that is not empty.
+pub(crate) fn history_within(events: RangeInclusive<usize>, seed: u64, case: u64, starts: &[Value]) -> History {
+    story::tell(&plan::Plan::draw(events, seed, case), starts)
+}
 
 /// A small valid object of every built-in kind but APIService, in each version, and a custom resource.
 pub fn seeds() -> &'static [Value] {
@@ -24,4 +48,8 @@ pub fn seed_definition() -> &'static Value {
 
 fn pick<T: Clone>(options: &[T], rng: &mut Rng) -> T {
     options[rng.usize(..options.len())].clone()
+}
+
+fn pick_any<T: Clone>(options: &[T], rng: &mut Rng) -> Option<T> {
+    (!options.is_empty()).then(|| pick(options, rng))
 }

@@ -34,7 +34,12 @@ impl Candidate {
     pub fn play(&self, history: &History, options: &Options) -> Result<Run, Broken> {
         let mut strategy = (self.make)();
         let run = replay(history, strategy.as_mut(), options);
-        strategy.breakdown().map_or(Ok(run), |cause| Err(Broken { name: self.name.clone(), cause }))
+        strategy.breakdown().map_or(Ok(run), |cause| Err(self.broken(cause)))
+    }
+
+    /// The error that says why it could not be played.
+    pub fn broken(&self, cause: String) -> Broken {
+        Broken { name: self.name.clone(), cause }
     }
 }
 
