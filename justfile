@@ -13,10 +13,31 @@ lint:
     cargo clippy --locked --workspace --all-targets -- -D warnings
     cargo clippy --locked --package reconcile-sim --no-default-features -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib
+    ruff format --check examples/python
+    ruff check examples/python
+    mypy --strict --cache-dir target/mypy examples/python
 
 # Run every test
 test:
     cargo test --locked
+
+# Check that each way to bring a strategy finds its example's planted bug, and passes without it
+examples:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    cargo build --locked --bin sim --example fixed_point
+    out=$(mktemp -d)
+    trap 'rm -r "$out"' EXIT
+    finds_bug() { local status=0; "${@:2}" > "$out/log" 2>&1 || status=$?; [ $status = "$1" ] && grep -m1 needless-write "$out/log"; }
+    target/debug/examples/fixed_point
+    finds_bug 101 target/debug/examples/fixed_point --bug
+    for way in parts python; do
+        fuzz=(target/debug/sim fuzz examples/releases/v1.yaml --seed 1 --cases 50 --out "$out/$way")
+        for code in clobbered rejected missed-update stale-field fight needless-rollout; do fuzz+=(--ignore $code); done
+        "${fuzz[@]}" --strategy examples/$way/fixed.yaml
+        finds_bug 1 "${fuzz[@]}" --strategy examples/$way/buggy.yaml
+        target/debug/sim replay "$out/$way" --db :memory: --strategy examples/$way/buggy.yaml > /dev/null
+    done
 
 # Rewrite the trace schema and the snapshots; read `git diff snapshots` afterwards
 snapshots:

@@ -23,9 +23,15 @@
 //! # Ok::<(), reconcile_sim::Error>(())
 //! ```
 //!
+//! To test your own update logic, write a [`Strategy`], and give it to [`Trace::replay_with`] or to [`Fuzz`].
+//!
 //! With `default-features = false`, neither the command line nor SQLite is compiled.
 
+mod client;
+mod fuzz;
 mod run;
+mod snapshot;
+mod strategy;
 
 use std::path::Path;
 use std::str::FromStr;
@@ -33,7 +39,12 @@ use std::str::FromStr;
 use reconcile_sim_replay::source::Source;
 use reconcile_sim_replay::{self as replay, Diagnostic, names};
 use reconcile_sim_simulator::{self as simulator, Options};
-pub use run::{Field, Finding, Run};
+
+pub use self::client::{ApiError, Client};
+pub use self::fuzz::{Counterexample, Fuzz};
+pub use self::run::{Field, Finding, Run};
+use self::strategy::Restartable;
+pub use self::strategy::Strategy;
 
 /// The names of the built-in strategies.
 pub fn strategies() -> impl Iterator<Item = &'static str> {
@@ -69,6 +80,16 @@ impl Trace {
     pub fn replay(&self, strategy: &str) -> Result<Run, Error> {
         let mut strategy = names::strategy(strategy).map_err(Error)?.build();
         Ok(Run::new(simulator::replay(&self.0.history, &mut *strategy, &Options::default())))
+    }
+
+    /// Plays the trace under your own strategy. `make` is called at the start, and whenever the operator restarts.
+    pub fn replay_with<S: Strategy>(&self, make: impl Fn() -> S) -> Run {
+        Run::new(simulator::replay(&self.0.history, &mut Restartable::new(make), &Options::default()))
+    }
+
+    /// The text of a trace file, with any Secret's values.
+    pub fn to_json(&self) -> String {
+        self.0.to_json()
     }
 }
 

@@ -1,6 +1,10 @@
 //! The public face of a run. It hides the simulator's types, which are free to change.
 
+use std::fmt;
+
 use reconcile_sim_simulator as simulator;
+
+use crate::snapshot;
 
 /// What came of one trace under one strategy.
 #[derive(Debug, Clone)]
@@ -8,12 +12,18 @@ pub struct Run {
     fixed_point: bool,
     writes: usize,
     findings: Vec<Finding>,
+    snapshot: String,
 }
 
 impl Run {
     pub(crate) fn new(run: simulator::Run) -> Self {
-        let writes = run.operator_writes().count();
-        Self { fixed_point: run.fixed_point, writes, findings: run.findings.into_iter().map(Finding::new).collect() }
+        let (writes, snapshot) = (run.operator_writes().count(), snapshot::render(&run));
+        Self {
+            fixed_point: run.fixed_point,
+            writes,
+            snapshot,
+            findings: run.findings.into_iter().map(Finding::new).collect(),
+        }
     }
 
     /// Whether every object settled after every event.
@@ -30,6 +40,13 @@ impl Run {
     pub fn findings(&self) -> &[Finding] {
         &self.findings
     }
+
+    /// Text for a snapshot test: the operator's writes with what each changed, then the findings.
+    ///
+    /// It is the same on every run, and holds no value of a Secret.
+    pub fn snapshot(&self) -> String {
+        self.snapshot.clone()
+    }
 }
 
 /// A fault in how one object was handled in one event.
@@ -45,7 +62,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn new(simulator::Finding { code, event, object, fields, .. }: simulator::Finding) -> Self {
+    pub(crate) fn new(simulator::Finding { code, event, object, fields, .. }: simulator::Finding) -> Self {
         let fields = fields.into_iter().map(|it| Field { path: it.path.to_string(), cause: it.cause, fix: it.fix });
         Self {
             code: code.name(),
@@ -91,6 +108,17 @@ impl Finding {
     /// Where and why. There is at least one.
     pub fn fields(&self) -> &[Field] {
         &self.fields
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(f, "{} in {} {}{slash}{}, event {}", self.code, self.kind, self.namespace, self.name, self.event)?;
+        self.fields.iter().try_for_each(|Field { path, cause, fix }| {
+            let colon = if path.is_empty() { "" } else { ": " };
+            write!(f, "\n  {path}{colon}{cause}\n  fix: {fix}")
+        })
     }
 }
 

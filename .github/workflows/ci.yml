@@ -18,4 +18,4 @@ jobs:
           components: clippy, rustfmt
       - uses: Swatinem/rust-cache@v2
       - uses: taiki-e/install-action@just
-      - run: just ci
+      - run: .ci/run

@@ -4,6 +4,10 @@ mod bad_input;
 mod check;
 mod histories;
 mod journal;
+#[cfg(unix)]
+mod own_command;
+mod own_parts;
+mod own_rust;
 mod properties;
 mod replay;
 mod sandbox;

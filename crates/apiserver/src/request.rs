@@ -17,6 +17,15 @@ pub struct Target {
 }
 
 impl Target {
+    /// The least manifest that names it.
+    pub fn to_manifest(&self) -> Value {
+        let mut manifest =
+            Value::map([("apiVersion", self.api_version.as_str().into()), ("kind", self.kind.as_str().into())]);
+        manifest.set("metadata.name", self.name.as_str());
+        manifest.set("metadata.namespace", Some(self.namespace.as_str()).filter(|name| !name.is_empty()));
+        manifest
+    }
+
     /// The address that a manifest gives itself.
     pub fn of(manifest: &Value) -> Self {
         let metadata = &manifest["metadata"];

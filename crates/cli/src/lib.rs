@@ -1,10 +1,12 @@
 //! The `sim` command: its arguments, its reports and its exit status.
 
 mod batch;
+mod choice;
 mod commands;
 mod error;
 mod known;
 mod options;
+mod own;
 mod report;
 mod terminal;
 

@@ -9,8 +9,8 @@ use reconcile_sim_apiserver::KUBERNETES;
 use reconcile_sim_journal::{self as journal, Journal};
 use reconcile_sim_replay::names;
 use reconcile_sim_simulator::Options;
-use reconcile_sim_simulator::strategy::{self, BuiltIn, Candidate};
 
+use crate::choice::StrategyChoice;
 use crate::known::Ignore;
 
 /// Every reconcile is kept until its run has been judged, so a loop must not go on for as long as anyone asks.
@@ -22,29 +22,6 @@ pub(crate) enum Format {
     Text,
     /// For scripts
     Json,
-}
-
-#[derive(Args)]
-pub(crate) struct StrategyChoice {
-    /// Take only these strategies; repeat the flag or use commas [default: all]
-    #[arg(long = "strategy", value_name = "NAME", value_delimiter = ',', value_parser = names::strategy)]
-    named: Vec<&'static BuiltIn>,
-}
-
-impl StrategyChoice {
-    pub(crate) fn is_named(&self) -> bool {
-        !self.named.is_empty()
-    }
-
-    pub(crate) fn candidates(&self) -> Vec<Candidate> {
-        self.strategies().into_iter().map(Candidate::from).collect()
-    }
-
-    /// Each once, in the order of `sim strategies`.
-    pub(crate) fn strategies(&self) -> Vec<&'static BuiltIn> {
-        let is_chosen = |strategy: &&BuiltIn| !self.is_named() || self.named.iter().any(|it| it.name == strategy.name);
-        strategy::built_in().iter().filter(is_chosen).collect()
-    }
 }
 
 /// Which server is modelled, and where its writes are kept.

@@ -10,6 +10,24 @@ const MOST_CHOICES_LISTED: usize = 8;
 /// The share of its letters that a name must have in common with another to be taken for a slip.
 const LEAST_SIMILARITY: f64 = 0.5;
 
+/// What the name of a user's strategy starts with, so that it is never taken for a slip, nor a slip for it.
+pub const OWN: &str = "own.";
+
+/// The full name of a user's strategy. It is safe in the name of a file.
+pub fn own(name: &str) -> Result<String, String> {
+    let is_plain = name.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(&it));
+    if is_plain && (1..=63).contains(&name.len()) {
+        Ok(format!("{OWN}{name}"))
+    } else {
+        Err(format!("{name:?} is not 1 to 63 letters, digits, dots, dashes and underscores"))
+    }
+}
+
+/// Checks the name of a strategy that is built in or a user's own.
+pub(crate) fn any_strategy(name: &str) -> Result<(), String> {
+    name.strip_prefix(OWN).map_or_else(|| strategy(name).map(drop), |name| own(name).map(drop))
+}
+
 /// The built-in strategy of this name.
 pub fn strategy(name: &str) -> Result<&'static BuiltIn, String> {
     let all = strategy::built_in();

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use reconcile_sim_replay::Trace;
 use reconcile_sim_replay::source::{self, Source};
+use reconcile_sim_replay::{Trace, names};
 
 use crate::error::Error;
 use crate::options::{Playing, Reporting};
@@ -26,7 +26,16 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     // All are read before the journal is opened, so that bad input leaves it as it was.
     let traces = read(&arguments.paths)?;
+    if !arguments.playing.choice.is_named() {
+        traces.iter().for_each(warn_of_unplayed);
+    }
     batch::judge(&traces, None, &arguments.playing, &arguments.reporting)
+}
+
+fn warn_of_unplayed(trace: &Trace) {
+    for own in trace.expect.keys().filter(|name| name.starts_with(names::OWN)) {
+        terminal::warning(format!("{}: `expect` names {own}, which is played only with --strategy FILE", trace.name));
+    }
 }
 
 fn read(paths: &[PathBuf]) -> Result<Vec<Trace>, Error> {

@@ -4,8 +4,10 @@ use reconcile_sim_simulator::strategy::BuiltIn;
 use serde::Serialize;
 
 use crate::Outcome;
+use crate::choice::StrategyChoice;
 use crate::error::Error;
-use crate::options::{Format, StrategyChoice};
+use crate::options::Format;
+use crate::own::{Logic, OwnStrategy};
 use crate::report::{JSON_VERSION, Page};
 use crate::terminal::{self, PLAIN, STRONG};
 
@@ -29,20 +31,34 @@ struct Listing {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Entry {
-    name: &'static str,
+    name: String,
     stands_for: &'static str,
     writes_when: &'static str,
     sends: &'static str,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
-    let entry = |&BuiltIn { name, stands_for, writes_when, sends, .. }| Entry { name, stands_for, writes_when, sends };
-    let strategies: Vec<_> = arguments.choice.strategies().into_iter().map(entry).collect();
+    let entry = |&BuiltIn { name, stands_for, writes_when, sends, .. }| Entry {
+        name: name.into(),
+        stands_for,
+        writes_when,
+        sends,
+    };
+    let strategies: Vec<_> =
+        arguments.choice.built_in().map(entry).chain(arguments.choice.own().iter().map(own_entry)).collect();
     match arguments.format {
         Format::Text => terminal::print(&text(&strategies))?,
         Format::Json => terminal::print_json(&Listing { version: JSON_VERSION, strategies })?,
     }
     Ok(Outcome::Passed)
+}
+
+fn own_entry(own: &OwnStrategy) -> Entry {
+    let decided = match own.logic {
+        Logic::Parts(_) => "as its parts say",
+        Logic::Command(_) => "as its command decides",
+    };
+    Entry { name: own.name.clone(), stands_for: "your strategy file", writes_when: decided, sends: decided }
 }
 
 fn text(strategies: &[Entry]) -> String {

@@ -143,7 +143,8 @@ fn strategy_name(_: &mut SchemaGenerator) -> Schema {
 
 fn expectations(generator: &mut SchemaGenerator) -> Schema {
     let codes: Vec<_> = Code::ALL.iter().map(|code| code.name()).collect();
-    json_schema!({"type": "object", "propertyNames": strategy_name(generator), "additionalProperties": {"type": "array", "items": {"enum": codes}}})
+    let names = json_schema!({"anyOf": [strategy_name(generator), {"pattern": r"^own\.[A-Za-z0-9._-]{1,63}$"}]});
+    json_schema!({"type": "object", "propertyNames": names, "additionalProperties": {"type": "array", "items": {"enum": codes}}})
 }
 
 fn is_once(timing: &Timing) -> bool {

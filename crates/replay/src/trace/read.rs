@@ -37,7 +37,7 @@ pub(super) fn trace(document: &Value, default_name: &str) -> Result<Trace, Fault
 
 fn expectations(expect: BTreeMap<String, Vec<String>>) -> Result<BTreeMap<String, BTreeSet<Code>>, Fault> {
     let checked = expect.into_iter().map(|(strategy, codes)| {
-        names::strategy(&strategy).map_err(|cause| Fault::new(cause).in_field(&strategy))?;
+        names::any_strategy(&strategy).map_err(|cause| Fault::new(cause).in_field(&strategy))?;
         let codes = each_in(&strategy, codes, |code| names::code(&code).map_err(Fault::new))?;
         Ok((strategy, codes.into_iter().collect()))
     });

@@ -1,0 +1,140 @@
+//! How a strategy file spells the parts of a [`Recipe`], and which of them do not go together.
+
+use reconcile_sim_simulator::strategy::{Build, Fallback, Method, Recipe, When};
+use serde::Deserialize;
+
+/// A recipe whose parts fit.
+#[derive(Deserialize)]
+#[serde(try_from = "Spelled")]
+pub(super) struct Parts(pub(super) Recipe);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Spelled {
+    #[serde(with = "BuildName")]
+    build: Build,
+    #[serde(default)]
+    typed: bool,
+    #[serde(with = "WhenName")]
+    when: When,
+    #[serde(with = "MethodName")]
+    method: Method,
+    #[serde(with = "FallbackName", default = "never")]
+    fallback: Fallback,
+}
+
+fn never() -> Fallback {
+    Fallback::Never
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "Build", rename = "build", rename_all = "kebab-case")]
+enum BuildName {
+    Desired,
+    Merged,
+    MutatedCopy,
+    DefaultedCopy,
+    OwnFields,
+    OwnFieldsAndContainers,
+    WithAdditions,
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "When", rename = "condition", rename_all = "kebab-case")]
+enum WhenName {
+    Always,
+    Differs,
+    NotSemanticallyEqual,
+    ContentDiffers,
+    NotDerivative,
+    NotDerivativeSwapped,
+    NotDerivativeBothWays,
+    NotDerivativeEitherWay,
+    HashDiffers,
+    DryRunDiffers,
+    AppliedFieldsDiffer,
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "Method", rename = "method", rename_all = "kebab-case")]
+enum MethodName {
+    Put,
+    PutUnlocked,
+    MergePatch,
+    MergeDiff,
+    StrategicPatch,
+    KubectlPatch,
+    HelmPatch,
+    Apply,
+    ApplyUnforced,
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "Fallback", rename = "fallback", rename_all = "kebab-case")]
+enum FallbackName {
+    Never,
+    OnUnsupportedType,
+    OnAnyError,
+}
+
+impl TryFrom<Spelled> for Parts {
+    type Error = &'static str;
+
+    fn try_from(Spelled { build, typed, when, method, fallback }: Spelled) -> Result<Self, Self::Error> {
+        let applies = matches!(method, Method::Apply | Method::ApplyUnforced);
+        let misfits = [
+            (
+                applies && !matches!(build, Build::Desired | Build::Merged),
+                "a copy of live holds managedFields, which an apply must not; use build desired or merged",
+            ),
+            (
+                matches!(method, Method::KubectlPatch | Method::HelmPatch) && build != Build::Desired,
+                "a three-way patch goes from one manifest to the next; use build desired",
+            ),
+            (
+                matches!(when, When::DryRunDiffers | When::AppliedFieldsDiffer) && !applies,
+                "this condition asks what an apply would change; use method apply or apply-unforced",
+            ),
+            (
+                when == When::AppliedFieldsDiffer && build != Build::Desired,
+                "the applied fields are compared with a manifest; use build desired",
+            ),
+            (
+                fallback == Fallback::OnUnsupportedType && method != Method::StrategicPatch,
+                "only method strategic-patch meets an unsupported type, so this fallback would never run",
+            ),
+            (
+                fallback != Fallback::Never && method == Method::PutUnlocked,
+                "method put-unlocked already falls back to a create; leave out the fallback",
+            ),
+        ];
+        match misfits.into_iter().find(|(is_misfit, _)| *is_misfit) {
+            Some((_, cause)) => Err(cause),
+            None => Ok(Self(Recipe { build, typed, when, method, fallback })),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use reconcile_sim_simulator::strategy::{BuiltIn, built_in};
+
+    use super::*;
+
+    fn kebab(part: impl std::fmt::Debug) -> String {
+        let spell = |it: char| if it.is_uppercase() { format!("-{}", it.to_lowercase()) } else { it.into() };
+        format!("{part:?}").chars().map(spell).collect::<String>().split_off(1)
+    }
+
+    #[test]
+    fn every_built_in_recipe_can_be_written_in_a_file() {
+        for recipe in built_in().iter().filter_map(BuiltIn::recipe) {
+            let Recipe { build, typed, when, method, fallback } = recipe;
+            let spelled = serde_json::json!({
+                "build": kebab(build), "typed": typed, "when": kebab(when), "method": kebab(method),
+                "fallback": kebab(fallback),
+            });
+            assert_eq!(Parts::deserialize(spelled).unwrap().0, recipe);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! What a user's strategy sees of the cluster.
+
+use reconcile_sim_apiserver::{Status, Verb};
+use reconcile_sim_simulator::strategy::{self, SendOptions};
+use serde_json::Value;
+
+/// Reads and writes the object that is being reconciled, as the field manager `operator`.
+///
+/// Each write returns the object as the server then holds it, with its `managedFields`, or the server's refusal.
+pub struct Client<'a> {
+    inner: &'a mut dyn strategy::Client,
+    dry_run: bool,
+}
+
+impl<'a> Client<'a> {
+    pub(crate) fn new(inner: &'a mut dyn strategy::Client) -> Self {
+        Self { inner, dry_run: false }
+    }
+
+    /// Reads the object, if there is one.
+    pub fn get(&mut self) -> Result<Option<Value>, ApiError> {
+        Ok(self.inner.get().map_err(ApiError)?.map(|object| Value::from(&object.to_value())))
+    }
+
+    /// A POST.
+    pub fn create(&mut self, object: &Value) -> Result<Value, ApiError> {
+        self.send(Verb::Create, object, false)
+    }
+
+    /// A PUT, which is locked if `object` has a `resourceVersion`.
+    pub fn update(&mut self, object: &Value) -> Result<Value, ApiError> {
+        self.send(Verb::Update, object, false)
+    }
+
+    /// A JSON merge patch (RFC 7386).
+    pub fn merge_patch(&mut self, patch: &Value) -> Result<Value, ApiError> {
+        self.send(Verb::MergePatch, patch, false)
+    }
+
+    /// A strategic merge patch, which a custom resource refuses with 415.
+    pub fn strategic_patch(&mut self, patch: &Value) -> Result<Value, ApiError> {
+        self.send(Verb::StrategicPatch, patch, false)
+    }
+
+    /// A JSON patch (RFC 6902).
+    pub fn json_patch(&mut self, operations: &Value) -> Result<Value, ApiError> {
+        self.send(Verb::JsonPatch, operations, false)
+    }
+
+    /// A server-side apply, which is refused with 409 if it would change another manager's field.
+    pub fn apply(&mut self, object: &Value) -> Result<Value, ApiError> {
+        self.send(Verb::Apply, object, false)
+    }
+
+    /// A server-side apply that takes the fields that it conflicts over.
+    pub fn force_apply(&mut self, object: &Value) -> Result<Value, ApiError> {
+        self.send(Verb::Apply, object, true)
+    }
+
+    /// A client whose writes are answered, but not stored: `client.dry_run().apply(desired)`.
+    pub fn dry_run(&mut self) -> Client<'_> {
+        Client { inner: self.inner, dry_run: true }
+    }
+
+    fn send(&mut self, verb: Verb, body: &Value, force: bool) -> Result<Value, ApiError> {
+        let answer = self.inner.send(verb, body.into(), SendOptions { force, dry_run: self.dry_run });
+        Ok(Value::from(&answer.map_err(ApiError)?.to_value()))
+    }
+}
+
+/// The server's refusal of a request.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct ApiError(pub(crate) Status);
+
+impl ApiError {
+    /// The HTTP status.
+    pub fn code(&self) -> u16 {
+        self.0.code
+    }
+
+    /// Such as `Conflict` or `Invalid`. It is empty if the server gives none.
+    pub fn reason(&self) -> &str {
+        &self.0.reason
+    }
+}

@@ -1,0 +1,150 @@
+//! Property tests of a user's strategy, on generated histories.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use reconcile_sim_replay::fuzz::{Campaign, Failure, Tuning};
+use reconcile_sim_replay::{Release, Rollout, names};
+use reconcile_sim_simulator::strategy::Candidate;
+use reconcile_sim_simulator::{Code, Event, Options};
+use reconcile_sim_tree::Value;
+
+use crate::strategy::Restartable;
+use crate::{Error, Finding, Strategy, Trace};
+
+/// Generated histories. The same seed gives the same ones, within one release of this crate.
+#[derive(Clone)]
+pub struct Fuzz {
+    seed: u64,
+    cases: u64,
+    starts: Vec<Value>,
+}
+
+impl Fuzz {
+    /// This many histories, of the common kinds and of custom resources.
+    pub fn new(seed: u64, cases: u64) -> Self {
+        Self { seed, cases, starts: Vec::new() }
+    }
+
+    /// Starts the histories from the manifests in a file or folder.
+    ///
+    /// # Errors
+    ///
+    /// If they cannot be read.
+    pub fn starting_from(mut self, manifests: impl AsRef<Path>) -> Result<Self, Error> {
+        let rollout = Release::read(manifests.as_ref()).and_then(|release| Rollout::of(&[release], None));
+        let events = rollout.map_err(|error| Error(error.to_string()))?.trace.history.events;
+        let objects = events.into_iter().flat_map(|event| match event {
+            Event::Deploy(manifests) => manifests,
+            Event::Write(request, _) if request.target.kind == "CustomResourceDefinition" => vec![request.body],
+            _ => Vec::new(),
+        });
+        self.starts = objects.collect();
+        Ok(self)
+    }
+
+    /// Plays every history under a strategy, and shrinks each distinct failure.
+    ///
+    /// # Errors
+    ///
+    /// If the strategy behaves differently when a history is played again.
+    pub fn run<S: Strategy + 'static>(
+        &self,
+        make: impl Fn() -> S + Send + Sync + 'static,
+    ) -> Result<Vec<Counterexample>, Error> {
+        self.search(Code::ALL, make)
+    }
+
+    fn search<S: Strategy + 'static>(
+        &self,
+        codes: &[Code],
+        make: impl Fn() -> S + Send + Sync + 'static,
+    ) -> Result<Vec<Counterexample>, Error> {
+        let make = Arc::new(make);
+        let candidate = Candidate::new(format!("{}strategy", names::OWN), move || {
+            let make = Arc::clone(&make);
+            Box::new(Restartable::new(move || make()))
+        });
+        let Self { seed, cases, starts } = self.clone();
+        let campaign = Campaign { seed, cases, shard: (0, 1), starts, options: Options::default() };
+        let tuning = Tuning { ignores: &|finding, _| !codes.contains(&finding.code), ..Tuning::default() };
+        let outcome = campaign.run_tuned(&tuning, &[candidate], &|| {}).map_err(|error| Error(error.to_string()))?;
+        let has_secrets = self.starts.iter().any(|manifest| manifest["kind"] == "Secret");
+        let counterexample = |Failure { case, finding, trace, .. }| Counterexample {
+            seed,
+            case,
+            finding: Finding::new(finding),
+            is_confidential: has_secrets && trace.to_json().contains("\"Secret\""),
+            trace: Trace(trace),
+        };
+        Ok(outcome.failures.into_iter().map(counterexample).collect())
+    }
+
+    /// Asserts that no history gives a finding with one of these codes.
+    ///
+    /// # Panics
+    ///
+    /// With each such finding and its shrunk trace. Also if a code is unknown, or [`run`](Self::run) would fail.
+    #[track_caller]
+    pub fn assert_never<S: Strategy + 'static>(&self, codes: &[&str], make: impl Fn() -> S + Send + Sync + 'static) {
+        let codes: Result<Vec<_>, _> = codes.iter().map(|code| names::code(code).map_err(Error)).collect();
+        match codes.and_then(|codes| self.search(&codes, make)) {
+            Ok(found) if found.is_empty() => {}
+            Ok(found) => panic!("{}", found.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")),
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// Asserts that the strategy stops writing: no `hot-loop` and no `needless-write`.
+    ///
+    /// A history can keep any strategy writing, by a change that the server refuses or a writer that insists, so
+    /// `rejected` and `fight` are let pass.
+    ///
+    /// # Panics
+    ///
+    /// As [`assert_never`](Self::assert_never) does.
+    #[track_caller]
+    pub fn assert_fixed_point<S: Strategy + 'static>(&self, make: impl Fn() -> S + Send + Sync + 'static) {
+        self.assert_never(&["hot-loop", "needless-write"], make);
+    }
+}
+
+/// A finding, and a small history that shows it. It prints as both, unless that would show one of your Secrets.
+#[derive(Clone)]
+pub struct Counterexample {
+    seed: u64,
+    case: u64,
+    finding: Finding,
+    trace: Trace,
+    is_confidential: bool,
+}
+
+impl Counterexample {
+    /// What went wrong.
+    pub fn finding(&self) -> &Finding {
+        &self.finding
+    }
+
+    /// The shrunk history.
+    pub fn trace(&self) -> &Trace {
+        &self.trace
+    }
+}
+
+impl fmt::Display for Counterexample {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}\nseed {}, case {}, shrunk to ", self.finding, self.seed, self.case)?;
+        if self.is_confidential {
+            writeln!(f, "a trace that holds a Secret; `Counterexample::trace` gives it")
+        } else {
+            writeln!(f, "this trace:\n{{\"events\": [\n  {}\n]}}", self.trace.0.events_as_json().join(",\n  "))
+        }
+    }
+}
+
+impl fmt::Debug for Counterexample {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
