@@ -2,6 +2,8 @@
 
 mod bad_input;
 mod check;
+mod fuzz;
+mod generator;
 mod histories;
 mod journal;
 #[cfg(unix)]

@@ -34,7 +34,9 @@ pub(crate) fn judge(
 ) -> Result<Outcome, Error> {
     let read = if reporting.update_baseline { Baseline::read_if_present } else { Baseline::read };
     let baseline = reporting.baseline.as_deref().map(|path| read(path).map(|baseline| (path, baseline))).transpose()?;
-    let mut report = Report::new(play(traces, playing, reporting)?, origins, playing.choice.is_named());
+    let strategies = playing.choice.candidates();
+    let lineups: Vec<_> = traces.iter().map(|trace| (trace, strategies.as_slice())).collect();
+    let mut report = Report::new(play(&lineups, playing, reporting)?, origins, playing.choice.is_named());
     report.leave_out(&reporting.ignore);
     if let Some((path, mut baseline)) = baseline {
         if reporting.update_baseline {
@@ -47,11 +49,17 @@ pub(crate) fn judge(
     Ok(if report.failures().next().is_none() { Outcome::Passed } else { Outcome::Failed })
 }
 
-fn play(traces: &[Trace], playing: &Playing, reporting: &Reporting) -> Result<Vec<TraceReport>, Error> {
-    let strategies = playing.choice.candidates();
-    let pairs: Vec<_> =
-        traces.iter().flat_map(|trace| strategies.iter().map(move |strategy| (trace, strategy))).collect();
-    let threads = playing.jobs().min(pairs.len());
+/// Plays each trace through its strategies, and journals the runs.
+pub(crate) fn play(
+    lineups: &[(&Trace, &[Candidate])],
+    playing: &Playing,
+    reporting: &Reporting,
+) -> Result<Vec<TraceReport>, Error> {
+    let pairs: Vec<_> = lineups
+        .iter()
+        .flat_map(|&(trace, strategies)| strategies.iter().map(move |strategy| (trace, strategy)))
+        .collect();
+    let threads = playing.jobs().min(pairs.len()).max(1);
     let pool = ThreadPoolBuilder::new().num_threads(threads).build()?;
     let mut journal = playing.recording.open_journal()?;
     let is_recorded = journal.is_some();
@@ -83,7 +91,9 @@ fn play(traces: &[Trace], playing: &Playing, reporting: &Reporting) -> Result<Ve
     journal.map(Journal::close).transpose()?;
 
     let mut reports = reports.into_iter();
-    let traces = traces.iter().map(|trace| TraceReport::new(trace, reports.by_ref().take(strategies.len()).collect()));
+    let traces = lineups
+        .iter()
+        .map(|(trace, strategies)| TraceReport::new(trace, reports.by_ref().take(strategies.len()).collect()));
     Ok(traces.collect())
 }
 

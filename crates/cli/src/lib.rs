@@ -20,6 +20,7 @@ use clap::Parser;
 enum Command {
     Replay(commands::replay::Arguments),
     Check(commands::check::Arguments),
+    Fuzz(commands::fuzz::Arguments),
     /// Print the JSON Schema of a trace file, for editors
     Schema,
     Serve(commands::serve::Arguments),
@@ -39,6 +40,7 @@ pub fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Replay(arguments) => commands::replay::run(&arguments),
         Command::Check(arguments) => commands::check::run(&arguments),
+        Command::Fuzz(arguments) => commands::fuzz::run(&arguments),
         Command::Schema => commands::schema::run(),
         Command::Serve(arguments) => commands::serve::run(&arguments),
         Command::Strategies(arguments) => commands::strategies::run(&arguments),

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
 use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 use crate::error::Error;
@@ -36,6 +37,16 @@ fn unless_pipe_closed(result: io::Result<()>) -> Result<(), Error> {
 
 pub(crate) fn serving(message: impl Display) {
     tell(GOOD.bold(), "serving", message);
+}
+
+pub(crate) fn seed(seed: u64) {
+    tell(STRONG, "seed", seed);
+}
+
+/// A bar that is drawn only on a terminal, and wiped when it is dropped.
+pub(crate) fn progress(label: &'static str, length: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {elapsed}").expect("the template is valid");
+    ProgressBar::new(length).with_style(style).with_message(label).with_finish(ProgressFinish::AndClear)
 }
 
 pub(crate) fn warning(message: impl Display) {

@@ -1,6 +1,7 @@
 //! One module for each subcommand.
 
 pub(crate) mod check;
+pub(crate) mod fuzz;
 pub(crate) mod replay;
 pub(crate) mod schema;
 pub(crate) mod serve;

@@ -1,5 +1,6 @@
 //! What a command found, as plain data that every format is rendered from.
 
+mod fuzz;
 mod json;
 mod known;
 mod page;
@@ -8,6 +9,7 @@ mod verdict;
 
 use std::collections::BTreeSet;
 
+pub(crate) use fuzz::FuzzReport;
 pub(crate) use json::JSON_VERSION;
 pub(crate) use page::Page;
 use reconcile_sim_apiserver::Target;

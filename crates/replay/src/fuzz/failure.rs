@@ -35,7 +35,7 @@ impl Failure {
         history: History,
         Shown { finding, run }: Shown,
     ) -> Self {
-        let stem = strategy.replace(|symbol: char| !symbol.is_alphanumeric() && symbol != '-', "_");
+        let stem = strategy.replace(|symbol: char| !symbol.is_alphanumeric() && !"-.".contains(symbol), "_");
         let trace = Trace {
             name: format!("{stem}.{}.{}.seed-{seed}.case-{case}", code.name(), reason.name()),
             description: Some(format!("Shrunk from a generated history on which {strategy} shows {}.", code.name())),

@@ -70,16 +70,20 @@ impl Meddling {
 }
 
 /// A webhook that marks the object, injects a container, or sends an image to a mirror.
-pub(super) fn webhook(manifest: &Value, resource: &Resource, rng: &mut Rng) -> Option<Webhook> {
+///
+/// Only one that `comes_first`, and so sees the create, touches the pods. Any other would restart them on the next
+/// write, whatever that is.
+pub(super) fn webhook(manifest: &Value, resource: &Resource, comes_first: bool, rng: &mut Rng) -> Option<Webhook> {
+    let (on_create, on_update) = pick(&[(true, true), (true, true), (true, false), (false, true)], rng);
+    let may_touch_pods = comes_first && on_create;
     let patches = [
         ("labeller", Some(tree!({"metadata": {"labels": {"hook.example/seen": "yes"}}}))),
         ("annotator", Some(tree!({"metadata": {"annotations": {"hook.example/seen": "yes"}}}))),
-        ("injector", sidecar("proxy", resource)),
-        ("mirror", mirror(manifest, resource)),
+        ("injector", sidecar("proxy", resource).filter(|_| may_touch_pods)),
+        ("mirror", mirror(manifest, resource).filter(|_| may_touch_pods)),
     ];
     let patches: Vec<_> = patches.into_iter().filter_map(|(name, patch)| Some((name, patch?))).collect();
     let (name, patch) = pick_any(&patches, rng)?;
-    let (on_create, on_update) = pick(&[(true, true), (true, true), (true, false), (false, true)], rng);
     Some(Webhook { name: name.into(), kinds: vec![resource.kind.clone()], on_create, on_update, patch })
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reconcile_sim_apiserver::{Request, Resource, Server, Target, Verb};
+use reconcile_sim_apiserver::{Request, Resource, Server, Subresource, Target, Verb};
 use reconcile_sim_simulator::{Event, History, OPERATOR, SETUP, Timing};
 use reconcile_sim_tree::{Value, tree};
 
@@ -22,6 +22,13 @@ const MOST_GROWTH: usize = 6;
 struct Subject {
     current: Version,
     earlier: Vec<Value>,
+    insisted: Vec<Request>,
+}
+
+impl Subject {
+    fn is_autoscaled(&self) -> bool {
+        self.insisted.iter().any(|request| request.subresource == Some(Subresource::Scale))
+    }
 }
 
 struct Story {
@@ -44,7 +51,7 @@ pub(super) fn tell(plan: &Plan, starts: &[Value]) -> History {
     if plan.adopts && has_room(&story) {
         story.leave_for_adoption(rng);
     }
-    if rng.usize(..12) == 0 && has_room(&story) {
+    if rng.usize(..6) == 0 && has_room(&story) {
         story.add_webhook(0, rng);
     }
     story.deploy(0..story.subjects.len());
@@ -78,7 +85,11 @@ impl Story {
             empty.write(&request);
             events.push(Event::Write(request, Timing::Once));
         }
-        let subject = |manifest| Subject { current: Version::install(manifest, &empty), earlier: Vec::new() };
+        let subject = |manifest| Subject {
+            current: Version::install(manifest, &empty),
+            earlier: Vec::new(),
+            insisted: Vec::new(),
+        };
         Self { subjects: manifests.into_iter().map(subject).collect(), live: empty.clone(), empty, events }
     }
 
@@ -145,10 +156,27 @@ impl Story {
     }
 
     fn advance(&mut self, subject: usize, manifest: Value) -> Option<()> {
-        let Subject { current, earlier } = &mut self.subjects[subject];
+        if self.subjects[subject].is_autoscaled() && self.names_replicas(subject, &manifest) {
+            return None;
+        }
+        let Subject { current, earlier, .. } = &mut self.subjects[subject];
         let next = current.then(manifest, &self.empty)?;
         earlier.push(std::mem::replace(current, next).manifest);
         Some(())
+    }
+
+    fn names_replicas(&self, subject: usize, manifest: &Value) -> bool {
+        self.resource(subject).is_some_and(|it| it.replicas_path().is_some_and(|path| manifest.at(path).is_set()))
+    }
+
+    /// To insist against the manifest, or against an earlier insisting write, is a fight that no strategy can end.
+    fn can_insist(&self, subject: usize, meddling: Meddling, request: &Request) -> bool {
+        let contradicts_manifest = match meddling {
+            Meddling::Drift => true,
+            Meddling::Scale => self.names_replicas(subject, self.manifest(subject)),
+            _ => false,
+        };
+        !contradicts_manifest && self.subjects[subject].insisted.iter().all(|other| other.manager != request.manager)
     }
 
     fn deploy(&mut self, subjects: impl IntoIterator<Item = usize>) {
@@ -180,13 +208,18 @@ impl Story {
         if matches!(meddling, Meddling::Drift) && !screen::deploy(&mut live.clone(), self.manifest(subject)) {
             return None;
         }
+        if timing == Timing::Insist {
+            self.can_insist(subject, meddling, &request)
+                .then(|| self.subjects[subject].insisted.push(request.clone()))?;
+        }
         self.live = live;
         self.events.push(Event::Write(request, timing));
         Some(())
     }
 
     fn add_webhook(&mut self, subject: usize, rng: &mut Rng) -> Option<()> {
-        let webhook = others::webhook(self.manifest(subject), &*self.resource(subject)?, rng)?;
+        let comes_first = self.live.get(&Target::of(self.manifest(subject))).is_err();
+        let webhook = others::webhook(self.manifest(subject), &*self.resource(subject)?, comes_first, rng)?;
         let mut live = self.live.clone();
         live.add_webhook(webhook.clone());
         screen::deploy(&mut live, self.manifest(subject)).then(|| {

@@ -1,5 +1,6 @@
 //! Measures `sim` beside the real server in one run, and fails if a target is missed.
 
+mod fuzz;
 mod replay;
 mod writes;
 
@@ -18,5 +19,5 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(Arguments { sim, manifests }: &Arguments) -> Result<()> {
     // Every part runs, so that one missed target does not hide the other figures.
-    [replay::run(sim), writes::run(manifests)].into_iter().collect()
+    [replay::run(sim), writes::run(manifests), fuzz::run(sim)].into_iter().collect()
 }

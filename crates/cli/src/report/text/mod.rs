@@ -52,7 +52,7 @@ fn harm(codes: &BTreeSet<Code>) -> Vec<bool> {
 }
 
 /// The colour for the most serious of some codes.
-fn colour(worst: Option<&Code>) -> Style {
+pub(super) fn colour(worst: Option<&Code>) -> Style {
     match worst {
         None => GOOD,
         Some(Code::NeedlessWrite) => ODD,
@@ -60,7 +60,7 @@ fn colour(worst: Option<&Code>) -> Style {
     }
 }
 
-fn counted(count: usize, noun: &str) -> String {
+pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

@@ -1,0 +1,147 @@
+//! `sim fuzz`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, slice};
+
+use atomic_write_file::AtomicWriteFile;
+use reconcile_sim_replay::fuzz::{self, Campaign, Tuning};
+use reconcile_sim_replay::{Release, Rollout, Trace, generate};
+use reconcile_sim_simulator::strategy::Candidate;
+use reconcile_sim_simulator::{Event, FieldReport, Finding};
+use reconcile_sim_tree::Value;
+
+use crate::error::Error;
+use crate::known::Ignore;
+use crate::options::{Format, Playing, Reporting};
+use crate::report::{FuzzReport, Report};
+use crate::{Outcome, batch, terminal};
+
+/// Generate histories, and shrink each distinct failure to a small trace
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Start from the manifests in these files or folders; `-` is standard input [default: the common kinds]
+    #[arg(value_name = "FILE")]
+    paths: Vec<PathBuf>,
+
+    /// The same seed gives the same histories [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+
+    /// How many histories to generate, in all shards together
+    #[arg(long, value_name = "N", default_value_t = 500, value_parser = clap::value_parser!(u64).range(1..))]
+    cases: u64,
+
+    /// Write the shrunk traces to this folder
+    #[arg(long, value_name = "DIR", default_value = "fuzz-failures")]
+    out: PathBuf,
+
+    /// Play only the Ith of N shares of the cases, counted from 0 or from 1
+    #[arg(long, value_name = "I/N", requires = "seed", value_parser = shard)]
+    shard: Option<(u64, u64)>,
+
+    /// Give every history this many events [default: 3 to 8]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(3..=100))]
+    events: Option<u8>,
+
+    #[command(flatten)]
+    playing: Playing,
+
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+
+    /// Do not count these findings as failures; repeatable
+    #[arg(long, value_name = "CODE[:KIND[/NAME]][@PATH]")]
+    ignore: Vec<Ignore>,
+
+    /// Show the values of Secrets
+    #[arg(long)]
+    show_secrets: bool,
+}
+
+/// Shard N is shard 0, since an indexed Job counts from 0 and most CI matrices from 1.
+fn shard(text: &str) -> Result<(u64, u64), &'static str> {
+    let numbers = text.split_once('/').and_then(|(index, of)| Some((index.parse::<u64>().ok()?, of.parse().ok()?)));
+    let (index, of) =
+        numbers.filter(|&(index, of)| of > 0 && index <= of).ok_or("expected I/N with I at most N, such as 0/4")?;
+    Ok((index % of, of))
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
+    let Arguments { playing, out, .. } = arguments;
+    let campaign = Campaign {
+        starts: starts(&arguments.paths)?,
+        // 32 bits are short to type, and survive a JSON reader that has only floats.
+        seed: arguments.seed.map_or_else(|| getrandom::u32().map(u64::from), Ok)?,
+        cases: arguments.cases,
+        shard: arguments.shard.unwrap_or((0, 1)),
+        options: playing.options(),
+    };
+    terminal::seed(campaign.seed);
+    fs::create_dir_all(out).map_err(|error| Error::Unwritable(out.clone(), error))?;
+
+    let candidates = playing.choice.candidates();
+    let outcome = search(&campaign, &candidates, arguments)?;
+    let files = outcome.failures.iter().map(|failure| write(&failure.trace, out)).collect::<Result<Vec<_>, _>>()?;
+    let runs = replay(&outcome, &candidates, arguments)?;
+    FuzzReport::new(&campaign, &candidates, &outcome, &files, &runs).print(arguments.format)?;
+
+    let mut are_clean = outcome.clean.iter().map(|clean| *clean == campaign.share());
+    let passed = if playing.choice.is_named() { are_clean.all(|it| it) } else { are_clean.any(|it| it) };
+    Ok(if passed { Outcome::Passed } else { Outcome::Failed })
+}
+
+/// Every version of every object in the files, and a stand-in for each CRD that they lack.
+fn starts(paths: &[PathBuf]) -> Result<Vec<Value>, Error> {
+    let releases = paths.iter().map(|path| Release::read(path)).collect::<Result<Vec<_>, _>>()?;
+    let Rollout { trace, warnings, .. } = Rollout::of(&releases, None)?;
+    warnings.into_iter().for_each(terminal::warning);
+    let manifests = trace.history.events.into_iter().flat_map(|event| match event {
+        Event::Deploy(manifests) => manifests,
+        Event::Write(request, _) => vec![request.body],
+        _ => Vec::new(),
+    });
+    Ok(manifests.collect())
+}
+
+fn search(campaign: &Campaign, candidates: &[Candidate], arguments: &Arguments) -> Result<fuzz::Outcome, Error> {
+    let ignores = |finding: &Finding, field: &FieldReport| {
+        arguments.ignore.iter().any(|rule| rule.covers(finding.code, &finding.object, &field.path))
+    };
+    let events = arguments.events.map_or(generate::EVENTS, |events| events.into()..=events.into());
+    let tuning = Tuning { jobs: arguments.playing.jobs(), events, ignores: &ignores };
+    let bar = terminal::progress("playing", campaign.share());
+    let progress = || {
+        bar.inc(1);
+        if bar.position() == campaign.share() {
+            bar.set_message("shrinking");
+            bar.enable_steady_tick(Duration::from_secs(1));
+        }
+    };
+    Ok(campaign.run_tuned(&tuning, candidates, &progress)?)
+}
+
+fn write(trace: &Trace, folder: &Path) -> Result<PathBuf, Error> {
+    let path = folder.join(format!("{}.json", trace.name));
+    let written = AtomicWriteFile::open(&path)
+        .and_then(|mut file| file.write_all(trace.to_json().as_bytes()).and_then(|()| file.commit()));
+    written.map_err(|error| Error::Unwritable(path.clone(), error))?;
+    Ok(path)
+}
+
+/// Plays each shrunk trace under its own strategy, as `sim replay` would, for the journal and the report.
+fn replay(outcome: &fuzz::Outcome, candidates: &[Candidate], arguments: &Arguments) -> Result<Report, Error> {
+    let lineups = outcome.failures.iter().filter_map(|failure| {
+        let candidate = candidates.iter().find(|candidate| candidate.name == failure.strategy)?;
+        Some((&failure.trace, slice::from_ref(candidate)))
+    });
+    let &Arguments { format, show_secrets, .. } = arguments;
+    let ignore = arguments.ignore.clone();
+    let reporting = Reporting { format, ignore, baseline: None, update_baseline: false, show_secrets };
+    let mut report =
+        Report::new(batch::play(&lineups.collect::<Vec<_>>(), &arguments.playing, &reporting)?, None, true);
+    report.leave_out(&reporting.ignore);
+    Ok(report)
+}
