@@ -118,6 +118,8 @@ impl TryFrom<Spelled> for Parts {
 #[cfg(test)]
 mod tests {
     use reconcile_sim_simulator::strategy::{BuiltIn, built_in};
+    use reconcile_sim_simulator::{Code, Event, History, Options, replay};
+    use reconcile_sim_tree::tree;
 
     use super::*;
 
@@ -135,6 +137,37 @@ mod tests {
                 "fallback": kebab(fallback),
             });
             assert_eq!(Parts::deserialize(spelled).unwrap().0, recipe);
+        }
+    }
+
+    /// Each value that some built-in strategy has for a part.
+    fn used<T: PartialEq>(part: fn(Recipe) -> T) -> Vec<T> {
+        built_in().iter().filter_map(BuiltIn::recipe).map(part).fold(Vec::new(), |mut seen, value| {
+            if !seen.contains(&value) {
+                seen.push(value);
+            }
+            seen
+        })
+    }
+
+    #[test]
+    fn all_parts_that_fit_deliver_a_changed_value() {
+        let deploy = |mode| {
+            let metadata = serde_json::json!({"name": "app", "namespace": "default"});
+            Event::Deploy(vec![
+                tree!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"mode": mode}}),
+            ])
+        };
+        let history = History { events: vec![deploy("old"), deploy("new")] };
+        for build in used(|it| it.build) {
+            for when in used(|it| it.when) {
+                for (method, typed) in used(|it| it.method).into_iter().flat_map(|it| [(it, false), (it, true)]) {
+                    let spelled = Spelled { build, typed, when, method, fallback: never() };
+                    let Ok(Parts(recipe)) = spelled.try_into() else { continue };
+                    let codes = replay(&history, &mut *recipe.build(), &Options::default()).codes();
+                    assert!(codes.is_disjoint(&[Code::Rejected, Code::MissedUpdate].into()), "{recipe:?}: {codes:?}");
+                }
+            }
         }
     }
 }
