@@ -5,7 +5,7 @@ default:
     @just --list --unsorted
 
 # Everything that CI runs
-ci: lint test oracles
+ci: lint test examples oracles
 
 # Check formatting, lints and doc comments
 lint:
@@ -32,7 +32,7 @@ examples:
     target/debug/examples/fixed_point
     finds_bug 101 target/debug/examples/fixed_point --bug
     for way in parts python; do
-        fuzz=(target/debug/sim fuzz examples/releases/v1.yaml --seed 1 --cases 50 --out "$out/$way")
+        fuzz=(target/debug/sim fuzz examples/releases/v1.yaml --seed 1 --cases 50 --db :memory: --out "$out/$way")
         for code in clobbered rejected missed-update stale-field fight needless-rollout; do fuzz+=(--ignore $code); done
         "${fuzz[@]}" --strategy examples/$way/fixed.yaml
         finds_bug 1 "${fuzz[@]}" --strategy examples/$way/buggy.yaml

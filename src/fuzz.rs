@@ -7,7 +7,7 @@ use std::sync::Arc;
 use reconcile_sim_replay::fuzz::{Campaign, Failure, Tuning};
 use reconcile_sim_replay::{Release, Rollout, names};
 use reconcile_sim_simulator::strategy::Candidate;
-use reconcile_sim_simulator::{Code, Event, Options};
+use reconcile_sim_simulator::{Code, Options};
 use reconcile_sim_tree::Value;
 
 use crate::strategy::Restartable;
@@ -34,13 +34,7 @@ impl Fuzz {
     /// If they cannot be read.
     pub fn starting_from(mut self, manifests: impl AsRef<Path>) -> Result<Self, Error> {
         let rollout = Release::read(manifests.as_ref()).and_then(|release| Rollout::of(&[release], None));
-        let events = rollout.map_err(|error| Error(error.to_string()))?.trace.history.events;
-        let objects = events.into_iter().flat_map(|event| match event {
-            Event::Deploy(manifests) => manifests,
-            Event::Write(request, _) if request.target.kind == "CustomResourceDefinition" => vec![request.body],
-            _ => Vec::new(),
-        });
-        self.starts = objects.collect();
+        self.starts = rollout.map_err(|error| Error(error.to_string()))?.into_manifests();
         Ok(self)
     }
 

@@ -59,7 +59,7 @@ pub fn parse(text: &str) -> Result<Document, SyntaxError> {
 impl From<granit_parser::ScanError> for SyntaxError {
     fn from(error: granit_parser::ScanError) -> Self {
         // The scanner looks ahead, so it can meet its own limit before the reader meets ours.
-        let is_too_deep = matches!(error.kind(), granit_parser::ErrorKind::RecursionLimitExceeded { .. });
+        let is_too_deep = matches!(error.kind(), granit_parser::ErrorKind::RecursionLimitExceeded);
         Self { line: error.marker().line(), message: if is_too_deep { too_deep() } else { error.info() } }
     }
 }

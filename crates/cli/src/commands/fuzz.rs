@@ -9,7 +9,7 @@ use atomic_write_file::AtomicWriteFile;
 use reconcile_sim_replay::fuzz::{self, Campaign, Tuning};
 use reconcile_sim_replay::{Release, Rollout, Trace, generate};
 use reconcile_sim_simulator::strategy::Candidate;
-use reconcile_sim_simulator::{Event, FieldReport, Finding};
+use reconcile_sim_simulator::{FieldReport, Finding};
 use reconcile_sim_tree::Value;
 
 use crate::error::Error;
@@ -93,17 +93,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     Ok(if passed { Outcome::Passed } else { Outcome::Failed })
 }
 
-/// Every version of every object in the files, and a stand-in for each CRD that they lack.
 fn starts(paths: &[PathBuf]) -> Result<Vec<Value>, Error> {
     let releases = paths.iter().map(|path| Release::read(path)).collect::<Result<Vec<_>, _>>()?;
-    let Rollout { trace, warnings, .. } = Rollout::of(&releases, None)?;
-    warnings.into_iter().for_each(terminal::warning);
-    let manifests = trace.history.events.into_iter().flat_map(|event| match event {
-        Event::Deploy(manifests) => manifests,
-        Event::Write(request, _) => vec![request.body],
-        _ => Vec::new(),
-    });
-    Ok(manifests.collect())
+    let rollout = Rollout::of(&releases, None)?;
+    rollout.warnings.iter().for_each(terminal::warning);
+    Ok(rollout.into_manifests())
 }
 
 fn search(campaign: &Campaign, candidates: &[Candidate], arguments: &Arguments) -> Result<fuzz::Outcome, Error> {

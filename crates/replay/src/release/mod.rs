@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_simulator::strategy::BuiltIn;
 use reconcile_sim_simulator::{Event, History};
+use reconcile_sim_tree::Value;
 
 use self::manifests::Manifest;
 pub use self::origins::{Location, Origins};
@@ -90,6 +91,16 @@ impl Rollout {
         let name = releases.iter().map(|release| release.name.as_str()).collect::<Vec<_>>().join(", then ");
         let trace = Trace { name, description: None, history: History { events }, expect: BTreeMap::new() };
         Ok(Self { trace, origins, warnings })
+    }
+
+    /// Every version of every object in the releases, and a stand-in for each CRD that they lack.
+    pub fn into_manifests(self) -> Vec<Value> {
+        let manifests = self.trace.history.events.into_iter().flat_map(|event| match event {
+            Event::Deploy(manifests) => manifests,
+            Event::Write(request, _) => vec![request.body],
+            _ => Vec::new(),
+        });
+        manifests.collect()
     }
 }
 
