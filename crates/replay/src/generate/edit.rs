@@ -40,7 +40,10 @@ pub fn edit(object: &mut Value, ty: &Type, within: impl Fn(&str) -> bool, rng: &
 }
 
 fn fields_of(ty: &Type) -> impl Iterator<Item = &Field> {
-    ty.shape().into_iter().flat_map(|shape| shape.fields()).filter(|field| is_editable(ty, field))
+    ty.shape()
+        .into_iter()
+        .flat_map(reconcile_sim_apiserver::schema::Shape::fields)
+        .filter(|field| is_editable(ty, field))
 }
 
 fn collect<'a>(value: &Value, hint: Hint<'a>, path: &mut Vec<Step>, places: &mut Vec<Place<'a>>) {

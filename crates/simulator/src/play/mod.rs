@@ -55,7 +55,7 @@ pub fn replay_on(cluster: &mut dyn Cluster, history: &History, strategy: &mut dy
     for (index, event) in history.events.iter().enumerate() {
         player.event = index;
         if let Event::Switch(tool) = event {
-            other_tool = tool.map(|tool| tool.build());
+            other_tool = tool.map(crate::strategy::BuiltIn::build);
         }
         match &mut other_tool {
             Some(tool) => player.play(event, tool.as_mut()),

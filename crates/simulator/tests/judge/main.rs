@@ -2,5 +2,6 @@
 
 mod clobbered;
 mod drift;
+mod faults;
 mod scenario;
 mod settling;

@@ -1,12 +1,15 @@
 //! Measures `sim` beside the real server in one run, and fails if a target is missed.
 
+mod check;
 mod fuzz;
+mod process;
 mod replay;
 mod writes;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use reconcile_sim_tree::{Value, yaml};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -19,5 +22,10 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(Arguments { sim, manifests }: &Arguments) -> Result<()> {
     // Every part runs, so that one missed target does not hide the other figures.
-    [replay::run(sim), writes::run(manifests), fuzz::run(sim)].into_iter().collect()
+    [replay::run(sim), writes::run(manifests), check::run(sim, manifests), fuzz::run(sim)].into_iter().collect()
+}
+
+fn bundle(file: &Path) -> Result<Vec<Value>> {
+    let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+    Ok(text.split("\n---").filter_map(|piece| Some(yaml::parse(piece).ok()?.value)).filter(Value::is_map).collect())
 }

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use reconcile_sim_apiserver::{Request, Server, Target, Verb};
-use reconcile_sim_tree::{Value, yaml};
+use reconcile_sim_tree::Value;
 
+use super::bundle;
 use crate::real::{RealServer, cpu_time};
 
 const BUNDLE: &str = "ingress-nginx-1.13.0.yaml";
@@ -15,7 +16,9 @@ const FAKE_WRITES: u32 = 20_000;
 const LEAST_SPEED_UP: f64 = 50.0;
 
 pub(super) fn run(manifests: &Path) -> Result<()> {
-    let mut deployment = first_deployment(&manifests.join(BUNDLE))?;
+    let objects = bundle(&manifests.join(BUNDLE))?;
+    let mut deployment =
+        objects.into_iter().find(|object| object["kind"] == "Deployment").context("the bundle has no Deployment")?;
     deployment.set("metadata.namespace", "default");
     let real = RealServer::start()?;
     let mut slowest = f64::MAX;
@@ -34,12 +37,6 @@ pub(super) fn run(manifests: &Path) -> Result<()> {
     }
     ensure!(slowest >= LEAST_SPEED_UP, "a write must take {LEAST_SPEED_UP} times less CPU than on the real server");
     Ok(())
-}
-
-fn first_deployment(bundle: &Path) -> Result<Value> {
-    let text = std::fs::read_to_string(bundle).with_context(|| format!("cannot read {}", bundle.display()))?;
-    let mut objects = text.split("\n---").filter_map(|piece| Some(yaml::parse(piece).ok()?.value));
-    objects.find(|object| object["kind"] == "Deployment").context("the bundle has no Deployment")
 }
 
 /// The first version is created, and then each write sends the other one.

@@ -39,7 +39,7 @@ impl Strategy for Converge {
         let previous =
             json::parse(live.body.at("metadata.annotations")[RECORD].str(), Repeats::Replace).unwrap_or_default().value;
         let merged = Merge { live: &live }.node(wanted, &previous, &live.body, &mut FieldPath::default());
-        let (new, preview) = repair::until_accepted(client, with_record(merged), wanted)?;
+        let (new, preview) = repair::until_accepted(client, &with_record(merged), wanted)?;
         if judged(&preview.body) != judged(&live.body) {
             client.send(Verb::Update, new, SendOptions::default())?;
         }

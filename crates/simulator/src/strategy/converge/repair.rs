@@ -13,9 +13,9 @@ use crate::strategy::{Client, SendOptions};
 const MOST_SUSPECTS: usize = 12;
 
 /// `merged` or the most of it that the server accepts, and what the server would store.
-pub(super) fn until_accepted(client: &mut dyn Client, merged: Value, wanted: Node) -> Result<(Value, Object), Status> {
+pub(super) fn until_accepted(client: &mut dyn Client, merged: &Value, wanted: Node) -> Result<(Value, Object), Status> {
     let mut try_without = |dropped: &BTreeSet<FieldPath>| {
-        let object = without(wanted.with(&merged), dropped, &mut FieldPath::default());
+        let object = without(wanted.with(merged), dropped, &mut FieldPath::default());
         client
             .send(Verb::Update, object.clone(), SendOptions { dry_run: true, ..SendOptions::default() })
             .map(|preview| (object, preview))
@@ -27,7 +27,7 @@ pub(super) fn until_accepted(client: &mut dyn Client, merged: Value, wanted: Nod
     };
 
     let is_known = |field: &String| refusal.causes.iter().any(|cause| cause.field == *field);
-    let suspects = suspects(&merged, wanted, &refusal);
+    let suspects = suspects(merged, wanted, &refusal);
     for suspect in &suspects {
         dropped.insert(suspect.clone());
         match try_without(&dropped) {
