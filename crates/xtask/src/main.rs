@@ -1,9 +1,10 @@
-//! Maintainers' tools. Each starts a throw-away kube-apiserver and etcd from `PATH`, on loopback.
+//! Maintainers' tools. Most start a throw-away kube-apiserver and etcd from `PATH`, on loopback.
 
 mod bench;
 mod differential;
 mod real;
 mod schema;
+mod win_rate;
 
 use clap::Parser;
 
@@ -15,6 +16,8 @@ enum Task {
     Differential(differential::Arguments),
     /// Print the schema table of the kube-apiserver on PATH.
     Schema,
+    /// Count the generated histories that `converge` is clean on. It needs no server.
+    WinRate(win_rate::Arguments),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -22,5 +25,6 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Differential(arguments) => differential::run(&arguments),
         Task::Schema => schema::print(),
+        Task::WinRate(arguments) => win_rate::run(&arguments),
     }
 }

@@ -39,12 +39,29 @@ impl Strategy for Converge {
         let previous =
             json::parse(live.body.at("metadata.annotations")[RECORD].str(), Repeats::Replace).unwrap_or_default().value;
         let merged = Merge { live: &live }.node(wanted, &previous, &live.body, &mut FieldPath::default());
-        let (new, preview) = repair::until_accepted(client, &with_record(merged), wanted)?;
-        if judged(&preview.body) != judged(&live.body) {
+        let merged = with_record(merged);
+        if merged == live.body {
+            return Ok(());
+        }
+        let (new, preview) = repair::until_accepted(client, &merged, wanted)?;
+        if judged(&preview.body) != judged(&live.body) && !is_only_admission(client, &live, &preview) {
             client.send(Verb::Update, new, SendOptions::default())?;
         }
         check_kept(wanted, &preview)
     }
+}
+
+/// A webhook that came after the last write changes any update, even one that asks for nothing. That may restart pods,
+/// which a better record alone is not worth.
+fn is_only_admission(client: &mut dyn Client, live: &Object, preview: &Object) -> bool {
+    let content = |object: &Object| {
+        let mut content = judged(&object.body);
+        content.make("metadata.annotations").make_map().remove(RECORD);
+        content
+    };
+    let dry_run = SendOptions { dry_run: true, ..SendOptions::default() };
+    content(preview) != content(live)
+        && client.send(Verb::Update, live.body.clone(), dry_run).is_ok_and(|idle| content(&idle) == content(preview))
 }
 
 /// The server keeps some fields under a second name, and a merge must see them under the names that live has.
