@@ -73,6 +73,10 @@ served +command: build
 differential seed *flags:
     cargo xtask differential --seed {{ seed }} {{ flags }}
 
+# Count the generated histories that converge is clean on
+win-rate seed *flags:
+    cargo xtask win-rate --seed {{ seed }} {{ flags }}
+
 # Measure sim beside the real server (needs kube-apiserver, etcd and openssl on PATH)
 bench: build
     cargo xtask bench target/release/sim

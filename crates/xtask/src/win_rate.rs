@@ -17,7 +17,8 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(Arguments { seed, cases }: &Arguments) -> Result<()> {
-    let (ours, mut rivals): (Vec<&BuiltIn>, Vec<&BuiltIn>) = built_in().iter().partition(|known| known.name == "converge");
+    let (ours, mut rivals): (Vec<&BuiltIn>, Vec<&BuiltIn>) =
+        built_in().iter().partition(|known| known.name == "converge");
     let converge = *ours.first().context("converge is not built in")?;
     let (mut played, mut winnable, mut lost) = (0, 0, 0);
     while winnable < *cases {
@@ -30,7 +31,12 @@ pub(crate) fn run(Arguments { seed, cases }: &Arguments) -> Result<()> {
             if let Some(finding) = findings(converge).first() {
                 lost += 1;
                 let fields = finding.fields.iter().map(|field| format!("{}: {}", field.path, field.cause));
-                println!("case {played}, lost to {}: {} {}", rivals[0].name, finding.code.name(), fields.take(1).collect::<String>());
+                println!(
+                    "case {played}, lost to {}: {} {}",
+                    rivals[0].name,
+                    finding.code.name(),
+                    fields.take(1).collect::<String>()
+                );
             }
         }
         played += 1;
