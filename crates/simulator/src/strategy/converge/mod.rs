@@ -51,8 +51,8 @@ impl Strategy for Converge {
     }
 }
 
-/// A webhook that came after the last write changes any update, even one that asks for nothing. That may restart pods,
-/// which a better record alone is not worth.
+/// A webhook that came after the last write changes any update, even one that asks for nothing. A new spec may
+/// restart pods, which a better record alone is not worth.
 fn is_only_admission(client: &mut dyn Client, live: &Object, preview: &Object) -> bool {
     let content = |object: &Object| {
         let mut content = judged(&object.body);
@@ -60,7 +60,7 @@ fn is_only_admission(client: &mut dyn Client, live: &Object, preview: &Object) -
         content
     };
     let dry_run = SendOptions { dry_run: true, ..SendOptions::default() };
-    content(preview) != content(live)
+    content(preview)["spec"] != content(live)["spec"]
         && client.send(Verb::Update, live.body.clone(), dry_run).is_ok_and(|idle| content(&idle) == content(preview))
 }
 
