@@ -42,7 +42,9 @@ pub(super) fn fold<T: Default + Send, R, E: Send>(
         let helpers: Vec<_> = helpers.collect();
         worker();
         // A strategy that panics keeps its own message.
-        helpers.into_iter().filter_map(|helper| helper.join().err()).for_each(|it| std::panic::resume_unwind(it));
+        if let Some(panic) = helpers.into_iter().find_map(|helper| helper.join().err()) {
+            std::panic::resume_unwind(panic);
+        }
     });
     let Progress { total, error, .. } = shared.into_inner().expect(UNPOISONED);
     error.map_or(Ok(total), |(_, error)| Err(error))
