@@ -113,11 +113,23 @@ fn json_documents(text: &str) -> Result<Vec<Document>, SyntaxError> {
     Ok(documents)
 }
 
+/// kubectl silently drops what stands between `...` and the next `---`.
+fn line_past_the_end(piece: &str) -> Option<usize> {
+    let mut rest = (1..).zip(piece.lines()).skip_while(|(_, line)| line.trim_end() != "...").skip(1);
+    rest.find(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with(['#', '%']))
+        .map(|(number, _)| number)
+}
+
 /// The text is cut at `---` before it is parsed, so documents share no anchors and each may have a byte-order mark.
 fn yaml_documents(text: &str) -> Result<Vec<Document>, SyntaxError> {
     let (mut documents, mut piece, mut lines_before) = (Vec::new(), String::new(), 0);
     for (index, line) in text.split_inclusive('\n').chain(["---"]).enumerate() {
         let line = if piece.is_empty() { line.trim_start_matches('\u{feff}') } else { line };
+        // kubectl sees no separator here, and silently drops all that follows.
+        if line.contains("\r---") {
+            let message = "lines end in a bare carriage return; save the file with LF or CRLF".into();
+            return Err(SyntaxError { line: index + 1, message });
+        }
         let Some(rest) = line.strip_prefix("---").map(str::trim) else {
             piece.push_str(line);
             continue;
@@ -126,6 +138,12 @@ fn yaml_documents(text: &str) -> Result<Vec<Document>, SyntaxError> {
             return Err(SyntaxError { line: index + 1, message: "only a comment may follow `---`".into() });
         }
         let text = std::mem::take(&mut piece);
+        if let Some(line) = line_past_the_end(&text) {
+            return Err(SyntaxError {
+                line: lines_before + line,
+                message: "a document that follows `...` needs a `---`".into(),
+            });
+        }
         let parsed = yaml::parse(&text).map_err(|error| SyntaxError { line: lines_before + error.line, ..error })?;
         if parsed.value.is_set() {
             let repeated_keys = moved_down(parsed.repeated_keys, lines_before);

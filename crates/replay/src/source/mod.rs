@@ -164,6 +164,13 @@ mod tests {
     }
 
     #[test]
+    fn no_document_is_dropped_in_silence() {
+        assert!(error("a: 1\r---\rb: 2\r").starts_with("file:1: lines end in a bare carriage return"));
+        assert_eq!(error("a: 1\n...\n\nb: 2\n"), "file:4: a document that follows `...` needs a `---`");
+        assert_eq!(values("a: 1\n...\n# note\n---\nb: 2\n...\n"), values("a: 1\n---\nb: 2\n"));
+    }
+
+    #[test]
     fn paths_lead_to_lines() {
         let key = Map::from_iter([("port", 81.into()), ("protocol", "TCP".into())]);
         let path = [Step::Field("ports".into()), Step::Key(key), Step::Field("absent".into())];
