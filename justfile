@@ -77,6 +77,10 @@ differential seed *flags:
 win-rate seed *flags:
     cargo xtask win-rate --seed {{ seed }} {{ flags }}
 
+# Play generated histories under every strategy on the real server and the fake (needs kube-apiserver, etcd and openssl on PATH)
+cross-check seed *flags:
+    cargo xtask cross-check --seed {{ seed }} {{ flags }}
+
 # Measure sim beside the real server (needs kube-apiserver, etcd and openssl on PATH)
 bench: build
     cargo xtask bench target/release/sim

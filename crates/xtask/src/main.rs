@@ -1,6 +1,7 @@
 //! Maintainers' tools. Most start a throw-away kube-apiserver and etcd from `PATH`, on loopback.
 
 mod bench;
+mod cross_check;
 mod differential;
 mod real;
 mod schema;
@@ -12,6 +13,8 @@ use clap::Parser;
 enum Task {
     /// Measure `sim` beside the real server, from the root of the repository.
     Bench(bench::Arguments),
+    /// Play histories under every strategy on the real server and the fake, and compare the runs.
+    CrossCheck(cross_check::Arguments),
     /// Send generated requests to the real server and the fake, and compare their answers.
     Differential(differential::Arguments),
     /// Print the schema table of the kube-apiserver on PATH.
@@ -23,6 +26,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::CrossCheck(arguments) => cross_check::run(&arguments),
         Task::Differential(arguments) => differential::run(&arguments),
         Task::Schema => schema::print(),
         Task::WinRate(arguments) => win_rate::run(&arguments),

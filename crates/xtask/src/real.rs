@@ -13,6 +13,8 @@ use tempfile::TempDir;
 use ureq::tls::TlsConfig;
 
 const START_TIMEOUT: Duration = Duration::from_secs(120);
+/// Enough for one to each thread, since a handshake costs more than a request.
+const KEPT_CONNECTIONS: usize = 512;
 
 /// Both servers stop when this is dropped. No controller runs, so only requests change objects.
 pub(crate) struct RealServer {
@@ -31,7 +33,17 @@ impl Drop for Process {
 }
 
 impl RealServer {
+    /// It calls no webhook, so that a generated configuration cannot make it dial out.
     pub(crate) fn start() -> Result<Self> {
+        Self::start_without("ServiceAccount,MutatingAdmissionWebhook,ValidatingAdmissionWebhook")
+    }
+
+    /// The caller must see to it that no mutating webhook but its own, on loopback, is ever registered.
+    pub(crate) fn start_with_mutating_webhooks() -> Result<Self> {
+        Self::start_without("ServiceAccount,ValidatingAdmissionWebhook")
+    }
+
+    fn start_without(admission_plugins: &str) -> Result<Self> {
         let home = tempfile::tempdir()?;
         let dir = home.path().display().to_string();
         let token = output_of(&["openssl", "rand", "-hex", "16"])?.trim().to_owned();
@@ -62,8 +74,7 @@ impl RealServer {
             "--allow-privileged=true".into(),
             "--service-cluster-ip-range=10.96.0.0/16".into(),
             "--enable-priority-and-fairness=false".into(),
-            // A generated webhook configuration must never make the server dial out.
-            "--disable-admission-plugins=ServiceAccount,MutatingAdmissionWebhook,ValidatingAdmissionWebhook".into(),
+            format!("--disable-admission-plugins={admission_plugins}"),
         ];
         let processes = vec![spawn("etcd", &etcd, home.path())?, spawn("kube-apiserver", &apiserver, home.path())?];
         let log = home.path().join("kube-apiserver.log");
@@ -108,6 +119,7 @@ impl Client {
             .disable_verification(true)
             .build();
         let config = ureq::Agent::config_builder().tls_config(tls).proxy(None).http_status_as_error(false);
+        let config = config.max_idle_connections(KEPT_CONNECTIONS).max_idle_connections_per_host(KEPT_CONNECTIONS);
         let agent = config.timeout_global(Some(Duration::from_secs(60))).build().into();
         Self { agent, url, authorization: format!("Bearer {token}") }
     }
