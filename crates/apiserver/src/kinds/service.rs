@@ -229,6 +229,9 @@ fn align_cluster_ips(spec: &mut Value, old: &Value) {
 }
 
 fn choose_families(spec: &mut Value, old: &Value) -> Result<(), Cause> {
+    if spec["clusterIP"].is_null() && !spec["clusterIPs"].is_zero() {
+        return Err(Cause::invalid("spec.clusterIPs", "must be empty when `clusterIP` is not specified"));
+    }
     // Such a Service needs no address, so it may name families that the cluster lacks.
     let is_bare = spec["clusterIP"] == "None" && spec["selector"].is_null();
     spec.set_default("ipFamilyPolicy", &old["ipFamilyPolicy"]);
