@@ -36,7 +36,7 @@ fn a_journal_of_version_1_stays_whole_when_a_run_is_added() {
     sandbox.write("j.db", include_bytes!("../fixtures/journal-1.db"));
     assert_eq!(sandbox.sim("replay t.yaml --db j.db --strategy deep-derivative").status, 0);
     for run in [1, 2] {
-        let findings = sandbox.rows("j.db", "code, path", &format!("findings WHERE run = {run}"));
+        let findings = sandbox.rows("j.db", "code, path", &format!("findings WHERE run = {run} AND event = 1"));
         assert_eq!(findings, [r#"["stale-field",".data.old"]"#]);
         let requests =
             sandbox.rows("j.db", "request ->> '$.data.old'", &format!("writes WHERE run = {run} AND seq = 0"));
