@@ -39,6 +39,10 @@ impl Handling<'_> {
         let mut patched = object.clone();
         if self.resource.is_custom() {
             merge_patch::apply(&mut patched, &webhook.patch);
+            // Decoding would drop an empty `annotations`, which the real server still counts as a change.
+            if patched == *object {
+                return Ok(patched);
+            }
         } else {
             patched = apply_strategic(object, &webhook.patch, &self.resource.ty).map_err(|status| status.message)?;
         }

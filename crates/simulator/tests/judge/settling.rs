@@ -16,6 +16,21 @@ fn a_needless_write_names_what_the_server_undid() {
 }
 
 #[test]
+fn an_idle_webhook_does_not_hide_the_loop_of_an_empty_map() {
+    let definition = parse(
+        "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.demo.example},
+        spec: {group: demo.example, scope: Namespaced, names: {kind: Widget, plural: widgets},
+               versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}",
+    );
+    let events = [
+        write(Verb::Create, &definition, definition.clone(), Timing::Once),
+        webhook("Widget", true, "metadata: {labels: {a: b}}"),
+        deploy(&object("demo.example/v1", "Widget", "metadata: {annotations: {}}")),
+    ];
+    assert_eq!(codes("server-side-apply", &events), ["hot-loop"]);
+}
+
+#[test]
 fn the_idle_parts_of_a_patch_are_named() {
     let events = [
         webhook("Deployment", false, "spec: {template: {spec: {containers: [{name: s, image: s}]}}}"),
