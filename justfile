@@ -39,9 +39,10 @@ examples:
         target/debug/sim replay "$out/$way" --db :memory: --strategy examples/$way/buggy.yaml > /dev/null
     done
 
-# Rewrite the trace schema and the snapshots; read `git diff snapshots` afterwards
+# Rewrite the trace schema, the command reference and the snapshots; read `git diff snapshots` afterwards
 snapshots:
     cargo run --locked --quiet -- schema > docs/trace.schema.json
+    cargo run --locked --quiet -- man --markdown > docs/reference.md
     INSTA_UPDATE=always cargo test --locked --test suite
 
 # Build target/release/sim

@@ -6,6 +6,7 @@ mod fuzz;
 mod generator;
 mod histories;
 mod journal;
+mod manual;
 #[cfg(unix)]
 mod own_command;
 mod own_parts;

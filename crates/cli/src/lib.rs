@@ -5,6 +5,7 @@ mod choice;
 mod commands;
 mod error;
 mod known;
+mod manual;
 mod options;
 mod own;
 mod report;
@@ -25,6 +26,8 @@ enum Command {
     Schema,
     Serve(commands::serve::Arguments),
     Strategies(commands::strategies::Arguments),
+    Completions(commands::completions::Arguments),
+    Man(commands::man::Arguments),
 }
 
 const EXIT_STATUSES: &str = "Exit status: 0 nothing to report, 1 a finding or an unmet `expect`, 2 bad usage or input.";
@@ -44,6 +47,8 @@ pub fn main() -> ExitCode {
         Command::Schema => commands::schema::run(),
         Command::Serve(arguments) => commands::serve::run(&arguments),
         Command::Strategies(arguments) => commands::strategies::run(&arguments),
+        Command::Completions(arguments) => commands::completions::run(&arguments),
+        Command::Man(arguments) => commands::man::run(&arguments),
     };
     match outcome {
         Ok(Outcome::Passed) => ExitCode::SUCCESS,

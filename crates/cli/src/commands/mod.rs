@@ -1,7 +1,9 @@
 //! One module for each subcommand.
 
 pub(crate) mod check;
+pub(crate) mod completions;
 pub(crate) mod fuzz;
+pub(crate) mod man;
 pub(crate) mod replay;
 pub(crate) mod schema;
 pub(crate) mod serve;
