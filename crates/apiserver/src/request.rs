@@ -105,6 +105,11 @@ impl Verb {
         Self::Delete,
     ];
 
+    /// The verb with this [`name`](Self::name).
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|verb| verb.name() == name)
+    }
+
     /// Its name in traces and journals.
     pub fn name(self) -> &'static str {
         match self {

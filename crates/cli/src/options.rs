@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use reconcile_sim_apiserver::KUBERNETES;
-use reconcile_sim_journal::{self as journal, Journal};
+use reconcile_sim_journal::{self as journal, Journal, Reader};
 use reconcile_sim_replay::names;
 use reconcile_sim_simulator::Options;
 
@@ -39,6 +39,24 @@ pub(crate) struct Recording {
 impl Recording {
     pub(crate) fn open_journal(&self) -> Result<Option<Journal>, journal::Error> {
         (self.db.as_os_str() != ":memory:").then(|| Journal::open(&self.db)).transpose()
+    }
+}
+
+/// Which journal is read, and how much of it is shown.
+#[derive(Args)]
+pub(crate) struct Reading {
+    /// Read this journal
+    #[arg(long, value_name = "FILE", default_value = journal::DEFAULT_PATH)]
+    pub(crate) db: PathBuf,
+
+    /// Show the values of Secrets
+    #[arg(long)]
+    pub(crate) show_secrets: bool,
+}
+
+impl Reading {
+    pub(crate) fn open(&self) -> Result<Reader, journal::Error> {
+        Reader::open(&self.db, self.show_secrets)
     }
 }
 

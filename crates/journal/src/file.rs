@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior};
 
 use crate::{Cause, DEFAULT_PATH};
 
@@ -43,15 +43,41 @@ pub(crate) fn open(path: &Path) -> Result<Connection, Cause> {
         transaction.execute_batch(include_str!("schema.sql"))?;
         transaction.commit()?;
     } else {
-        // A full integrity check would grow with the journal, so this reads only the pages that are appended to.
-        for (table, order) in TABLE_ENDS {
-            transaction
-                .query_row(&format!("SELECT * FROM {table} ORDER BY {order} LIMIT 1"), [], |_| Ok(()))
-                .optional()?;
-        }
+        check_table_ends(&transaction)?;
         transaction.rollback()?;
     }
     Ok(connection)
+}
+
+pub(crate) fn open_to_read(path: &Path) -> Result<Connection, Cause> {
+    if !path.is_file() {
+        return Err(if path.exists() { Cause::Unreadable("it is not a regular file".into()) } else { Cause::Missing });
+    }
+    let unreadable = |error: io::Error| Cause::Unreadable(error.to_string());
+    match File::open(path).and_then(|file| header(&file)).map_err(unreadable)?.as_slice() {
+        [] => return Err(Cause::Empty),
+        header => check_header(header)?,
+    }
+    let path = std::path::absolute(path).map_err(unreadable)?;
+    let open = || {
+        // Only a connection that may write can roll back what a killed writer left half done. SQLite falls back to
+        // reading if the file is write-protected.
+        let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        connection.pragma_update(None, "query_only", true)?;
+        check_table_ends(&connection).map(|()| connection)
+    };
+    open().map_err(Cause::of_reading)
+}
+
+/// A full integrity check would grow with the journal, so this reads only the pages that are appended to.
+fn check_table_ends(connection: &Connection) -> rusqlite::Result<()> {
+    TABLE_ENDS.into_iter().try_for_each(|(table, order)| {
+        connection
+            .query_row(&format!("SELECT * FROM {table} ORDER BY {order} LIMIT 1"), [], |_| Ok(()))
+            .optional()
+            .map(drop)
+    })
 }
 
 fn make_ignored_folder(journal: &Path) -> io::Result<()> {
@@ -63,13 +89,7 @@ fn make_ignored_folder(journal: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Reads the header without SQLite, which may recover or checkpoint someone else's database just by opening it.
 fn check_or_create(path: &Path) -> Result<(), Cause> {
-    const MAGIC: &[u8] = b"SQLite format 3\0";
-    const USER_VERSION_AT: usize = 60;
-    const APPLICATION_ID_AT: usize = 68;
-    const HEADER_BYTES: u64 = 100;
-
     if path.exists() && !path.is_file() {
         return Err(Cause::Unwritable("it is not a regular file".into()));
     }
@@ -77,11 +97,24 @@ fn check_or_create(path: &Path) -> Result<(), Cause> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, OWNER_ONLY);
     let file = options.read(true).write(true).create(true).truncate(false).open(path)?;
-    let mut header = Vec::new();
-    (&file).take(HEADER_BYTES).read_to_end(&mut header)?;
-    if header.is_empty() {
-        return Ok(keep_to_owner(&file)?);
+    match header(&file)?.as_slice() {
+        [] => Ok(keep_to_owner(&file)?),
+        header => check_header(header),
     }
+}
+
+/// Reads without SQLite, which may recover or checkpoint someone else's database just by opening it.
+fn header(file: &File) -> io::Result<Vec<u8>> {
+    const HEADER_BYTES: u64 = 100;
+    let mut header = Vec::new();
+    file.take(HEADER_BYTES).read_to_end(&mut header).map(|_| header)
+}
+
+fn check_header(header: &[u8]) -> Result<(), Cause> {
+    const MAGIC: &[u8] = b"SQLite format 3\0";
+    const USER_VERSION_AT: usize = 60;
+    const APPLICATION_ID_AT: usize = 68;
+
     let number_at = |offset: usize| Some(u32::from_be_bytes(*header.get(offset..)?.first_chunk()?));
     if !header.starts_with(MAGIC) || number_at(APPLICATION_ID_AT) != Some(APPLICATION_ID) {
         return Err(Cause::Foreign);

@@ -6,15 +6,10 @@ use crate::record::{Body, Record, RemarkRow};
 
 /// Returns the run's number.
 pub(crate) fn run(transaction: &Transaction, record: &Record) -> Result<i64> {
-    let Record { trace, strategy, kubernetes, fixed_point, reads, dry_runs, .. } = record;
-    let run = transaction.prepare_cached("INSERT INTO run VALUES (NULL, ?, ?, NULL, ?, ?, ?, ?)")?.insert(params![
-        trace,
-        strategy,
-        kubernetes,
-        fixed_point,
-        reads,
-        dry_runs
-    ])?;
+    let Record { trace, strategy, kubernetes, fixed_point, reads, dry_runs, history, .. } = record;
+    let run = transaction
+        .prepare_cached("INSERT INTO run VALUES (NULL, ?, ?, NULL, ?, ?, ?, ?, ?)")?
+        .insert(params![trace, strategy, kubernetes, fixed_point, reads, dry_runs, history])?;
     rows(transaction, run, 0, record).map(|()| run)
 }
 
@@ -27,8 +22,8 @@ pub(crate) fn rows(transaction: &Transaction, run: i64, earlier_writes: usize, r
         insert_event.execute(params![run, number, body_ids[*body]])?;
     }
 
-    let mut insert_write =
-        transaction.prepare_cached("INSERT INTO write VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    let mut insert_write = transaction
+        .prepare_cached("INSERT INTO write VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     for (seq, write) in record.writes.iter().enumerate() {
         insert_write.execute(params![
             run,
@@ -48,22 +43,24 @@ pub(crate) fn rows(transaction: &Transaction, run: i64, earlier_writes: usize, r
             write.changed,
             body_ids[write.request],
             body_ids[write.patch],
+            write.snapshot.map(|snapshot| body_ids[snapshot]),
+            write.time.as_deref(),
         ])?;
     }
     record.remarks.iter().try_for_each(|row| remark(transaction, run, row, &body_ids))
 }
 
 fn remark(transaction: &Transaction, run: i64, row: &RemarkRow, body_ids: &[i64]) -> Result<()> {
-    let RemarkRow { is_finding, code, event, object, .. } = row;
+    let RemarkRow { finding, code, event, object, .. } = row;
     let (api_version, kind, namespace, name) = (&*object.api_version, &*object.kind, &*object.namespace, &*object.name);
     let remark = transaction
         .prepare_cached("INSERT INTO remark VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?
-        .insert(params![run, is_finding, code, event, api_version, kind, namespace, name])?;
+        .insert(params![run, finding, code, event, api_version, kind, namespace, name])?;
 
     let mut insert_field = transaction.prepare_cached("INSERT INTO field VALUES (?, ?, ?, ?, ?, ?, ?)")?;
     for (position, field) in row.fields.iter().enumerate() {
-        let (reason, value) = (format!("{:?}", field.reason), field.value.map(|value| body_ids[value]));
-        insert_field.execute(params![remark, position, field.path, reason, field.cause, field.fix, value])?;
+        let (reason, course) = (field.reason.name(), field.course.map(|course| body_ids[course]));
+        insert_field.execute(params![remark, position, field.path, reason, field.cause, field.fix, course])?;
     }
 
     let mut insert_proof = transaction.prepare_cached("INSERT OR IGNORE INTO proof VALUES (?, ?)")?;

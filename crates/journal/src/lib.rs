@@ -2,13 +2,17 @@
 
 mod file;
 mod insert;
+mod read;
 mod record;
+mod stored;
 
 use std::path::{Path, PathBuf};
 
+pub use read::{Reader, Selector, Step, WriteFilter};
 use reconcile_sim_simulator::{Run, Write};
 pub use record::{Origin, Record};
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
+pub use stored::{StoredField, StoredRemark, StoredRun, StoredWrite};
 
 /// Where the journal is kept unless the user says otherwise.
 pub const DEFAULT_PATH: &str = ".sim/journal.db";
@@ -42,12 +46,16 @@ impl Journal {
     /// Stores a run that has no writes yet.
     pub fn start(&mut self, trace: &str, kubernetes: &str) -> Result<OpenRun, Error> {
         let record = Record::new(Origin { trace, kubernetes, ..Origin::default() }, &Run::default());
-        Ok(OpenRun { number: self.commit(|transaction| insert::run(transaction, &record))?, writes: 0 })
+        Ok(OpenRun {
+            number: self.commit(|transaction| insert::run(transaction, &record))?,
+            writes: 0,
+            unsnapped: Default::default(),
+        })
     }
 
     /// Stores the next writes of such a run.
     pub fn extend(&mut self, run: &mut OpenRun, writes: Vec<Write>) -> Result<(), Error> {
-        let record = Record::new(Origin::default(), &Run { writes, ..Run::default() });
+        let record = Record::continuing(Origin::default(), &Run { writes, ..Run::default() }, &mut run.unsnapped);
         self.commit(|transaction| insert::rows(transaction, run.number, run.writes, &record))?;
         run.writes += record.writes.len();
         Ok(())
@@ -79,6 +87,7 @@ impl Journal {
 pub struct OpenRun {
     number: i64,
     writes: usize,
+    unsnapped: record::Unsnapped,
 }
 
 /// A journal that cannot be used.
@@ -93,7 +102,7 @@ pub struct Error {
 enum Cause {
     #[error("this is not a sim journal, so it was left as it is")]
     Foreign,
-    #[error("the journal has format {0} and this release writes format {current}; use a newer sim", current = file::FORMAT)]
+    #[error("the journal has format {0} and this release knows format {current}; use a newer sim", current = file::FORMAT)]
     Newer(u32),
     #[error("the journal is damaged ({0}); move it away to start a new one")]
     Damaged(String),
@@ -101,6 +110,24 @@ enum Cause {
     Busy,
     #[error("the journal cannot be written: {0}")]
     Unwritable(String),
+    #[error("there is no journal here; a command such as `sim replay` makes one, and --db names another")]
+    Missing,
+    #[error("the file is empty, so it holds no runs")]
+    Empty,
+    #[error("the journal cannot be read: {0}")]
+    Unreadable(String),
+}
+
+impl Cause {
+    fn of_reading(error: rusqlite::Error) -> Self {
+        // An error that is not SQLite's own is a row that does not hold what we put there.
+        let is_bad_row = error.sqlite_error_code().is_none();
+        match error.into() {
+            Self::Unwritable(cause) if is_bad_row => Self::Damaged(cause),
+            Self::Unwritable(cause) => Self::Unreadable(cause),
+            other => other,
+        }
+    }
 }
 
 impl From<std::io::Error> for Cause {

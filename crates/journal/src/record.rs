@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
-use reconcile_sim_apiserver::{Answer, Object, Subresource, Target};
-use reconcile_sim_simulator::{FieldReport, Reason, Run, Write};
+use reconcile_sim_apiserver::{Answer, Object, ObjectId, Subresource, Target};
+use reconcile_sim_simulator::{FieldReport, Finding, Note, Reason, Run, Write};
 use reconcile_sim_tree::{List, Text, Value, json_patch_between};
 use sha2::{Digest, Sha256};
+
+use crate::stored::encode_course;
 
 /// What was played.
 #[derive(Debug, Clone, Copy, Default)]
@@ -29,6 +31,7 @@ pub struct Record {
     pub(crate) fixed_point: bool,
     pub(crate) reads: usize,
     pub(crate) dry_runs: usize,
+    pub(crate) history: Option<[u8; 32]>,
     pub(crate) bodies: Vec<Body>,
     pub(crate) events: Vec<BodyIndex>,
     pub(crate) writes: Vec<WriteRow>,
@@ -58,11 +61,13 @@ pub(crate) struct WriteRow {
     pub(crate) changed: bool,
     pub(crate) request: BodyIndex,
     pub(crate) patch: BodyIndex,
+    pub(crate) snapshot: Option<BodyIndex>,
+    pub(crate) time: Option<Text>,
 }
 
 #[derive(Debug)]
 pub(crate) struct RemarkRow {
-    pub(crate) is_finding: bool,
+    pub(crate) finding: Option<String>,
     pub(crate) code: &'static str,
     pub(crate) event: usize,
     pub(crate) object: Target,
@@ -76,22 +81,22 @@ pub(crate) struct FieldRow {
     pub(crate) reason: Reason,
     pub(crate) cause: String,
     pub(crate) fix: String,
-    pub(crate) value: Option<BodyIndex>,
+    pub(crate) course: Option<BodyIndex>,
 }
 
 impl Record {
     /// Prepares a run's rows.
     pub fn new(origin: Origin, run: &Run) -> Self {
+        Self::continuing(origin, run, &mut Unsnapped::default())
+    }
+
+    pub(crate) fn continuing(origin: Origin, run: &Run, unsnapped: &mut Unsnapped) -> Self {
         let mut bodies = Bodies::default();
         let events = origin.events.iter().map(|json| bodies.add_text(json.clone())).collect();
-        let writes = run.writes.iter().map(|write| write_row(write, &mut bodies)).collect();
-        let findings =
-            run.findings.iter().map(|it| (true, it.code.name(), it.event, &it.object, &it.fields, it.writes.clone()));
-        let notes = run.notes.iter().map(|it| (false, it.code.name(), it.event, &it.object, &it.fields, Vec::new()));
-        let remarks = findings.chain(notes).map(|(is_finding, code, event, object, fields, proofs)| {
-            let fields = fields.iter().map(|field| field_row(field, &mut bodies)).collect();
-            RemarkRow { is_finding, code, event, object: object.clone(), fields, proofs }
-        });
+        let history = bodies.texts.iter().fold(Sha256::new(), |hash, event| hash.chain_update(event.sha256));
+        let writes = run.writes.iter().map(|write| write_row(write, unsnapped, &mut bodies)).collect();
+        let findings = run.findings.iter().map(|finding| finding_row(finding, origin, &mut bodies));
+        let remarks = findings.chain(run.notes.iter().map(note_row));
         Self {
             trace: origin.trace.into(),
             strategy: origin.strategy.map(Into::into),
@@ -99,6 +104,7 @@ impl Record {
             fixed_point: run.fixed_point,
             reads: run.reads,
             dry_runs: run.dry_runs,
+            history: (!origin.events.is_empty()).then(|| history.finalize().into()),
             events,
             writes,
             remarks: remarks.collect(),
@@ -115,11 +121,13 @@ impl Record {
     }
 }
 
-fn write_row(write: &Write, bodies: &mut Bodies) -> WriteRow {
+fn write_row(write: &Write, unsnapped: &mut Unsnapped, bodies: &mut Bodies) -> WriteRow {
     let Write { request, answer, .. } = write;
     let changed = answer.changed();
     // A create may leave the name to the server.
     let stored_name = answer.after.as_ref().map(|object| object.body.at("metadata.name").str().into());
+    let object = Target { name: stored_name.unwrap_or_else(|| request.target.name.clone()), ..request.target.clone() };
+    let snapshot = unsnapped.note(&object, answer.after.as_ref()).map(|stored| bodies.add(&stored.to_value()));
     WriteRow {
         event: write.event,
         reconcile: write.reconcile,
@@ -127,12 +135,14 @@ fn write_row(write: &Write, bodies: &mut Bodies) -> WriteRow {
         manager: request.manager.clone(),
         verb: request.verb.name(),
         subresource: request.subresource.map(Subresource::name),
-        object: Target { name: stored_name.unwrap_or_else(|| request.target.name.clone()), ..request.target.clone() },
+        object,
         status: answer.status,
         refusal: answer.result.as_ref().err().map(|status| status.message.clone()),
         changed,
         request: bodies.add(&request.body),
         patch: bodies.add(&if changed { patch(answer) } else { List::new().into() }),
+        snapshot,
+        time: write.time.clone(),
     }
 }
 
@@ -141,13 +151,44 @@ fn patch(answer: &Answer) -> Value {
     json_patch_between(&before, &after)
 }
 
-fn field_row(field: &FieldReport, bodies: &mut Bodies) -> FieldRow {
-    FieldRow {
-        path: field.path.to_string(),
-        reason: field.reason,
-        cause: field.cause.clone(),
-        fix: field.fix.clone(),
-        value: field.value.as_ref().map(|value| bodies.add(value)),
+fn finding_row(finding: &Finding, origin: Origin, bodies: &mut Bodies) -> RemarkRow {
+    let field = |field: &FieldReport| {
+        let course = (!field.path.is_empty()).then(|| encode_course(finding.evidence.course(&field.path)));
+        field_row(field, course.map(|course| bodies.add(&course)))
+    };
+    RemarkRow {
+        finding: Some(finding.id(origin.trace, origin.strategy.unwrap_or_default())),
+        code: finding.code.name(),
+        event: finding.event,
+        object: finding.object.clone(),
+        fields: finding.fields.iter().map(field).collect(),
+        proofs: finding.writes.clone(),
+    }
+}
+
+fn note_row(Note { code, event, object, fields }: &Note) -> RemarkRow {
+    let fields = fields.iter().map(|field| field_row(field, None)).collect();
+    RemarkRow { finding: None, code: code.name(), event: *event, object: object.clone(), fields, proofs: Vec::new() }
+}
+
+fn field_row(FieldReport { path, reason, cause, fix, .. }: &FieldReport, course: Option<BodyIndex>) -> FieldRow {
+    FieldRow { path: path.to_string(), reason: *reason, cause: cause.clone(), fix: fix.clone(), course }
+}
+
+/// How many writes each object has had since its last snapshot.
+#[derive(Debug, Default)]
+pub(crate) struct Unsnapped(HashMap<ObjectId, usize>);
+
+impl Unsnapped {
+    const MOST: usize = 64;
+
+    /// Gives the object back if a snapshot of it is due.
+    fn note<'a>(&mut self, target: &Target, stored: Option<&'a Object>) -> Option<&'a Object> {
+        let count = self.0.remove(&target.id()).unwrap_or(0) + 1;
+        if stored.is_some() && count < Self::MOST {
+            self.0.insert(target.id(), count);
+        }
+        stored.filter(|_| count == Self::MOST)
     }
 }
 

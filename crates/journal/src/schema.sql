@@ -1,4 +1,4 @@
--- Each distinct JSON text once: requests, patches, events and values.
+-- Each distinct JSON text once: requests, patches, events, snapshots and courses.
 CREATE TABLE body (
     id     INTEGER PRIMARY KEY,
     sha256 BLOB NOT NULL UNIQUE,
@@ -13,8 +13,10 @@ CREATE TABLE run (
     kubernetes  TEXT NOT NULL,
     fixed_point INTEGER NOT NULL,
     reads       INTEGER NOT NULL,
-    dry_runs    INTEGER NOT NULL
+    dry_runs    INTEGER NOT NULL,
+    history     BLOB -- A hash of the events, if there are any.
 );
+CREATE INDEX run_by_history ON run (history);
 
 CREATE TABLE event (
     run    INTEGER NOT NULL REFERENCES run,
@@ -41,14 +43,18 @@ CREATE TABLE write (
     changed     INTEGER NOT NULL,
     request     INTEGER NOT NULL REFERENCES body,
     patch       INTEGER NOT NULL REFERENCES body,
+    snapshot    INTEGER REFERENCES body, -- Now and then the whole object afterwards, so that no fold is long.
+    time        TEXT,
     PRIMARY KEY (run, seq)
 ) WITHOUT ROWID;
+CREATE INDEX write_by_object ON write (kind COLLATE NOCASE, name, namespace);
+CREATE INDEX write_of_definition ON write (run) WHERE kind = 'CustomResourceDefinition';
 
 -- A finding or a note.
 CREATE TABLE remark (
     id          INTEGER PRIMARY KEY,
     run         INTEGER NOT NULL REFERENCES run,
-    is_finding  INTEGER NOT NULL,
+    finding     TEXT, -- Its short id, which a note lacks.
     code        TEXT NOT NULL,
     event       INTEGER NOT NULL,
     api_version TEXT NOT NULL,
@@ -57,6 +63,7 @@ CREATE TABLE remark (
     name        TEXT NOT NULL
 );
 CREATE INDEX remark_by_run ON remark (run);
+CREATE INDEX remark_by_finding ON remark (finding);
 
 CREATE TABLE field (
     remark   INTEGER NOT NULL REFERENCES remark,
@@ -65,7 +72,7 @@ CREATE TABLE field (
     reason   TEXT NOT NULL,
     cause    TEXT NOT NULL,
     fix      TEXT NOT NULL,
-    value    INTEGER REFERENCES body,
+    course   INTEGER REFERENCES body, -- Its values through the write that proves a finding.
     PRIMARY KEY (remark, position)
 ) WITHOUT ROWID;
 
@@ -82,10 +89,10 @@ SELECT id AS run, trace, strategy, writer, kubernetes, fixed_point FROM run;
 CREATE VIEW writes AS
 SELECT run, seq, event, reconcile, manager, verb, api_version, kind, namespace, name, status, changed,
        (SELECT json FROM body WHERE id = write.request) AS request,
-       (SELECT json FROM body WHERE id = write.patch) AS patch
+       (SELECT json FROM body WHERE id = write.patch) AS patch, time
 FROM write;
 
 CREATE VIEW findings AS
-SELECT run, code, event, api_version, kind, namespace, name, path, cause
+SELECT run, code, event, api_version, kind, namespace, name, path, cause, fix, finding AS id
 FROM remark JOIN field ON field.remark = remark.id
-WHERE is_finding;
+WHERE finding IS NOT NULL;

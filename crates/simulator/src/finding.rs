@@ -2,6 +2,9 @@
 
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_tree::{FieldPath, Value};
+use sha2::{Digest, Sha256};
+
+use crate::Evidence;
 
 /// A kind of fault. They sort by what matters most: lost data, then missed updates, then loops, then needless writes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -66,6 +69,18 @@ pub struct Finding {
     pub fields: Vec<FieldReport>,
     /// The writes that prove it, as indexes into the run's writes.
     pub writes: Vec<usize>,
+    /// What it rests on.
+    pub evidence: Evidence,
+}
+
+impl Finding {
+    /// Eight hexadecimal digits that stay the same whenever this strategy or writer shows this fault in this trace.
+    pub fn id(&self, trace: &str, player: &str) -> String {
+        let Self { code, event, object, fields, .. } = self;
+        let mut hash = Sha256::new_with_prefix(format!("{trace}\0{player}\0{}\0{event}\0{object}", code.name()));
+        fields.iter().for_each(|field| hash.update(format!("\0{}", field.path)));
+        hash.finalize()[..4].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
 }
 
 /// One field of a finding or a note.

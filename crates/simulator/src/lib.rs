@@ -1,15 +1,19 @@
 //! Plays a [`History`] through a [`Strategy`] against the fake API server, and judges what happened.
 
 mod cluster;
+mod evidence;
 mod fields;
 mod finding;
 mod history;
+pub mod inspect;
 mod judge;
 mod play;
 mod run;
+pub mod secrets;
 pub mod strategy;
 
 pub use cluster::Cluster;
+pub use evidence::{Course, Evidence};
 pub use finding::{Code, FieldReport, Finding, Note, NoteCode, Reason};
 pub use history::{Event, Fault, History, Timing};
 pub use play::{OPERATOR, Options, SETUP, replay, replay_on};

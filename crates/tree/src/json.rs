@@ -29,9 +29,18 @@ pub struct Parsed {
 
 /// Reads text that holds exactly one JSON value.
 pub fn parse(text: &str, repeats: Repeats) -> Result<Parsed, SyntaxError> {
+    parse_within(MAX_DEPTH, text, repeats)
+}
+
+/// Reads text that we printed, in which a patch, an event or managedFields may add a few levels around a document.
+pub fn parse_stored(text: &str) -> Result<Value, SyntaxError> {
+    parse_within(MAX_DEPTH + 20, text, Repeats::Replace).map(|parsed| parsed.value)
+}
+
+fn parse_within(room: usize, text: &str, repeats: Repeats) -> Result<Parsed, SyntaxError> {
     let mut repeated_keys = Vec::new();
     let mut reader = serde_json::Deserializer::from_str(text);
-    let value = Seed { depth: 0, repeats, repeated_keys: &mut repeated_keys }.deserialize(&mut reader)?;
+    let value = Seed { room, repeats, repeated_keys: &mut repeated_keys }.deserialize(&mut reader)?;
     reader.end()?;
     Ok(Parsed { value, repeated_keys })
 }
@@ -76,17 +85,18 @@ impl serde_json::ser::Formatter for GoFormatter {
 }
 
 struct Seed<'a> {
-    depth: usize,
+    /// How many more levels may open.
+    room: usize,
     repeats: Repeats,
     repeated_keys: &'a mut Vec<Text>,
 }
 
 impl Seed<'_> {
     fn inner<E: de::Error>(&mut self) -> Result<Seed<'_>, E> {
-        if self.depth == MAX_DEPTH {
+        if self.room == 0 {
             return Err(E::custom(format!("nested deeper than the limit of {MAX_DEPTH} levels")));
         }
-        Ok(Seed { depth: self.depth + 1, repeats: self.repeats, repeated_keys: self.repeated_keys })
+        Ok(Seed { room: self.room - 1, repeats: self.repeats, repeated_keys: self.repeated_keys })
     }
 }
 
@@ -167,7 +177,7 @@ fn overlay(earlier: &mut Value, later: Value, repeats: Repeats) {
 impl<'de> Deserialize<'de> for Parsed {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut repeated_keys = Vec::new();
-        let seed = Seed { depth: 0, repeats: Repeats::Replace, repeated_keys: &mut repeated_keys };
+        let seed = Seed { room: MAX_DEPTH, repeats: Repeats::Replace, repeated_keys: &mut repeated_keys };
         Ok(Self { value: seed.deserialize(deserializer)?, repeated_keys })
     }
 }

@@ -4,6 +4,13 @@ use reconcile_sim_tree::{Map, Value};
 
 use crate::schema::{Field, Identity, Shape, Type, table};
 
+impl Type {
+    /// The type of a kind whose CRD is not at hand, of which only the metadata is known.
+    pub fn of_unknown_kind() -> Self {
+        of_resource(&Value::map([("x-kubernetes-preserve-unknown-fields", true.into())]))
+    }
+}
+
 pub(super) fn of_resource(schema: &Value) -> Type {
     object(schema, true)
 }

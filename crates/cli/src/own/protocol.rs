@@ -154,9 +154,9 @@ fn write(line: &Value, client: &mut dyn Client) -> Result<Result<Object, Status>
     if !line.entries().iter().all(|(key, _)| matches!(key.as_str(), "type" | "verb" | "body" | "force" | "dryRun")) {
         return Err(Error::Unexpected("a write has only the keys type, verb, body, force and dryRun"));
     }
-    let verb = Verb::ALL.into_iter().find(|verb| *verb != Verb::Delete && line["verb"] == verb.name()).ok_or(
-        Error::Unexpected("\"verb\" must be create, update, merge-patch, strategic-patch, json-patch or apply"),
-    )?;
+    let verb = Verb::named(line["verb"].str()).filter(|verb| *verb != Verb::Delete).ok_or(Error::Unexpected(
+        "\"verb\" must be create, update, merge-patch, strategic-patch, json-patch or apply",
+    ))?;
     let body = line.get("body").ok_or(Error::Unexpected("a write needs a \"body\""))?;
     let flag = |key: &str| match line[key] {
         Value::Null => Ok(false),

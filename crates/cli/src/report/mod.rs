@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 pub(crate) use fuzz::FuzzReport;
 pub(crate) use json::JSON_VERSION;
-pub(crate) use page::Page;
+pub(crate) use page::{Column, Page};
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_replay::{Location, Origins, Trace};
 use reconcile_sim_simulator::strategy::Candidate;

@@ -18,7 +18,7 @@ const HANG: &str = "    ";
 #[derive(Default)]
 pub(crate) struct Page(String);
 
-pub(super) enum Column {
+pub(crate) enum Column {
     Text(&'static str),
     Number(&'static str),
     /// Text that wraps in the width that the other columns leave.
@@ -37,7 +37,7 @@ impl Column {
 }
 
 /// The last cell is drawn in the style.
-pub(super) type Row<const N: usize> = ([String; N], Style);
+pub(crate) type Row<const N: usize> = ([String; N], Style);
 
 impl Page {
     pub(crate) fn finish(self) -> String {
@@ -51,7 +51,7 @@ impl Page {
         }
     }
 
-    pub(super) fn paragraph(&mut self, text: &str) {
+    pub(crate) fn paragraph(&mut self, text: &str) {
         self.item(PLAIN, "", text);
     }
 
@@ -63,7 +63,7 @@ impl Page {
         }
     }
 
-    pub(super) fn table<const N: usize>(&mut self, columns: &[Column; N], rows: &[Row<N>]) {
+    pub(crate) fn table<const N: usize>(&mut self, columns: &[Column; N], rows: &[Row<N>]) {
         let headings =
             columns.each_ref().map(|(Column::Text(it) | Column::Number(it) | Column::Wrapped(it))| it.to_string());
         let rows = rows.iter().map(|(cells, style)| {

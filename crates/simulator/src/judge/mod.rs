@@ -18,7 +18,7 @@ use self::ledger::Ledger;
 use self::verdict::Verdict;
 use self::wanted::{Past, Version};
 use crate::fields::judged;
-use crate::{Code, Finding, Note, NoteCode, Write};
+use crate::{Code, Evidence, Finding, Note, NoteCode, Write};
 
 /// One step of a run.
 #[derive(Clone, Copy)]
@@ -85,6 +85,14 @@ impl Round {
         self.tried_apply |= write.request.verb == Verb::Apply;
         self.requests.push((index, write.clone()));
     }
+
+    /// The write with this index, or for none a dry run that was refused.
+    fn write(&self, index: Option<usize>) -> Option<&Write> {
+        let requests = self.requests.iter().rev().map(|(at, write)| (*at, write));
+        let earlier = [&self.last_accepted, &self.broke_silence].into_iter().flatten();
+        let mut writes = requests.chain(earlier.map(|(at, write)| (Some(*at), write)));
+        writes.find(|(at, write)| *at == index && (at.is_some() || write.answer.result.is_err())).map(|(_, it)| it)
+    }
 }
 
 /// An object that the operator wants, ready to be judged.
@@ -120,15 +128,15 @@ impl Judge {
                 case.note_write(index, write, self.is_redeploy);
                 if write.answer.result.is_ok() {
                     case.judge_write(index, write, catalog, &mut self.verdict);
+                    self.verdict.back_up(|_| case.evidence(Some(write), None));
                 }
             }
             Record::Settled { target, stored, fixed_point } => {
-                self.cases.entry(target.id()).or_default().judge_settled(
-                    target,
-                    stored,
-                    fixed_point,
-                    &mut self.verdict,
-                );
+                let case = self.cases.entry(target.id()).or_default();
+                let round = std::mem::take(&mut case.round);
+                case.is_at_rest = fixed_point;
+                case.judge_settled(&round, target, stored, &mut self.verdict);
+                self.verdict.back_up(|proof| case.evidence(round.write(proof), stored));
             }
             Record::Switch => self.cases.values_mut().for_each(|case| case.is_at_rest = false),
             Record::Disturbed(target) => self.cases.entry(target.id()).or_default().is_at_rest = false,
@@ -150,6 +158,15 @@ impl Case {
     fn subject(&self) -> Option<Subject<'_>> {
         let version = self.version.as_ref().filter(|_| self.is_current)?;
         Some(Subject { version, past: &self.past, ledger: &self.ledger })
+    }
+
+    fn evidence(&self, proof: Option<&Write>, stored: Option<&Object>) -> Evidence {
+        let resource = self.version.as_ref().map(|version| &version.resource);
+        let wanted = self.subject().map(|subject| &subject.version.manifest).unwrap_or_default();
+        match proof {
+            Some(write) => Evidence::of_write(resource, wanted, write),
+            None => Evidence::of_object(resource, wanted, stored),
+        }
     }
 
     fn begin_reconcile(&mut self, manifest: &Value, catalog: &Catalog, event: usize) {

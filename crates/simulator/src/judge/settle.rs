@@ -9,16 +9,8 @@ use super::{Case, Round, Subject};
 use crate::{Code, FieldReport, NoteCode, Reason};
 
 impl Case {
-    pub(super) fn judge_settled(
-        &mut self,
-        target: &Target,
-        stored: Option<&Object>,
-        fixed_point: bool,
-        verdict: &mut Verdict,
-    ) {
-        let round = std::mem::take(&mut self.round);
-        self.is_at_rest = fixed_point;
-        if let Some((index, write)) = round.requests.last().filter(|_| !fixed_point)
+    pub(super) fn judge_settled(&self, round: &Round, target: &Target, stored: Option<&Object>, verdict: &mut Verdict) {
+        if let Some((index, write)) = round.requests.last().filter(|_| !self.is_at_rest)
             && let Err(status) = &write.answer.result
         {
             // The refusal explains the whole object.
@@ -38,9 +30,9 @@ impl Case {
             );
             return verdict.find(Code::MissedUpdate, target, vec![report], None);
         };
-        let in_fight = subject.judge_settling(&round, target, verdict);
+        let in_fight = subject.judge_settling(round, target, verdict);
         match stored {
-            Some(object) => subject.judge_fields(object, &round, in_fight, target, verdict),
+            Some(object) => subject.judge_fields(object, round, in_fight, target, verdict),
             None if in_fight => {}
             None => {
                 let report = FieldReport::whole(

@@ -2,13 +2,15 @@
 
 use reconcile_sim_apiserver::Target;
 
-use crate::{Code, FieldReport, Finding, Note, NoteCode};
+use crate::{Code, Evidence, FieldReport, Finding, Note, NoteCode};
 
 #[derive(Default)]
 pub(super) struct Verdict {
     /// The event that is under way.
     pub(super) event: usize,
     findings: Vec<Finding>,
+    /// How many of the findings have their evidence.
+    backed: usize,
     notes: Vec<Note>,
 }
 
@@ -38,8 +40,17 @@ impl Verdict {
                 object: object.clone(),
                 fields,
                 writes: writes.into_iter().collect(),
+                evidence: Evidence::default(),
             }),
         }
+    }
+
+    /// Backs each finding that is new since the last call, given the first write that proves it.
+    pub(super) fn back_up(&mut self, evidence: impl Fn(Option<usize>) -> Evidence) {
+        for finding in &mut self.findings[self.backed..] {
+            finding.evidence = evidence(finding.writes.first().copied());
+        }
+        self.backed = self.findings.len();
     }
 
     pub(super) fn note(&mut self, code: NoteCode, object: &Target, fields: Vec<FieldReport>) {

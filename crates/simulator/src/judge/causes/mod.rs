@@ -4,11 +4,12 @@ mod drift;
 mod loops;
 mod refusal;
 
-use reconcile_sim_tree::{FieldPath, Value};
+use reconcile_sim_tree::{FieldPath, Step, Value};
 
 pub(super) use self::drift::Outcome;
 pub(super) use self::refusal::refusal;
 use super::Subject;
+use crate::secrets;
 
 const LONGEST_VALUE: usize = 60;
 
@@ -18,7 +19,9 @@ impl Subject<'_> {
         if value.is_null() {
             return "nothing".into();
         }
-        if self.version.resource.is("Secret") && !path.is_under("metadata") && !path.is_under("type") {
+        let keys: Vec<_> = path.iter().map_while(Step::field).collect();
+        if self.version.resource.is("Secret") && (secrets::is_secret_part(&keys) || matches!(*keys, [] | ["metadata"]))
+        {
             return "a secret value".into();
         }
         let text = value.to_string();

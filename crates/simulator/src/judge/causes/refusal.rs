@@ -6,11 +6,12 @@ use reconcile_sim_tree::{FieldPath, Step, Value};
 
 use crate::fields::Node;
 use crate::judge::wanted::Version;
-use crate::{FieldReport, Reason, Write};
+use crate::{FieldReport, Reason, Write, secrets};
 
 pub(in crate::judge) fn refusal(write: &Write, status: &Status, version: Option<&Version>) -> Vec<FieldReport> {
     let ty = version.map_or(&Type::Any, |version| &version.resource.ty);
-    let cause = |message: &str| format!("the server answers {}: {message}", status.code);
+    let cause =
+        |message: &str| format!("the server answers {}: {}", status.code, secrets::scrub(message, &write.request));
     if status.causes.is_empty() {
         return vec![FieldReport::whole(Reason::Refused, cause(&status.message), fix_for_status(status))];
     }

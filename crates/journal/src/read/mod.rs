@@ -1,0 +1,123 @@
+//! Reading a journal. Secret values are masked here, so that no output can forget to.
+
+mod mask;
+mod objects;
+mod remarks;
+mod writes;
+
+use std::path::{Path, PathBuf};
+
+pub use objects::Step;
+use reconcile_sim_apiserver::Target;
+use reconcile_sim_tree::Value;
+use reconcile_sim_tree::json;
+use rusqlite::types::Type;
+use rusqlite::{Connection, Params, Row};
+pub use writes::{Selector, WriteFilter};
+
+use self::mask::Mask;
+use crate::{Cause, Error, StoredRun, file};
+
+const RUNS: &str = "
+    SELECT id, trace, strategy, writer, kubernetes, fixed_point,
+           (SELECT count(*) FROM write WHERE run = run.id),
+           (SELECT count(*) FROM write WHERE run = run.id AND NOT changed AND refusal IS NULL)
+    FROM run";
+
+/// A journal that is open for reading.
+#[derive(Debug)]
+pub struct Reader {
+    path: PathBuf,
+    connection: Connection,
+    mask: Mask,
+}
+
+impl Reader {
+    /// Opens a journal that exists.
+    pub fn open(path: &Path, show_secrets: bool) -> Result<Self, Error> {
+        let connection = file::open_to_read(path).map_err(|cause| Error { path: path.into(), cause })?;
+        Ok(Self { path: path.into(), connection, mask: Mask::new(show_secrets) })
+    }
+
+    /// The newest runs, oldest first.
+    pub fn runs(&self, limit: Option<usize>) -> Result<Vec<StoredRun>, Error> {
+        let limit = limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
+        let mut runs = self.rows(&format!("{RUNS} ORDER BY id DESC LIMIT ?"), [limit], run)?;
+        runs.reverse();
+        Ok(runs)
+    }
+
+    /// The run with this number.
+    pub fn run(&self, number: i64) -> Result<Option<StoredRun>, Error> {
+        Ok(self.rows(&format!("{RUNS} WHERE id = ?"), [number], run)?.pop())
+    }
+
+    /// Each strategy that has played the same events as this run, and whether it was clean the last time.
+    pub fn rivals(&self, run: i64) -> Result<Vec<(String, bool)>, Error> {
+        let sql = "
+            SELECT strategy, NOT EXISTS (SELECT * FROM remark WHERE run = newest AND finding IS NOT NULL)
+            FROM (SELECT strategy, max(id) AS newest FROM run
+                  WHERE history = (SELECT history FROM run WHERE id = ?) AND strategy IS NOT NULL GROUP BY strategy)";
+        self.rows(sql, [run], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    /// A run's events, as in a trace file.
+    pub fn events(&self, run: i64) -> Result<Vec<Value>, Error> {
+        let mut events = self.events_with_secrets(run)?;
+        events.iter_mut().for_each(|event| self.mask.event(event));
+        Ok(events)
+    }
+
+    /// The same, to be played again and never shown.
+    pub fn events_with_secrets(&self, run: i64) -> Result<Vec<Value>, Error> {
+        let sql = "SELECT json FROM event LEFT JOIN body ON body.id = event.body WHERE run = ? ORDER BY number";
+        self.rows(sql, [run], |row| document(row, 0))
+    }
+
+    /// Each query ends before its rows are used, so a slow pipe never keeps a writer waiting.
+    fn rows<T>(
+        &self,
+        sql: &str,
+        parameters: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>, Error> {
+        let query = || self.connection.prepare_cached(sql)?.query_map(parameters, read)?.collect::<Result<_, _>>();
+        query().map_err(|error| self.error(Cause::of_reading(error)))
+    }
+
+    fn error(&self, cause: Cause) -> Error {
+        Error { path: self.path.clone(), cause }
+    }
+}
+
+fn run(row: &Row) -> rusqlite::Result<StoredRun> {
+    Ok(StoredRun {
+        number: row.get(0)?,
+        trace: row.get(1)?,
+        strategy: row.get(2)?,
+        writer: row.get(3)?,
+        kubernetes: row.get(4)?,
+        fixed_point: row.get(5)?,
+        writes: row.get(6)?,
+        no_ops: row.get(7)?,
+    })
+}
+
+fn document(row: &Row, column: usize) -> rusqlite::Result<Value> {
+    let parsed = json::parse_stored(row.get_ref(column)?.as_str()?);
+    parsed.map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
+}
+
+fn optional_document(row: &Row, column: usize) -> rusqlite::Result<Option<Value>> {
+    (row.get_ref(column)?.data_type() != Type::Null).then(|| document(row, column)).transpose()
+}
+
+fn target(row: &Row) -> rusqlite::Result<Target> {
+    let text = |column: &str| row.get::<_, String>(column).map(Into::into);
+    Ok(Target {
+        api_version: text("api_version")?,
+        kind: text("kind")?,
+        namespace: text("namespace")?,
+        name: text("name")?,
+    })
+}
