@@ -11,7 +11,7 @@ use reconcile_sim_simulator::{Code, Options};
 use reconcile_sim_tree::Value;
 
 use crate::strategy::Restartable;
-use crate::{Error, Finding, Strategy, Trace};
+use crate::{Error, Finding, OWN_NAME, Strategy, Trace};
 
 /// Generated histories. The same seed gives the same ones, within one release of this crate.
 #[derive(Clone)]
@@ -56,7 +56,7 @@ impl Fuzz {
         make: impl Fn() -> S + Send + Sync + 'static,
     ) -> Result<Vec<Counterexample>, Error> {
         let make = Arc::new(make);
-        let candidate = Candidate::new(format!("{}strategy", names::OWN), move || {
+        let candidate = Candidate::new(OWN_NAME, move || {
             let make = Arc::clone(&make);
             Box::new(Restartable::new(move || make()))
         });
@@ -68,7 +68,7 @@ impl Fuzz {
         let counterexample = |Failure { case, finding, trace, .. }| Counterexample {
             seed,
             case,
-            finding: Finding::new(finding),
+            finding: Finding::new(finding, &trace.name, OWN_NAME),
             is_confidential: has_secrets && trace.to_json().contains("\"Secret\""),
             trace: Trace(trace),
         };
@@ -132,7 +132,8 @@ impl fmt::Display for Counterexample {
         if self.is_confidential {
             writeln!(f, "a trace that holds a Secret; `Counterexample::trace` gives it")
         } else {
-            writeln!(f, "this trace:\n{{\"events\": [\n  {}\n]}}", self.trace.0.events_as_json().join(",\n  "))
+            let (name, events) = (&self.trace.0.name, self.trace.0.events_as_json().join(",\n  "));
+            writeln!(f, "this trace:\n{{\"name\": {name:?}, \"events\": [\n  {events}\n]}}")
         }
     }
 }

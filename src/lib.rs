@@ -46,6 +46,9 @@ pub use self::run::{Field, Finding, Run};
 use self::strategy::Restartable;
 pub use self::strategy::Strategy;
 
+/// What a strategy in Rust is called in a trace's `expect` and in the ids of its findings.
+const OWN_NAME: &str = "own.strategy";
+
 /// The names of the built-in strategies.
 pub fn strategies() -> impl Iterator<Item = &'static str> {
     simulator::strategy::built_in().iter().map(|strategy| strategy.name)
@@ -78,13 +81,17 @@ impl Trace {
     ///
     /// If no strategy has this name.
     pub fn replay(&self, strategy: &str) -> Result<Run, Error> {
-        let mut strategy = names::strategy(strategy).map_err(Error)?.build();
-        Ok(Run::new(simulator::replay(&self.0.history, &mut *strategy, &Options::default())))
+        let strategy = names::strategy(strategy).map_err(Error)?;
+        Ok(self.play(&mut *strategy.build(), strategy.name))
     }
 
     /// Plays the trace under your own strategy. `make` is called at the start, and whenever the operator restarts.
     pub fn replay_with<S: Strategy>(&self, make: impl Fn() -> S) -> Run {
-        Run::new(simulator::replay(&self.0.history, &mut Restartable::new(make), &Options::default()))
+        self.play(&mut Restartable::new(make), OWN_NAME)
+    }
+
+    fn play(&self, strategy: &mut dyn simulator::strategy::Strategy, name: &str) -> Run {
+        Run::new(simulator::replay(&self.0.history, strategy, &Options::default()), &self.0.name, name)
     }
 
     /// The text of a trace file, with any Secret's values.

@@ -16,13 +16,13 @@ pub struct Run {
 }
 
 impl Run {
-    pub(crate) fn new(run: simulator::Run) -> Self {
+    pub(crate) fn new(run: simulator::Run, trace: &str, strategy: &str) -> Self {
         let (writes, snapshot) = (run.operator_writes().count(), snapshot::render(&run));
         Self {
             fixed_point: run.fixed_point,
             writes,
             snapshot,
-            findings: run.findings.into_iter().map(Finding::new).collect(),
+            findings: run.findings.into_iter().map(|finding| Finding::new(finding, trace, strategy)).collect(),
         }
     }
 
@@ -52,6 +52,7 @@ impl Run {
 /// A fault in how one object was handled in one event.
 #[derive(Debug, Clone)]
 pub struct Finding {
+    id: String,
     code: &'static str,
     event: usize,
     api_version: String,
@@ -62,9 +63,12 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(crate) fn new(simulator::Finding { code, event, object, fields, .. }: simulator::Finding) -> Self {
+    pub(crate) fn new(finding: simulator::Finding, trace: &str, strategy: &str) -> Self {
+        let id = finding.id(trace, strategy);
+        let simulator::Finding { code, event, object, fields, .. } = finding;
         let fields = fields.into_iter().map(|it| Field { path: it.path.to_string(), cause: it.cause, fix: it.fix });
         Self {
+            id,
             code: code.name(),
             event,
             api_version: object.api_version.into(),
@@ -73,6 +77,13 @@ impl Finding {
             name: object.name.into(),
             fields: fields.collect(),
         }
+    }
+
+    /// Eight hex digits, which `sim explain` takes once `sim replay` has played the same trace under the same strategy.
+    ///
+    /// A strategy in Rust counts as one named `own.strategy`.
+    pub fn id(&self) -> &str {
+        &self.id
     }
 
     /// The kind of fault, as spelled in a trace's `expect`: `stale-field`, `clobbered` and so on.
@@ -115,6 +126,7 @@ impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let slash = if self.namespace.is_empty() { "" } else { "/" };
         write!(f, "{} in {} {}{slash}{}, event {}", self.code, self.kind, self.namespace, self.name, self.event)?;
+        write!(f, " [{}]", self.id)?;
         self.fields.iter().try_for_each(|Field { path, cause, fix }| {
             let colon = if path.is_empty() { "" } else { ": " };
             write!(f, "\n  {path}{colon}{cause}\n  fix: {fix}")

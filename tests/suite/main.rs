@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod check;
+mod formats;
 mod fuzz;
 mod generator;
 mod histories;
@@ -14,5 +15,6 @@ mod own_rust;
 mod properties;
 mod replay;
 mod sandbox;
+mod secrets;
 mod serve;
 mod snapshots;

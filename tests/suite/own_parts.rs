@@ -16,6 +16,9 @@ fn a_file_plays_as_the_built_in_with_the_same_parts() {
     let mut runs = output.json()["runs"].take();
     assert_eq!((output.status, runs.as_array().unwrap().len()), (1, 2));
     assert_eq!([0, 1].map(|run| runs[run]["strategy"].take()), ["deep-derivative", "own.fixture"]);
+    for finding in 0..2 {
+        assert_ne!(runs[0]["findings"][finding]["id"].take(), runs[1]["findings"][finding]["id"].take());
+    }
     assert_eq!(runs[0], runs[1]);
 }
 

@@ -56,7 +56,7 @@ fn it_fails_when_no_strategy_is_clean_unless_that_is_expected() {
     let invalid = KEY_REMOVED.replace("name: app", "name: Not_A_Name");
     let output = Sandbox::with(&invalid).sim("replay t.yaml");
     assert_eq!(output.status, 1);
-    assert!(output.stdout.ends_with("FAILED t: no strategy is clean\n"), "{}", output.stdout);
+    assert!(output.stdout.contains("FAILED t: no strategy is clean\n"), "{}", output.stdout);
     assert_eq!(Sandbox::with(&(invalid + "expect: {helm3: [rejected]}")).sim("replay t.yaml").status, 0);
 }
 
@@ -68,7 +68,7 @@ fn an_unmet_expectation_is_spelled_out_among_several_traces() {
     let output = sandbox.sim("replay .");
     assert_eq!(output.status, 1);
     assert!(
-        output.stdout.ends_with("FAILED u: deep-derivative shows stale-field, but `expect` says fight\n"),
+        output.stdout.contains("FAILED u: deep-derivative shows stale-field, but `expect` says fight ["),
         "{output:?}"
     );
 }
@@ -155,7 +155,7 @@ fn each_warning_is_told_once() {
 #[test]
 fn a_closed_pipe_is_quiet_and_keeps_the_verdict() {
     let sandbox = Sandbox::with(KEY_REMOVED);
-    for format in ["text", "json"] {
+    for format in ["text", "json", "junit", "markdown"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let mut command = sandbox.command(&format!("replay t.yaml --strategy replace --format {format}"));

@@ -1,6 +1,7 @@
 //! Plays traces through strategies on every core, and keeps the results in the order of the input.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
@@ -25,9 +26,10 @@ struct Played {
     warnings: Vec<String>,
 }
 
-/// Plays, prints the report, and gives the verdict. Manifests come with their `origins`.
+/// Plays, prints the report, and gives the verdict. Traces come with their `files`, and manifests with their `origins`.
 pub(crate) fn judge(
     traces: &[Trace],
+    files: &[PathBuf],
     origins: Option<Origins>,
     playing: &Playing,
     reporting: &Reporting,
@@ -36,7 +38,9 @@ pub(crate) fn judge(
     let baseline = reporting.baseline.as_deref().map(|path| read(path).map(|baseline| (path, baseline))).transpose()?;
     let strategies = playing.choice.candidates();
     let lineups: Vec<_> = traces.iter().map(|trace| (trace, strategies.as_slice())).collect();
-    let mut report = Report::new(play(&lineups, playing, reporting)?, origins, playing.choice.is_named());
+    let played = play(&lineups, playing, reporting)?;
+    let mut report = Report::new(played, origins, playing.choice.is_named(), playing.recording.journal_path());
+    report.read_from(files);
     report.leave_out(&reporting.ignore);
     if let Some((path, mut baseline)) = baseline {
         if reporting.update_baseline {

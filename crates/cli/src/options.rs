@@ -1,7 +1,7 @@
 //! The flags that subcommands share.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
@@ -24,6 +24,19 @@ pub(crate) enum Format {
     Json,
 }
 
+/// The formats of a command that judges.
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum ReportFormat {
+    /// For people
+    Text,
+    /// For scripts
+    Json,
+    /// JUnit XML, for the test view of a CI system
+    Junit,
+    /// For a comment on a pull request
+    Markdown,
+}
+
 /// Which server is modelled, and where its writes are kept.
 #[derive(Args)]
 pub(crate) struct Recording {
@@ -37,8 +50,13 @@ pub(crate) struct Recording {
 }
 
 impl Recording {
+    /// None if nothing is kept.
+    pub(crate) fn journal_path(&self) -> Option<&Path> {
+        (self.db.as_os_str() != ":memory:").then_some(&self.db)
+    }
+
     pub(crate) fn open_journal(&self) -> Result<Option<Journal>, journal::Error> {
-        (self.db.as_os_str() != ":memory:").then(|| Journal::open(&self.db)).transpose()
+        self.journal_path().map(Journal::open).transpose()
     }
 }
 
@@ -96,8 +114,8 @@ impl Playing {
 #[derive(Args)]
 pub(crate) struct Reporting {
     /// How to print the report
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    pub(crate) format: Format,
+    #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
+    pub(crate) format: ReportFormat,
 
     /// Leave these findings out of the report and the exit status; repeatable
     #[arg(long, value_name = "CODE[:KIND[/NAME]][@PATH]")]

@@ -31,5 +31,5 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let releases = arguments.paths.iter().map(|path| Release::read(path)).collect::<Result<Vec<_>, _>>()?;
     let Rollout { trace, origins, warnings } = Rollout::of(&releases, arguments.switch_from)?;
     warnings.into_iter().for_each(terminal::warning);
-    batch::judge(&[trace], Some(origins), &arguments.playing, &arguments.reporting)
+    batch::judge(&[trace], &[], Some(origins), &arguments.playing, &arguments.reporting)
 }

@@ -14,7 +14,7 @@ use reconcile_sim_tree::Value;
 
 use crate::error::Error;
 use crate::known::Ignore;
-use crate::options::{Format, Playing, Reporting};
+use crate::options::{Playing, ReportFormat, Reporting};
 use crate::report::{FuzzReport, Report};
 use crate::{Outcome, batch, terminal};
 
@@ -49,8 +49,8 @@ pub(crate) struct Arguments {
     playing: Playing,
 
     /// How to print the report
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
+    format: ReportFormat,
 
     /// Do not count these findings as failures; repeatable
     #[arg(long, value_name = "CODE[:KIND[/NAME]][@PATH]")]
@@ -86,11 +86,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let outcome = search(&campaign, &candidates, arguments)?;
     let files = outcome.failures.iter().map(|failure| write(&failure.trace, out)).collect::<Result<Vec<_>, _>>()?;
     let runs = replay(&outcome, &candidates, arguments)?;
-    FuzzReport::new(&campaign, &candidates, &outcome, &files, &runs).print(arguments.format)?;
-
-    let mut are_clean = outcome.clean.iter().map(|clean| *clean == campaign.share());
-    let passed = if playing.choice.is_named() { are_clean.all(|it| it) } else { are_clean.any(|it| it) };
-    Ok(if passed { Outcome::Passed } else { Outcome::Failed })
+    let report = FuzzReport::new(&campaign, &candidates, &outcome, &files, &runs);
+    report.print(arguments.format)?;
+    Ok(if report.has_passed() { Outcome::Passed } else { Outcome::Failed })
 }
 
 fn starts(paths: &[PathBuf]) -> Result<Vec<Value>, Error> {
@@ -131,11 +129,11 @@ fn replay(outcome: &fuzz::Outcome, candidates: &[Candidate], arguments: &Argumen
         let candidate = candidates.iter().find(|candidate| candidate.name == failure.strategy)?;
         Some((&failure.trace, slice::from_ref(candidate)))
     });
-    let &Arguments { format, show_secrets, .. } = arguments;
+    let &Arguments { format, show_secrets, ref playing, .. } = arguments;
     let ignore = arguments.ignore.clone();
     let reporting = Reporting { format, ignore, baseline: None, update_baseline: false, show_secrets };
-    let mut report =
-        Report::new(batch::play(&lineups.collect::<Vec<_>>(), &arguments.playing, &reporting)?, None, true);
+    let traces = batch::play(&lineups.collect::<Vec<_>>(), playing, &reporting)?;
+    let mut report = Report::new(traces, None, playing.choice.is_named(), playing.recording.journal_path());
     report.leave_out(&reporting.ignore);
     Ok(report)
 }

@@ -25,11 +25,11 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     // All are read before the journal is opened, so that bad input leaves it as it was.
-    let traces = read(&arguments.paths)?;
+    let (traces, files) = read(&arguments.paths)?;
     if !arguments.playing.choice.is_named() {
         traces.iter().for_each(warn_of_unplayed);
     }
-    batch::judge(&traces, None, &arguments.playing, &arguments.reporting)
+    batch::judge(&traces, &files, None, &arguments.playing, &arguments.reporting)
 }
 
 fn warn_of_unplayed(trace: &Trace) {
@@ -38,14 +38,15 @@ fn warn_of_unplayed(trace: &Trace) {
     }
 }
 
-fn read(paths: &[PathBuf]) -> Result<Vec<Trace>, Error> {
-    let mut traces = Vec::new();
+fn read(paths: &[PathBuf]) -> Result<(Vec<Trace>, Vec<PathBuf>), Error> {
+    let (mut traces, mut files) = (Vec::new(), Vec::new());
     for path in paths {
         for file in source::files_at(path)? {
             let source = Source::read(&file)?;
             source.warnings().for_each(terminal::warning);
             traces.push(Trace::from_source(&source)?);
+            files.push(file);
         }
     }
-    Ok(traces)
+    Ok((traces, files))
 }

@@ -5,7 +5,7 @@ use reconcile_sim_simulator::FieldReport;
 use reconcile_sim_tree::Value;
 use serde::Serialize;
 
-use super::{Report, RunReport};
+use super::{Report, RunReport, remark};
 
 pub(crate) const JSON_VERSION: u32 = 1;
 
@@ -34,6 +34,8 @@ struct Run<'a> {
 
 #[derive(Serialize)]
 struct Remark<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<&'a str>,
     code: &'a str,
     event: usize,
     object: Object<'a>,
@@ -76,9 +78,8 @@ impl<'a> From<&'a Report> for Document<'a> {
 
 impl<'a> Run<'a> {
     fn new(report: &Report, trace: &'a str, run: &'a RunReport) -> Self {
-        let findings =
-            run.findings.iter().map(|it| Remark::new(report, it.code.name(), it.event, &it.object, &it.fields));
-        let notes = run.notes.iter().map(|it| Remark::new(report, it.code.name(), it.event, &it.object, &it.fields));
+        let findings = run.findings.iter().map(|it| Remark::new(report, it.code.name(), it));
+        let notes = run.notes.iter().map(|it| Remark::new(report, it.code.name(), it));
         Self {
             trace,
             strategy: &run.strategy,
@@ -96,7 +97,8 @@ impl<'a> Run<'a> {
 }
 
 impl<'a> Remark<'a> {
-    fn new(report: &Report, code: &'a str, event: usize, object: &'a Target, fields: &'a [FieldReport]) -> Self {
+    fn new<C>(report: &Report, code: &'a str, remark: &'a remark::Remark<C>) -> Self {
+        let &remark::Remark { ref id, event, ref object, ref fields, .. } = remark;
         let Target { api_version, kind, namespace, name } = object;
         let fields = fields.iter().map(|field @ FieldReport { path, cause, fix, value, .. }| Field {
             path: path.to_string(),
@@ -105,6 +107,12 @@ impl<'a> Remark<'a> {
             value: value.as_ref(),
             location: report.locate(object, event, field).map(|at| Location { file: at.file.into(), line: at.line }),
         });
-        Self { code, event, object: Object { api_version, kind, namespace, name }, fields: fields.collect() }
+        Self {
+            id: id.as_deref(),
+            code,
+            event,
+            object: Object { api_version, kind, namespace, name },
+            fields: fields.collect(),
+        }
     }
 }

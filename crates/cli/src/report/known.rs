@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use reconcile_sim_simulator::{FieldReport, Finding};
+use reconcile_sim_simulator::{Code, FieldReport};
 
 use super::Report;
+use super::remark::Remark;
 use crate::known::{Baseline, Entry, Ignore};
 
 impl Report {
@@ -48,7 +49,7 @@ impl Report {
     }
 
     /// A finding goes once it has no field left.
-    fn drop_fields(&mut self, is_known: impl Fn(Option<&str>, &str, &Finding, &FieldReport) -> bool) {
+    fn drop_fields(&mut self, is_known: impl Fn(Option<&str>, &str, &Remark<Code>, &FieldReport) -> bool) {
         for trace in &mut self.traces {
             let name = self.origins.is_none().then_some(trace.name.as_str());
             for run in &mut trace.runs {
@@ -65,7 +66,7 @@ impl Report {
     }
 }
 
-fn entry(trace: Option<&str>, strategy: &str, finding: &Finding, field: &FieldReport) -> Entry {
+fn entry(trace: Option<&str>, strategy: &str, finding: &Remark<Code>, field: &FieldReport) -> Entry {
     Entry {
         trace: trace.map(Into::into),
         strategy: strategy.into(),

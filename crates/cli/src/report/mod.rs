@@ -1,13 +1,19 @@
 //! What a command found, as plain data that every format is rendered from.
 
+mod explain;
 mod fuzz;
 mod json;
+mod junit;
 mod known;
+mod markdown;
+mod outline;
 mod page;
+mod remark;
 mod text;
 mod verdict;
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 pub(crate) use fuzz::FuzzReport;
 pub(crate) use json::JSON_VERSION;
@@ -15,13 +21,13 @@ pub(crate) use page::{Column, Page};
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_replay::{Location, Origins, Trace};
 use reconcile_sim_simulator::strategy::Candidate;
-use reconcile_sim_simulator::{Code, Event, FieldReport, Finding, Note, Run};
+use reconcile_sim_simulator::{Code, Event, FieldReport, NoteCode, Run};
 
+use self::remark::Remark;
+use self::text::counted;
 use crate::error::Error;
-use crate::options::{Format, Reporting};
+use crate::options::{ReportFormat, Reporting};
 use crate::terminal;
-
-const MASK: &str = "<secret>";
 
 /// Ignored findings are out of it and Secrets are masked, so a format may show all that it holds.
 pub(crate) struct Report {
@@ -31,10 +37,14 @@ pub(crate) struct Report {
     strategies_were_named: bool,
     /// How many fields the baseline lists for these runs that are no longer found.
     mended: usize,
+    /// Where the runs were kept, if they were.
+    journal: Option<PathBuf>,
 }
 
 pub(crate) struct TraceReport {
     name: String,
+    /// The file that it was read from, if it is one.
+    file: Option<String>,
     description: Option<String>,
     event_types: Vec<&'static str>,
     runs: Vec<RunReport>,
@@ -50,25 +60,61 @@ pub(crate) struct RunReport {
     changed: usize,
     reads: usize,
     dry_runs: usize,
-    findings: Vec<Finding>,
-    notes: Vec<Note>,
+    findings: Vec<Remark<Code>>,
+    notes: Vec<Remark<NoteCode>>,
     ignored: Vec<Code>,
     expected: Option<BTreeSet<Code>>,
 }
 
 impl Report {
-    pub(crate) fn new(traces: Vec<TraceReport>, origins: Option<Origins>, strategies_were_named: bool) -> Self {
-        Self { traces, origins, strategies_were_named, mended: 0 }
+    pub(crate) fn new(
+        traces: Vec<TraceReport>,
+        origins: Option<Origins>,
+        strategies_were_named: bool,
+        journal: Option<&Path>,
+    ) -> Self {
+        Self { traces, origins, strategies_were_named, mended: 0, journal: journal.map(Into::into) }
+    }
+
+    /// Gives each trace its file.
+    pub(crate) fn read_from(&mut self, files: &[PathBuf]) {
+        self.traces.iter_mut().zip(files).for_each(|(trace, file)| trace.file = Some(file.display().to_string()));
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &RunReport> {
+        self.traces.iter().flat_map(|trace| &trace.runs)
     }
 
     fn locate(&self, object: &Target, event: usize, field: &FieldReport) -> Option<Location> {
         self.origins.as_ref()?.locate(object, event, &field.path)
     }
 
-    pub(crate) fn print(&self, format: Format) -> Result<(), Error> {
+    /// What a reader must know to weigh the verdict.
+    fn asides(&self) -> Vec<String> {
+        let ignored: usize = self.runs().map(|run| run.ignored.len()).sum();
+        let known = (ignored > 0).then(|| format!("Left out as known: {}.", counted(ignored, "finding")));
+        let mended = (self.mended > 0).then(|| {
+            format!("No longer found: {} of the baseline. --update-baseline drops them.", counted(self.mended, "line"))
+        });
+        let unnamed = (self.origins.is_some() && !self.strategies_were_named).then(|| {
+            "No strategy was named, so status 0 means only that some strategy is clean. Name your tool's with --strategy.".into()
+        });
+        [known, mended, unnamed].into_iter().flatten().collect()
+    }
+
+    /// The command for the worst finding of the first failure. A lone trace has its findings told even if it passes.
+    fn explain(&self) -> Option<String> {
+        let of_lone_trace = || worst(self.runs().filter(|_| self.traces.len() == 1));
+        let finding = self.failures().find_map(|failure| worst(failure.runs())).or_else(of_lone_trace);
+        explain::command(finding?.id.as_deref(), self.journal.as_deref())
+    }
+
+    pub(crate) fn print(&self, format: ReportFormat) -> Result<(), Error> {
         match format {
-            Format::Text => terminal::print(&text::render(self)),
-            Format::Json => terminal::print_json(&json::Document::from(self)),
+            ReportFormat::Text => terminal::print(&text::render(self)),
+            ReportFormat::Json => terminal::print_json(&json::Document::from(self)),
+            ReportFormat::Junit => terminal::print(&junit::render(&self.outline())),
+            ReportFormat::Markdown => terminal::print(&markdown::render(&self.outline())),
         }
     }
 }
@@ -76,17 +122,26 @@ impl Report {
 impl TraceReport {
     pub(crate) fn new(trace: &Trace, runs: Vec<RunReport>) -> Self {
         let event_types = trace.history.events.iter().map(Event::name).collect();
-        Self { name: trace.name.clone(), description: trace.description.clone(), event_types, runs }
+        Self { name: trace.name.clone(), file: None, description: trace.description.clone(), event_types, runs }
+    }
+
+    fn place(&self, object: &Target, event: usize) -> String {
+        format!("in {object}, {}", self.moment(event))
+    }
+
+    fn moment(&self, event: usize) -> String {
+        format!("event {event} ({})", self.event_types[event])
     }
 }
 
 impl RunReport {
     pub(crate) fn new(run: &Run, trace: &Trace, strategy: &Candidate, reporting: &Reporting) -> Self {
-        let mut findings = run.findings.clone();
-        let mut notes = run.notes.clone();
+        let findings = run.findings.iter().map(|finding| Remark::of_finding(finding, &trace.name, &strategy.name));
+        let mut findings: Vec<_> = findings.collect();
+        let mut notes: Vec<_> = run.notes.iter().map(Remark::of_note).collect();
         if !reporting.show_secrets {
-            findings.iter_mut().for_each(|finding| mask(&finding.object, &mut finding.fields));
-            notes.iter_mut().for_each(|note| mask(&note.object, &mut note.fields));
+            findings.iter_mut().for_each(Remark::mask);
+            notes.iter_mut().for_each(Remark::mask);
         }
         let is_redeploy = |event: usize| matches!(trace.history.events.get(event), Some(Event::Redeploy));
         Self {
@@ -114,9 +169,7 @@ impl RunReport {
     }
 }
 
-/// Not only `data` is masked: an annotation can hold a copy of it.
-fn mask(object: &Target, fields: &mut [FieldReport]) {
-    if object.is_secret() {
-        fields.iter_mut().filter_map(|field| field.value.as_mut()).for_each(|value| *value = MASK.into());
-    }
+/// The first finding with the most serious code.
+fn worst<'a>(runs: impl IntoIterator<Item = &'a RunReport>) -> Option<&'a Remark<Code>> {
+    runs.into_iter().flat_map(|run| &run.findings).min_by_key(|finding| finding.code)
 }

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use anstyle::Style;
-use textwrap::core::display_width;
-use textwrap::{Options, WordSplitter};
+use textwrap::core::{Word, display_width};
+use textwrap::{Options, WordSeparator, WordSplitter};
 
 use crate::terminal::{PLAIN, STRONG, printable};
 
@@ -63,6 +63,13 @@ impl Page {
         }
     }
 
+    /// The last line of a report. It is never wrapped, so that it can be copied.
+    pub(super) fn hint(&mut self, command: Option<String>) {
+        if let Some(command) = command {
+            self.line(&format!("For a finding's story: {STRONG}{}{STRONG:#}", printable(&command)));
+        }
+    }
+
     pub(crate) fn table<const N: usize>(&mut self, columns: &[Column; N], rows: &[Row<N>]) {
         let headings =
             columns.each_ref().map(|(Column::Text(it) | Column::Number(it) | Column::Wrapped(it))| it.to_string());
@@ -100,5 +107,15 @@ impl Page {
 
 /// Names and paths stay whole, so that they can be copied.
 fn wrapping<'a>(width: usize) -> Options<'a> {
-    Options::new(width).break_words(false).word_splitter(WordSplitter::NoHyphenation)
+    Options::new(width)
+        .break_words(false)
+        .word_splitter(WordSplitter::NoHyphenation)
+        .word_separator(WordSeparator::Custom(words))
+}
+
+/// An id in brackets stays with the name before it.
+fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    let breaks = line.match_indices(' ').map(|(at, _)| at + 1).filter(|&at| !line[at..].starts_with([' ', '[']));
+    let cut = |start: &mut usize, end| Some(&line[std::mem::replace(start, end)..end]);
+    Box::new(breaks.chain([line.len()]).scan(0, cut).filter(|word| !word.is_empty()).map(Word::from))
 }

@@ -1,11 +1,13 @@
 //! What makes the exit status 1.
 
 use std::collections::BTreeSet;
-use std::fmt;
+use std::{fmt, slice};
 
 use reconcile_sim_simulator::Code;
 
 use super::{Report, RunReport, TraceReport};
+
+pub(super) const NONE_IS_CLEAN: &str = "no strategy is clean";
 
 pub(crate) struct Failure<'a> {
     pub(super) trace: &'a str,
@@ -15,21 +17,37 @@ pub(crate) struct Failure<'a> {
 enum Cause<'a> {
     Unexpected(&'a RunReport, &'a BTreeSet<Code>),
     NamedStrategyHasFindings(&'a RunReport),
-    NoneIsClean,
+    NoneIsClean(&'a [RunReport]),
 }
 
 impl Report {
     pub(crate) fn failures(&self) -> impl Iterator<Item = Failure<'_>> {
-        self.traces.iter().flat_map(|trace| self.causes(trace).map(|cause| Failure { trace: &trace.name, cause }))
+        self.traces.iter().flat_map(|trace| {
+            trace.runs.iter().filter_map(|run| self.failure_of(trace, run)).chain(self.failure_of_all(trace))
+        })
     }
 
-    fn causes<'a>(&self, trace: &'a TraceReport) -> impl Iterator<Item = Cause<'a>> {
-        let of_runs = trace.runs.iter().filter_map(|run| match &run.expected {
+    pub(super) fn failure_of<'a>(&self, trace: &'a TraceReport, run: &'a RunReport) -> Option<Failure<'a>> {
+        let cause = match &run.expected {
             Some(expected) => (!run.meets(expected)).then_some(Cause::Unexpected(run, expected)),
             None => (self.strategies_were_named && !run.is_clean()).then_some(Cause::NamedStrategyHasFindings(run)),
-        });
+        };
+        cause.map(|cause| Failure { trace: &trace.name, cause })
+    }
+
+    pub(super) fn failure_of_all<'a>(&self, trace: &'a TraceReport) -> Option<Failure<'a>> {
         let is_open_question = !self.strategies_were_named && trace.runs.iter().all(|run| run.expected.is_none());
-        of_runs.chain((is_open_question && !trace.runs.iter().any(RunReport::is_clean)).then_some(Cause::NoneIsClean))
+        (is_open_question && !trace.runs.iter().any(RunReport::is_clean))
+            .then_some(Failure { trace: &trace.name, cause: Cause::NoneIsClean(&trace.runs) })
+    }
+}
+
+impl<'a> Failure<'a> {
+    pub(super) fn runs(&self) -> &'a [RunReport] {
+        match self.cause {
+            Cause::Unexpected(run, _) | Cause::NamedStrategyHasFindings(run) => slice::from_ref(run),
+            Cause::NoneIsClean(runs) => runs,
+        }
     }
 }
 
@@ -48,7 +66,7 @@ impl fmt::Display for Failure<'_> {
                 write!(f, "{} shows {}, but `expect` says {}", run.strategy, listed(&run.codes()), listed(expected))
             }
             Cause::NamedStrategyHasFindings(run) => write!(f, "{} shows {}", run.strategy, listed(&run.codes())),
-            Cause::NoneIsClean => f.write_str("no strategy is clean"),
+            Cause::NoneIsClean(_) => f.write_str(NONE_IS_CLEAN),
         }
     }
 }

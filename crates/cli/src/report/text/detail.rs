@@ -1,11 +1,12 @@
 //! One trace: the strategies from best to worst, each distinct finding, and which to pick.
 
 use anstyle::Style;
-use reconcile_sim_simulator::{Code, Finding};
+use reconcile_sim_simulator::Code;
 
-use super::groups::{self, Group, Remark, Sighting};
+use super::groups::{self, Group, Sighting};
 use super::{any_of, colour, counted, harm};
 use crate::report::page::{Column, Page};
+use crate::report::remark::{Remark, tagged};
 use crate::report::verdict::listed;
 use crate::report::{Report, RunReport, TraceReport};
 use crate::terminal::{GOOD, ODD, PLAIN, STRONG};
@@ -53,78 +54,61 @@ fn table(page: &mut Page, runs: &[&RunReport]) {
 }
 
 fn findings(page: &mut Page, report: &Report, trace: &TraceReport) {
-    let is_by_design = |run: &RunReport, finding: &Finding| run.always_writes && finding.code == Code::NeedlessWrite;
-    let remarks = trace.runs.iter().flat_map(|run| {
-        let curable = run.findings.iter().filter(move |finding| !is_by_design(run, finding));
-        curable.map(|it| Remark {
-            strategy: &run.strategy,
-            code: it.code,
-            event: it.event,
-            object: &it.object,
-            fields: &it.fields,
-        })
+    let is_by_design = |run: &RunReport, code: Code| run.always_writes && code == Code::NeedlessWrite;
+    let curable = trace.runs.iter().flat_map(|run| {
+        run.findings.iter().filter(move |it| !is_by_design(run, it.code)).map(|it| (run.strategy.as_str(), it))
     });
-    tell(page, report, trace, &groups::fold(remarks, fields_shown(trace)), |code| {
-        (colour(Some(&code)).bold(), code.name().into())
-    });
+    tell(page, report, trace, curable, |code| (colour(Some(&code)).bold(), code.name().into()));
 
-    let blind: Vec<_> = trace.runs.iter().filter(|run| run.findings.iter().any(|it| is_by_design(run, it))).collect();
+    let blind = trace.runs.iter().filter_map(|run| {
+        let first = run.findings.iter().find(|it| is_by_design(run, it.code))?;
+        Some(tagged(&run.strategy, first.id.as_deref()))
+    });
+    let blind: Vec<_> = blind.collect();
     if !blind.is_empty() {
-        page.item(ODD.bold(), Code::NeedlessWrite.name(), &format!(" under {}", names(&blind).join(", ")));
+        page.item(ODD.bold(), Code::NeedlessWrite.name(), &format!(" under {}", blind.join(", ")));
         page.item(PLAIN, "  ", "these write on every reconcile, whatever is live, so no change to a manifest helps");
         page.item(PLAIN, "  fix: ", "compare before you write, or accept one request for each object and reconcile");
     }
 }
 
 fn notes(page: &mut Page, report: &Report, trace: &TraceReport) {
-    let remarks = trace.runs.iter().flat_map(|run| {
-        let notes = run.notes.iter();
-        notes.map(|it| Remark {
-            strategy: &run.strategy,
-            code: it.code,
-            event: it.event,
-            object: &it.object,
-            fields: &it.fields,
-        })
-    });
-    tell(page, report, trace, &groups::fold(remarks, fields_shown(trace)), |code| {
-        (STRONG, format!("note: {}", code.name()))
-    });
+    let notes = trace.runs.iter().flat_map(|run| run.notes.iter().map(|it| (run.strategy.as_str(), it)));
+    tell(page, report, trace, notes, |code| (STRONG, format!("note: {}", code.name())));
 }
 
 /// Neighbours with the same fix have it told once, after the last of them.
-fn tell<C: Copy + Eq>(
+fn tell<'a, C: Copy + Ord + 'a>(
     page: &mut Page,
     report: &Report,
     trace: &TraceReport,
-    groups: &[Group<C>],
+    remarks: impl Iterator<Item = (&'a str, &'a Remark<C>)>,
     title: impl Fn(C) -> (Style, String),
 ) {
+    let groups = groups::fold(remarks, fields_shown(trace));
     for alike in groups.chunk_by(|a, b| (a.code, a.fixes()) == (b.code, b.fixes())) {
         let (style, title) = title(alike[0].code);
         for group in alike {
-            let place = place(trace, &group.shown[0]);
-            page.item(style, &title, &format!(" {place}, under {}", group.strategies.join(", ")));
+            let Sighting { object, event, ids, .. } = &group.shown[0];
+            let strategies = group.strategies.iter().enumerate().map(|(at, name)| tagged(name, ids.get(at).copied()));
+            let strategies = strategies.collect::<Vec<_>>().join(", ");
+            page.item(style, &title, &format!(" {}, under {strategies}", trace.place(object, *event)));
             fields(page, report, trace, group);
         }
         alike[0].fixes().iter().for_each(|fix| page.item(PLAIN, "  fix: ", fix));
     }
 }
 
-fn place(trace: &TraceReport, &Sighting { object, event, .. }: &Sighting) -> String {
-    format!("in {object}, event {event} ({})", trace.event_types[event])
-}
-
 fn fields<C>(page: &mut Page, report: &Report, trace: &TraceReport, group: &Group<C>) {
-    let mut last_place = place(trace, &group.shown[0]);
-    for sighting @ Sighting { event, object, field } in &group.shown {
-        let place = place(trace, sighting);
-        if place != last_place {
-            page.item(PLAIN, "  ", &format!("and {place}"));
-            last_place = place;
+    let mut last_place = (group.shown[0].object, group.shown[0].event);
+    for &Sighting { event, object, field, ref ids } in &group.shown {
+        if (object, event) != last_place {
+            let ids = (!ids.is_empty()).then(|| ids.join(" "));
+            page.item(PLAIN, "  ", &tagged(&format!("and {}", trace.place(object, event)), ids.as_deref()));
+            last_place = (object, event);
         }
         let separator = if field.path.is_empty() { "" } else { ": " };
-        let location = report.locate(object, *event, field).map_or(String::new(), |location| format!("{location}: "));
+        let location = report.locate(object, event, field).map_or(String::new(), |location| format!("{location}: "));
         page.item(PLAIN, "  ", &format!("{location}{}{separator}{}", field.path, field.cause));
     }
     let (&fewest, &most) = (group.more.start(), group.more.end());

@@ -9,7 +9,8 @@ use std::collections::BTreeSet;
 use anstyle::Style;
 use reconcile_sim_simulator::Code;
 
-use super::{Page, Report};
+use super::remark::tagged;
+use super::{Page, Report, worst};
 use crate::terminal::{BAD, GOOD, ODD};
 
 pub(super) fn render(report: &Report) -> String {
@@ -19,35 +20,25 @@ pub(super) fn render(report: &Report) -> String {
         traces => summary::render(&mut page, traces),
     }
     verdict(&mut page, report);
+    page.hint(report.explain());
     page.finish()
 }
 
 fn verdict(page: &mut Page, report: &Report) {
-    let runs = || report.traces.iter().flat_map(|trace| &trace.runs);
-    let ignored: usize = runs().map(|run| run.ignored.len()).sum();
-    if ignored > 0 {
-        page.paragraph(&format!("Left out as known: {}.", counted(ignored, "finding")));
-    }
-    if report.mended > 0 {
-        page.paragraph(&format!(
-            "No longer found: {} of the baseline. --update-baseline drops them.",
-            counted(report.mended, "line")
-        ));
-    }
-    if report.origins.is_some() && !report.strategies_were_named {
-        page.paragraph("No strategy was named, so status 0 means only that some strategy is clean. Name your tool's with --strategy.");
-    }
+    report.asides().iter().for_each(|aside| page.paragraph(aside));
     for failure in report.failures() {
-        page.item(BAD.bold(), "FAILED ", &format!("{}: {failure}", failure.trace));
+        // A summary tells no finding, so this is where its reader gets an id.
+        let id = worst(failure.runs()).filter(|_| report.traces.len() > 1).and_then(|finding| finding.id.as_deref());
+        page.item(BAD.bold(), "FAILED ", &tagged(&format!("{}: {failure}", failure.trace), id));
     }
-    let expected = runs().filter(|run| run.expected.is_some()).count();
+    let expected = report.runs().filter(|run| run.expected.is_some()).count();
     if expected > 0 && report.failures().next().is_none() {
         page.item(GOOD.bold(), "OK ", &format!("{} as `expect` says.", counted(expected, "run")));
     }
 }
 
 /// Sorts the least harmful first: any one code outweighs all that are less serious.
-fn harm(codes: &BTreeSet<Code>) -> Vec<bool> {
+pub(super) fn harm(codes: &BTreeSet<Code>) -> Vec<bool> {
     Code::ALL.iter().map(|code| codes.contains(code)).collect()
 }
 
