@@ -86,6 +86,10 @@ cross-check seed *flags:
 bench: build
     cargo xtask bench target/release/sim
 
+# Measure only how reading one object grows with the journal
+bench-journal: build
+    cargo xtask bench-journal target/release/sim
+
 # Generate the schema table (needs kube-apiserver, etcd and openssl on PATH)
 schema:
     mkdir -p target

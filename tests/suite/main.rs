@@ -7,6 +7,7 @@ mod fuzz;
 mod generator;
 mod histories;
 mod journal;
+mod keeping;
 mod manual;
 #[cfg(unix)]
 mod own_command;

@@ -26,6 +26,7 @@ enum Command {
     Schema,
     Serve(commands::serve::Arguments),
     Strategies(commands::strategies::Arguments),
+    Journal(commands::journal::Arguments),
     Completions(commands::completions::Arguments),
     Man(commands::man::Arguments),
 }
@@ -47,6 +48,7 @@ pub fn main() -> ExitCode {
         Command::Schema => commands::schema::run(),
         Command::Serve(arguments) => commands::serve::run(&arguments),
         Command::Strategies(arguments) => commands::strategies::run(&arguments),
+        Command::Journal(arguments) => commands::journal::run(&arguments),
         Command::Completions(arguments) => commands::completions::run(&arguments),
         Command::Man(arguments) => commands::man::run(&arguments),
     };

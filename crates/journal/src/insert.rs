@@ -67,7 +67,7 @@ fn remark(transaction: &Transaction, run: i64, row: &RemarkRow, body_ids: &[i64]
     row.proofs.iter().try_for_each(|seq| insert_proof.execute(params![remark, seq]).map(drop))
 }
 
-fn body_id(transaction: &Transaction, body: &Body) -> Result<i64> {
+pub(crate) fn body_id(transaction: &Transaction, body: &Body) -> Result<i64> {
     let mut find = transaction.prepare_cached("SELECT id FROM body WHERE sha256 = ?")?;
     match find.query_row([body.sha256], |row| row.get(0)).optional()? {
         Some(id) => Ok(id),

@@ -2,12 +2,18 @@
 
 mod file;
 mod insert;
+mod layout;
+mod merge;
+mod prune;
 mod read;
 mod record;
 mod stored;
+mod verify;
 
 use std::path::{Path, PathBuf};
 
+pub use merge::Shards;
+pub use prune::{Pruned, prune};
 pub use read::{Reader, Selector, Step, WriteFilter};
 use reconcile_sim_simulator::{Run, Write};
 pub use record::{Origin, Record};
@@ -116,6 +122,12 @@ enum Cause {
     Empty,
     #[error("the journal cannot be read: {0}")]
     Unreadable(String),
+    #[error("a journal cannot be merged into itself; name another with --db")]
+    MergedIntoItself,
+    #[error("this journal is named twice, which would store its runs twice")]
+    NamedTwice,
+    #[error("the old runs were dropped, but the file could not be shrunk ({0}); prune again to retry")]
+    NotShrunk(rusqlite::Error),
 }
 
 impl Cause {

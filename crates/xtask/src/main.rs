@@ -13,6 +13,8 @@ use clap::Parser;
 enum Task {
     /// Measure `sim` beside the real server, from the root of the repository.
     Bench(bench::Arguments),
+    /// Measure only how reading one object grows with the journal. It needs no server.
+    BenchJournal(bench::journal::Arguments),
     /// Play histories under every strategy on the real server and the fake, and compare the runs.
     CrossCheck(cross_check::Arguments),
     /// Send generated requests to the real server and the fake, and compare their answers.
@@ -26,6 +28,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::BenchJournal(arguments) => bench::journal::run(&arguments.sim),
         Task::CrossCheck(arguments) => cross_check::run(&arguments),
         Task::Differential(arguments) => differential::run(&arguments),
         Task::Schema => schema::print(),

@@ -2,6 +2,7 @@
 
 mod check;
 mod fuzz;
+pub(crate) mod journal;
 mod process;
 mod replay;
 mod writes;
@@ -22,7 +23,9 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(Arguments { sim, manifests }: &Arguments) -> Result<()> {
     // Every part runs, so that one missed target does not hide the other figures.
-    [replay::run(sim), writes::run(manifests), check::run(sim, manifests), fuzz::run(sim)].into_iter().collect()
+    [replay::run(sim), writes::run(manifests), check::run(sim, manifests), fuzz::run(sim), journal::run(sim)]
+        .into_iter()
+        .collect()
 }
 
 fn bundle(file: &Path) -> Result<Vec<Value>> {
