@@ -5,10 +5,10 @@ default:
     @just --list --unsorted
 
 # Everything that CI runs
-ci: lint test examples oracles
+ci: lint test page examples oracles
 
 # Check formatting, lints and doc comments
-lint:
+lint: page-tools
     cargo fmt --all --check
     cargo clippy --locked --workspace --all-targets -- -D warnings
     cargo clippy --locked --package reconcile-sim --no-default-features -- -D warnings
@@ -16,10 +16,25 @@ lint:
     ruff format --check examples/python
     ruff check examples/python
     mypy --strict --cache-dir target/mypy examples/python
+    tests/page/node_modules/.bin/biome ci --error-on-warnings
+    tests/page/node_modules/.bin/tsc --project tests/page
 
 # Run every test
 test:
     cargo test --locked
+
+# Use the page of `sim report` in headless Chromium
+page: page-tools
+    cargo build --locked --bin sim
+    node --test tests/page/page.test.js
+
+# Measure the size and load time of large pages
+page-bench: build page-tools
+    SIM="$PWD/target/release/sim" node tests/page/measure.js
+
+[private]
+page-tools:
+    cd tests/page && { [ node_modules/.package-lock.json -nt package-lock.json ] || npm ci --no-audit --no-fund; }
 
 # Check that each way to bring a strategy finds its example's planted bug, and passes without it
 examples:

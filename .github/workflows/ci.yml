@@ -19,3 +19,6 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - uses: taiki-e/install-action@just
       - run: .ci/run
+        env:
+          # Ubuntu packages Chromium only as a snap, which cannot read the tests' files.
+          CHROMIUM: /usr/bin/google-chrome

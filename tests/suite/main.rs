@@ -15,6 +15,7 @@ mod own_parts;
 mod own_rust;
 mod properties;
 mod replay;
+mod report;
 mod sandbox;
 mod secrets;
 mod serve;

@@ -4,6 +4,7 @@ mod batch;
 mod choice;
 mod commands;
 mod error;
+mod html;
 mod known;
 mod manual;
 mod options;
@@ -25,6 +26,7 @@ enum Command {
     /// Print the JSON Schema of a trace file, for editors
     Schema,
     Serve(commands::serve::Arguments),
+    Report(commands::report::Arguments),
     Strategies(commands::strategies::Arguments),
     Journal(commands::journal::Arguments),
     Completions(commands::completions::Arguments),
@@ -47,6 +49,7 @@ pub fn main() -> ExitCode {
         Command::Fuzz(arguments) => commands::fuzz::run(&arguments),
         Command::Schema => commands::schema::run(),
         Command::Serve(arguments) => commands::serve::run(&arguments),
+        Command::Report(arguments) => commands::report::run(&arguments),
         Command::Strategies(arguments) => commands::strategies::run(&arguments),
         Command::Journal(arguments) => commands::journal::run(&arguments),
         Command::Completions(arguments) => commands::completions::run(&arguments),

@@ -6,6 +6,7 @@ pub(crate) mod fuzz;
 pub(crate) mod journal;
 pub(crate) mod man;
 pub(crate) mod replay;
+pub(crate) mod report;
 pub(crate) mod schema;
 pub(crate) mod serve;
 pub(crate) mod strategies;

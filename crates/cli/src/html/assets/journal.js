@@ -1,0 +1,104 @@
+// The journal, as data.rs packs it. A run is unpacked only when it is opened.
+
+/** @typedef {string | {literal: string} | {list: number[]} | {map: [number, number][]}} PackedValue */
+/** @typedef {[path: number, before: number, after: number]} PackedChange */
+/**
+ * @typedef {[seq: number, event: number, reconcile: number | null, writer: number, verb: number, object: number,
+ *   status: number, refusal: number, changed: number, request: number, changes: number, time: number]} PackedWrite
+ */
+/**
+ * @typedef {object} Remark A finding, or a note if it has no id.
+ * @property {string | null} id
+ * @property {string} code
+ * @property {number} event
+ * @property {number} object
+ * @property {[path: number, cause: number, fix: number][]} fields
+ * @property {number[]} proofs
+ */
+/**
+ * @typedef {object} Run
+ * @property {number} number
+ * @property {string} trace
+ * @property {string | null} strategy
+ * @property {string | null} writer
+ * @property {string} kubernetes
+ * @property {boolean} fixedPoint
+ * @property {[type: number, body: number][]} events
+ * @property {Remark[]} remarks
+ * @property {PackedWrite[]} writes
+ */
+/**
+ * @typedef {object} Journal
+ * @property {boolean} showsSecrets
+ * @property {string[]} codes Most serious first.
+ * @property {Run[]} runs Oldest first.
+ * @property {string[]} texts
+ * @property {PackedValue[]} values
+ * @property {PackedChange[][]} changes
+ */
+/** @typedef {ReturnType<typeof unpackWrite>} Write */
+
+/** @type {Journal} */
+export const journal = JSON.parse(document.getElementById("journal")?.textContent ?? "");
+
+/** @param {number} index */
+export function textAt(index) {
+  return journal.texts[index];
+}
+
+/** @param {PackedWrite} packed */
+export function unpackWrite(packed) {
+  const [seq, event, reconcile, writer, verb, object, status, refusal, changed, request, changes, time] = packed;
+  // A write whose answer was lost has an error status, and still changed the object.
+  const outcome = changed ? "changed" : status >= 400 ? "refused" : "no-op";
+  return {
+    seq,
+    event,
+    reconcile,
+    writer: textAt(writer) || "(unnamed)",
+    verb: textAt(verb),
+    object,
+    status,
+    refusal: textAt(refusal),
+    outcome,
+    request,
+    changes: journal.changes[changes],
+    time: textAt(time),
+  };
+}
+
+/** @param {Run} run */
+export function isJudged(run) {
+  return run.strategy !== null || run.writer !== null;
+}
+
+/**
+ * The heading of a run's column.
+ * @param {Run} run
+ */
+export function playerOf(run) {
+  return run.strategy ?? (run.writer === null ? "all writers" : `writer ${run.writer}`);
+}
+
+/**
+ * The codes of a run's findings, most serious first.
+ * @param {Run} run
+ */
+export function codesOf(run) {
+  const codes = new Set(run.remarks.filter((remark) => remark.id !== null).map((remark) => remark.code));
+  return [...codes].sort((one, other) => rankOf(one) - rankOf(other));
+}
+
+/** @param {string} code */
+export function rankOf(code) {
+  const rank = journal.codes.indexOf(code);
+  return rank < 0 ? journal.codes.length : rank;
+}
+
+/**
+ * @param {Run} run
+ * @param {number} event
+ */
+export function eventType(run, event) {
+  return event in run.events ? textAt(run.events[event][0]) : "";
+}

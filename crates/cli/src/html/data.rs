@@ -1,0 +1,135 @@
+//! A journal packed for the page. `assets/journal.js` declares the same shapes.
+
+use reconcile_sim_apiserver::Target;
+use reconcile_sim_journal::{Error, Reader, StoredField, StoredRemark, StoredRun, StoredWrite};
+use reconcile_sim_simulator::Code;
+use reconcile_sim_tree::Value;
+use serde::Serialize;
+
+use super::pool::{Index, Pool};
+
+/// Every run. Texts, values and diffs are given by their numbers in the pools.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Data {
+    shows_secrets: bool,
+    codes: Vec<&'static str>,
+    runs: Vec<Run>,
+    texts: Pool<String>,
+    values: Pool<Node>,
+    /// Each change is a path, the value before and the value after.
+    changes: Pool<Vec<[Index; 3]>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Run {
+    number: i64,
+    trace: String,
+    strategy: Option<String>,
+    writer: Option<String>,
+    kubernetes: String,
+    fixed_point: bool,
+    /// Each is a type and a body.
+    events: Vec<[Index; 2]>,
+    remarks: Vec<Remark>,
+    writes: Vec<WriteRow>,
+}
+
+#[derive(Serialize)]
+struct Remark {
+    id: Option<String>,
+    code: String,
+    event: usize,
+    object: Index,
+    /// Each is a path, a cause and a fix.
+    fields: Vec<[Index; 3]>,
+    proofs: Vec<usize>,
+}
+
+/// A list of numbers, since keys would be most of the page.
+type WriteRow = [Option<usize>; 12];
+
+/// One level of a value. Requests that differ in a field share all that is not above it.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+enum Node {
+    /// Spelled out, since JavaScript would round a large integer.
+    Literal(String),
+    List(Vec<Index>),
+    Map(Vec<[Index; 2]>),
+    #[serde(untagged)]
+    Text(String),
+}
+
+impl Data {
+    pub(crate) fn read(reader: &Reader, shows_secrets: bool) -> Result<Self, Error> {
+        let mut data =
+            Self { shows_secrets, codes: Code::ALL.iter().map(|code| code.name()).collect(), ..Self::default() };
+        for run in reader.runs(None)? {
+            let run = data.run(reader, run)?;
+            data.runs.push(run);
+        }
+        Ok(data)
+    }
+
+    fn run(&mut self, reader: &Reader, run: StoredRun) -> Result<Run, Error> {
+        let StoredRun { number, trace, strategy, writer, kubernetes, fixed_point, .. } = run;
+        let events = reader.events(number)?;
+        let events = events.iter().map(|event| [self.texts.add(event["type"].str()), self.value(event)]).collect();
+        let remarks = reader.remarks(number)?.into_iter().map(|remark| self.remark(remark)).collect();
+        let mut writes = Vec::new();
+        reader.each_write(number, |write, changes| {
+            let changes: Vec<_> = changes
+                .iter()
+                .map(|it| [self.texts.add(&it.path.to_string()), self.value(&it.old), self.value(&it.new)])
+                .collect();
+            writes.push(self.write(&write, &changes));
+        })?;
+        Ok(Run { number, trace, strategy, writer, kubernetes, fixed_point, events, remarks, writes })
+    }
+
+    fn remark(&mut self, remark: StoredRemark) -> Remark {
+        let StoredRemark { id, code, event, object, fields, proofs, .. } = remark;
+        let field = |it: &StoredField| [&it.path, &it.cause, &it.fix].map(|text| self.texts.add(text));
+        let fields = fields.iter().map(field).collect();
+        Remark { id, code, event, object: self.object(&object), fields, proofs }
+    }
+
+    fn write(&mut self, write: &StoredWrite, changes: &[[Index; 3]]) -> WriteRow {
+        let verb = match &write.subresource {
+            Some(subresource) => format!("{} {subresource} of", write.verb.name()),
+            None => write.verb.name().into(),
+        };
+        [
+            Some(write.seq),
+            Some(write.event),
+            write.reconcile,
+            Some(self.texts.add(&write.manager)),
+            Some(self.texts.add(&verb)),
+            Some(self.object(&write.object)),
+            Some(write.status.into()),
+            Some(self.texts.add(write.refusal.as_deref().unwrap_or_default())),
+            Some(write.changed.into()),
+            Some(self.value(&write.request)),
+            Some(self.changes.add(changes)),
+            Some(self.texts.add(write.time.as_deref().unwrap_or_default())),
+        ]
+    }
+
+    fn object(&mut self, object: &Target) -> Index {
+        self.texts.add(&object.to_string())
+    }
+
+    fn value(&mut self, value: &Value) -> Index {
+        let node = match value {
+            Value::Text(text) => Node::Text(text.to_string()),
+            Value::List(_) => Node::List(value.items().iter().map(|item| self.value(item)).collect()),
+            Value::Map(_) => Node::Map(
+                value.entries().iter().map(|(key, value)| [self.texts.add(key.as_str()), self.value(value)]).collect(),
+            ),
+            _ => Node::Literal(value.to_string()),
+        };
+        self.values.add(&node)
+    }
+}
