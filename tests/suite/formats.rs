@@ -61,6 +61,7 @@ fn the_verdict_of_each_format_is_the_exit_status() {
     sandbox.write("met.yaml", format!("{KEY_REMOVED}expect: {{deep-derivative: [stale-field]}}"));
     sandbox.write("unmet.yaml", format!("{KEY_REMOVED}expect: {{converge: [fight], deep-derivative: []}}"));
     sandbox.write("invalid.yaml", KEY_REMOVED.replace("name: app", "name: Not_A_Name"));
+    sandbox.write("invalid-map.yaml", CONFIG_MAP.replace("name: app", "name: Not_A_Name"));
     for (command, failures) in [
         ("replay t.yaml", 0),
         ("replay met.yaml --strategy deep-derivative", 0),
@@ -73,6 +74,7 @@ fn the_verdict_of_each_format_is_the_exit_status() {
         (FUZZ, 2),
         (&format!("{FUZZ} --ignore *:ConfigMap"), 0),
         ("fuzz map.yaml --seed 1 --cases 1 --events 3", 0),
+        ("fuzz invalid-map.yaml --seed 1 --cases 1 --events 3", 1),
     ] {
         let [xml, markdown] =
             ["junit", "markdown"].map(|it| sandbox.sim(&format!("{command} --db :memory: --format {it}")));

@@ -65,6 +65,13 @@ fn a_copy_in_the_last_applied_annotation() {
 }
 
 #[test]
+fn a_copy_in_another_tools_annotation() {
+    let copy =
+        |value| secret(&format!("annotations: {{kapp.k14s.io/original: {value}}}"), &format!("data: {{k: {value}}}"));
+    assert_history_is_discreet(&copy("aHVudGVyMg=="), &copy("aHVudGVyMw=="));
+}
+
+#[test]
 fn values_that_the_server_refuses_or_drops() {
     for wrong in [
         "data: {k: hunter2!}",
