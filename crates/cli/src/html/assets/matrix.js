@@ -111,6 +111,8 @@ function tally(rows) {
  */
 function grid(counted, rows, players, code) {
   const names = players.map((player) => el("th", { scope: "col", title: player }, el("span", {}, player)));
+  const longest = players.reduce((most, player) => Math.max(most, player.length), 0);
+  names[0].style.height = `${Math.min(160, 28 + 6.5 * longest)}px`;
   const scores = players.map((player) => {
     const verdicts = counted.map((row) => row.cells.get(player)?.verdicts[0]);
     const judged = verdicts.some((verdict) => verdict && verdict !== "not judged");
