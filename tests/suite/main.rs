@@ -3,6 +3,7 @@
 mod bad_input;
 mod check;
 mod formats;
+mod explain;
 mod fuzz;
 mod generator;
 mod histories;
@@ -14,6 +15,7 @@ mod own_command;
 mod own_parts;
 mod own_rust;
 mod properties;
+mod reading;
 mod replay;
 mod report;
 mod sandbox;

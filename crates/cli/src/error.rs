@@ -13,6 +13,8 @@ pub(crate) enum Error {
     Serve(#[from] reconcile_sim_serve::Error),
     #[error("{}: cannot be written: {}", .0.display(), .1)]
     Unwritable(std::path::PathBuf, #[source] std::io::Error),
+    #[error("{0}")]
+    NotFound(String),
     #[error("cannot draw a seed: {0}; give one with --seed")]
     Seed(#[from] getrandom::Error),
     #[error("cannot start threads: {0}; try a lower --jobs")]

@@ -9,6 +9,7 @@ mod known;
 mod manual;
 mod options;
 mod own;
+mod reading;
 mod report;
 mod terminal;
 
@@ -23,6 +24,9 @@ enum Command {
     Replay(commands::replay::Arguments),
     Check(commands::check::Arguments),
     Fuzz(commands::fuzz::Arguments),
+    Log(commands::log::Arguments),
+    Show(commands::show::Arguments),
+    Explain(commands::explain::Arguments),
     /// Print the JSON Schema of a trace file, for editors
     Schema,
     Serve(commands::serve::Arguments),
@@ -47,6 +51,9 @@ pub fn main() -> ExitCode {
         Command::Replay(arguments) => commands::replay::run(&arguments),
         Command::Check(arguments) => commands::check::run(&arguments),
         Command::Fuzz(arguments) => commands::fuzz::run(&arguments),
+        Command::Log(arguments) => commands::log::run(&arguments),
+        Command::Show(arguments) => commands::show::run(&arguments),
+        Command::Explain(arguments) => commands::explain::run(&arguments),
         Command::Schema => commands::schema::run(),
         Command::Serve(arguments) => commands::serve::run(&arguments),
         Command::Report(arguments) => commands::report::run(&arguments),

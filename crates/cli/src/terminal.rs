@@ -27,6 +27,10 @@ pub(crate) fn print_json(document: &impl Serialize) -> Result<(), Error> {
     unless_pipe_closed(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
 }
 
+pub(crate) fn print_yaml(document: &impl Serialize) -> Result<(), Error> {
+    print(&serde_saphyr::to_string(document).map_err(|error| Error::Output(io::Error::other(error)))?)
+}
+
 /// A reader such as `head` has all that it wants, and the verdict stands.
 fn unless_pipe_closed(result: io::Result<()>) -> Result<(), Error> {
     match result {

@@ -16,8 +16,6 @@ pub struct StoredRun {
     pub fixed_point: bool,
     /// Of every writer.
     pub writes: usize,
-    /// How many of them the server accepted without storing anything.
-    pub no_ops: usize,
 }
 
 impl StoredRun {

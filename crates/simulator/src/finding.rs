@@ -8,7 +8,6 @@ use crate::Evidence;
 
 /// A kind of fault. They sort by what matters most: lost data, then missed updates, then loops, then needless writes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Code {
     /// A write of the operator's removed or reset what someone else had set.
     Clobbered,
@@ -184,7 +183,6 @@ impl Reason {
 
 /// A kind of note.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum NoteCode {
     /// A write left a wanted field wrong, and a later reconcile put it right.
     HealedLate,
@@ -195,6 +193,9 @@ pub enum NoteCode {
 }
 
 impl NoteCode {
+    /// Every kind.
+    pub const ALL: &[Self] = &[Self::HealedLate, Self::ReorderRollout, Self::OutlivedDefault];
+
     /// Its name in reports and journals.
     pub fn name(self) -> &'static str {
         match self {

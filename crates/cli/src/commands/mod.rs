@@ -2,8 +2,11 @@
 
 pub(crate) mod check;
 pub(crate) mod completions;
+pub(crate) mod explain;
 pub(crate) mod fuzz;
 pub(crate) mod journal;
+pub(crate) mod log;
+pub(crate) mod show;
 pub(crate) mod man;
 pub(crate) mod replay;
 pub(crate) mod report;

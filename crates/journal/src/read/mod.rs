@@ -20,8 +20,7 @@ use crate::{Cause, Error, StoredRun, file};
 
 const RUNS: &str = "
     SELECT id, trace, strategy, writer, kubernetes, fixed_point,
-           (SELECT count(*) FROM write WHERE run = run.id),
-           (SELECT count(*) FROM write WHERE run = run.id AND NOT changed AND refusal IS NULL)
+           (SELECT coalesce(max(seq) + 1, 0) FROM write WHERE run = run.id)
     FROM run";
 
 /// A journal that is open for reading.
@@ -50,6 +49,12 @@ impl Reader {
     /// The run with this number.
     pub fn run(&self, number: i64) -> Result<Option<StoredRun>, Error> {
         Ok(self.rows(&format!("{RUNS} WHERE id = ?"), [number], run)?.pop())
+    }
+
+    /// How many of a run's writes the server accepted without storing anything.
+    pub fn no_ops(&self, run: i64) -> Result<usize, Error> {
+        let sql = "SELECT count(*) FROM write WHERE run = ? AND NOT changed AND refusal IS NULL";
+        Ok(self.rows(sql, [run], |row| row.get(0))?.pop().unwrap_or(0))
     }
 
     /// Each strategy that has played the same events as this run, and whether it was clean the last time.
@@ -99,7 +104,6 @@ fn run(row: &Row) -> rusqlite::Result<StoredRun> {
         kubernetes: row.get(4)?,
         fixed_point: row.get(5)?,
         writes: row.get(6)?,
-        no_ops: row.get(7)?,
     })
 }
 

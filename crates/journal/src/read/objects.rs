@@ -29,6 +29,11 @@ impl Step {
         inspect::changes(&self.ty, &self.before, &self.after)
     }
 
+    /// Whether it changed anything at or under a spelled path.
+    pub fn changes_field(&self, path: &str) -> bool {
+        self.write.changed && matches!(self.values_at(path), [old, new] if old != new)
+    }
+
     /// The values at a spelled path, before and after.
     pub fn values_at(&self, path: &str) -> [Vec<Value>; 2] {
         [&self.before, &self.after].map(|object| inspect::select(&self.ty, object, path))

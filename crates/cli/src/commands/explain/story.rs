@@ -1,0 +1,135 @@
+//! A finding's story, gathered from the journal.
+
+use std::ops::ControlFlow;
+
+use reconcile_sim_journal::{Reader, StoredField, StoredRemark, StoredWrite, WriteFilter};
+use reconcile_sim_tree::Value;
+use serde::Serialize;
+
+use super::{cures, sequel};
+use crate::error::Error;
+use crate::reading::{JsonObject, describe_run, describe_write, find_run};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Story<'a> {
+    pub(super) id: &'a str,
+    pub(super) code: &'a str,
+    run: i64,
+    event: usize,
+    object: JsonObject<'a>,
+    #[serde(skip)]
+    pub(super) heading: [String; 2],
+    /// The write that proves it, if any does.
+    pub(super) write: Option<Mention>,
+    pub(super) fields: Vec<Field<'a>>,
+    /// Why the operator wrote again, or did not.
+    pub(super) sequel: String,
+    pub(super) clean_strategies: Option<Vec<String>>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Mention {
+    seq: usize,
+    manager: String,
+    pub(super) status: u16,
+    pub(super) refusal: Option<String>,
+    pub(super) changed: bool,
+    #[serde(skip)]
+    pub(super) text: String,
+}
+
+#[derive(Serialize)]
+pub(super) struct Field<'a> {
+    pub(super) path: &'a str,
+    pub(super) cause: &'a str,
+    pub(super) fix: &'a str,
+    #[serde(skip)]
+    pub(super) reason: &'a str,
+    #[serde(flatten)]
+    pub(super) course: Option<Course<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Course<'a> {
+    pub(super) wanted: &'a Value,
+    pub(super) before: &'a Value,
+    /// The write that made it so.
+    pub(super) set_by: Option<Mention>,
+    pub(super) stages: Vec<Stage<'a>>,
+    pub(super) stored: &'a Value,
+}
+
+#[derive(Serialize)]
+pub(super) struct Stage<'a> {
+    pub(super) stage: &'a str,
+    pub(super) value: &'a Value,
+}
+
+/// A write to the finding's object without its bodies, and for each of the finding's fields whether it changed that.
+pub(super) struct Entry {
+    pub(super) write: StoredWrite,
+    pub(super) changed_fields: Vec<bool>,
+}
+
+impl<'a> Story<'a> {
+    pub(super) fn read(reader: &Reader, finding: &'a StoredRemark) -> Result<Self, Error> {
+        let entries = entries(reader, finding)?;
+        let is_proof = |entry: &Entry| entry.write.by_operator && finding.proofs.contains(&entry.write.seq);
+        let proof = entries.iter().position(is_proof);
+        let (earlier, rest) =
+            entries.split_at(proof.unwrap_or_else(|| entries.partition_point(|it| it.write.event <= finding.event)));
+        let (proof, later) = rest.split_at(usize::from(proof.is_some()));
+        let proof = proof.first().map(|entry| &entry.write);
+
+        let event = reader.events(finding.run)?.get(finding.event).map(|event| event["type"].str().to_owned());
+        let event = event.map(|kind| format!(", event {} ({kind})", finding.event)).unwrap_or_default();
+        let field = |(index, field)| Field::new(field, earlier.iter().rfind(|entry| entry.changed_fields[index]));
+        Ok(Self {
+            id: finding.id.as_deref().unwrap_or_default(),
+            code: &finding.code,
+            run: finding.run,
+            event: finding.event,
+            object: (&finding.object).into(),
+            heading: [finding.object.to_string(), describe_run(&find_run(reader, finding.run)?) + &event],
+            write: proof.map(Mention::from),
+            fields: finding.fields.iter().enumerate().map(field).collect(),
+            sequel: sequel::tell(finding, &entries, proof, later),
+            clean_strategies: cures::clean_strategies(reader, finding.run)?,
+        })
+    }
+}
+
+/// Oldest first.
+fn entries(reader: &Reader, finding: &StoredRemark) -> Result<Vec<Entry>, Error> {
+    let filter = WriteFilter { run: Some(finding.run), object: Some((&finding.object).into()), ..WriteFilter::default() };
+    let mut entries = Vec::new();
+    reader.walk_back(&filter, usize::MAX, |step| {
+        let changed_fields = finding.fields.iter().map(|field| step.changes_field(&field.path)).collect();
+        entries.push(Entry { write: StoredWrite { request: Value::Null, patch: Value::Null, ..step.write }, changed_fields });
+        ControlFlow::Continue(())
+    })?;
+    entries.reverse();
+    Ok(entries)
+}
+
+impl<'a> Field<'a> {
+    fn new(StoredField { path, reason, cause, fix, course }: &'a StoredField, setter: Option<&Entry>) -> Self {
+        let course = course.as_ref().map(|course| Course {
+            wanted: &course.wanted,
+            before: &course.before,
+            set_by: setter.map(|entry| (&entry.write).into()),
+            stages: course.stages.iter().map(|(stage, value)| Stage { stage, value }).collect(),
+            stored: &course.stored,
+        });
+        Self { path, cause, fix, reason, course }
+    }
+}
+
+impl From<&StoredWrite> for Mention {
+    fn from(write: &StoredWrite) -> Self {
+        let StoredWrite { seq, manager, status, refusal, changed, .. } = write.clone();
+        Self { seq, manager, status, refusal, changed, text: describe_write(write) }
+    }
+}

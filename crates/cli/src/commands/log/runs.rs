@@ -1,0 +1,76 @@
+//! The list of runs.
+
+use reconcile_sim_journal::{Reader, StoredRemark, StoredRun};
+use serde_json::json;
+
+use super::keep_newest;
+use crate::error::Error;
+use crate::options::Format;
+use crate::reading::JsonObject;
+use crate::report::{Column, JSON_VERSION, Page};
+use crate::terminal::{self, BAD, GOOD, PLAIN};
+
+struct Listed {
+    run: StoredRun,
+    no_ops: usize,
+    findings: Vec<StoredRemark>,
+}
+
+pub(super) fn print(reader: &Reader, limit: usize, format: Format) -> Result<(), Error> {
+    let mut runs = Vec::new();
+    for run in reader.runs(Some(limit.saturating_add(1)))? {
+        let mut findings = reader.remarks(run.number)?;
+        findings.retain(|remark| remark.id.is_some());
+        runs.push(Listed { no_ops: reader.no_ops(run.number)?, run, findings });
+    }
+    let has_older = keep_newest(&mut runs, limit);
+    match format {
+        Format::Text => terminal::print(&text(&runs, has_older)),
+        Format::Json => {
+            let runs: Vec<_> = runs.iter().map(json).collect();
+            terminal::print_json(&json!({"version": JSON_VERSION, "runs": runs, "hasOlder": has_older}))
+        }
+    }
+}
+
+fn text(runs: &[Listed], has_older: bool) -> String {
+    let columns = [
+        Column::Number("run"),
+        Column::Text("trace"),
+        Column::Text("judged"),
+        Column::Number("writes"),
+        Column::Number("no-ops"),
+        Column::Text("first finding of each code"),
+    ];
+    let mut rows = Vec::new();
+    for Listed { run, no_ops, findings } in runs {
+        let mut firsts: Vec<_> = findings.iter().collect();
+        firsts.sort_by_key(|finding| &finding.code);
+        firsts.dedup_by_key(|finding| &finding.code);
+        let found = firsts.iter().map(|it| (format!("{} {}", it.id.as_deref().unwrap_or_default(), it.code), BAD));
+        let nothing = if run.player().is_empty() { ("not judged".into(), PLAIN) } else { ("none".into(), GOOD) };
+        let mut cells =
+            [run.number.to_string(), run.trace.clone(), run.player().into(), run.writes.to_string(), no_ops.to_string()];
+        for (text, style) in found.chain(findings.is_empty().then_some(nothing)) {
+            let [number, trace, player, writes, no_ops] = std::mem::take(&mut cells);
+            rows.push(([number, trace, player, writes, no_ops, text], style));
+        }
+    }
+    let mut page = Page::default();
+    page.table(&columns, &rows);
+    if has_older {
+        page.paragraph("There are older runs; --limit lists more.");
+    }
+    page.finish()
+}
+
+fn json(Listed { run, no_ops, findings }: &Listed) -> serde_json::Value {
+    let finding = |it: &StoredRemark| {
+        json!({"id": it.id, "code": it.code, "event": it.event, "object": JsonObject::from(&it.object)})
+    };
+    json!({
+        "run": run.number, "trace": run.trace, "strategy": run.strategy, "writer": run.writer,
+        "kubernetes": run.kubernetes, "fixedPoint": run.fixed_point, "writes": run.writes, "noOps": no_ops,
+        "findings": findings.iter().map(finding).collect::<Vec<_>>(),
+    })
+}
