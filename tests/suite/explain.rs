@@ -35,7 +35,7 @@ fn the_five_core_bugs_are_told_from_the_journal_alone() {
 fn a_webhook_is_named_as_the_stage_that_changed_a_field() {
     let sandbox = Sandbox::with(
         "events:
-        - {type: webhook, name: mirror, kinds: [ConfigMap], patch: {data: {mode: b}}}
+        - {type: webhook, name: mirror, kinds: [ConfigMap], operations: [CREATE, UPDATE], patch: {data: {mode: b}}}
         - {type: deploy, objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {mode: a}}]}",
     );
     sandbox.sim("replay t.yaml --strategy deep-equal");

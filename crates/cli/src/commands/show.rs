@@ -127,7 +127,7 @@ fn print_changes(changes: Vec<Change>, format: Format) -> Result<(), Error> {
         page.paragraph("No field differs.");
     }
     for Change { path, old, new } in changes {
-        page.item(STRONG, &if path.is_empty() { "the object".into() } else { path.to_string() }, "");
+        page.heading(STRONG, &if path.is_empty() { "the object".into() } else { path.to_string() });
         for (style, sign, value) in [(BAD, '-', old), (GOOD, '+', new)].into_iter().filter(|(.., it)| it.is_set()) {
             page.item(style, &format!("  {sign} "), &value.to_string());
         }

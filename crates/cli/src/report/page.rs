@@ -55,6 +55,11 @@ impl Page {
         self.item(PLAIN, "", text);
     }
 
+    /// One line in a style, however long.
+    pub(crate) fn heading(&mut self, style: Style, text: &str) {
+        self.line(&format!("{style}{}{style:#}", printable(text)));
+    }
+
     /// A label in a style, and text wrapped after it.
     pub(crate) fn item(&mut self, style: Style, label: &str, text: &str) {
         let label = format!("{style}{}{style:#}", printable(label));

@@ -43,7 +43,7 @@ pub(super) fn story(story: &Story) -> String {
     }
     match story.clean_strategies.as_deref() {
         None => page.paragraph("This run has no trace to try other strategies on."),
-        Some([]) => page.item(ODD.bold(), "No strategy is clean on this history.", ""),
+        Some([]) => page.heading(ODD.bold(), "No strategy is clean on this history."),
         Some(clean) => page.item(GOOD.bold(), "Clean on this history: ", &clean.join(", ")),
     }
     page.finish()
@@ -51,7 +51,7 @@ pub(super) fn story(story: &Story) -> String {
 
 fn follow(page: &mut Page, story: &Story, field: &Field) {
     page.gap();
-    page.item(STRONG, if field.path.is_empty() { "the whole object" } else { field.path }, "");
+    page.heading(STRONG, if field.path.is_empty() { "the whole object" } else { field.path });
     let mut line = |label: &str, text: &str| page.item(PLAIN, &format!("  {label:<8}"), text);
     if let Some(Course { wanted, before, set_by, .. }) = &field.course {
         line("wanted", &if wanted.is_set() { describe_value(wanted) } else { "nothing: it is not in the manifest".into() });

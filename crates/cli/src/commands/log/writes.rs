@@ -49,7 +49,7 @@ fn text(reader: &Reader, steps: &[Step], field: Option<&str>, has_older: bool) -
     }
     for of_run in steps.chunk_by(|a, b| a.write.run == b.write.run) {
         page.gap();
-        page.item(STRONG, &reader.run(of_run[0].write.run)?.as_ref().map(describe_run).unwrap_or_default(), "");
+        page.heading(STRONG, &reader.run(of_run[0].write.run)?.as_ref().map(describe_run).unwrap_or_default());
         of_run.iter().for_each(|step| write(&mut page, step, field));
     }
     Ok(page.finish())

@@ -21,10 +21,26 @@ pub(in crate::judge) fn refusal(write: &Write, status: &Status, version: Option<
         let path = resolve(&fault.field, Node { value: refused, ty });
         let is_sent = Node { value: &write.request.body, ty }.at(&path).exists();
         let held = Node { value: stored, ty }.at(&path).value;
+        let default = version.and_then(|version| default_named_in(&fault.message, &path, version));
+        if let Some((name, value)) = default {
+            let cause = format!("{}; the manifest lacks {name}, which the server defaults to {value}", cause(&fault.message));
+            let fix = format!("spell out a {name} that goes with this field");
+            return FieldReport::new(path, Reason::Refused, cause, fix, &Value::Null);
+        }
         let fix = fix_for_field(fault, write.request.verb, is_sent, held, version.is_some_and(Version::is_valid));
         FieldReport::new(path, Reason::Refused, cause(&fault.message), fix, &Value::Null)
     };
     status.causes.iter().map(report).collect()
+}
+
+/// A defaulted neighbour of the field that the message names, and that makes the manifest invalid by itself.
+fn default_named_in<'a>(message: &str, path: &FieldPath, version: &'a Version) -> Option<(&'a str, &'a Value)> {
+    let (last, parent) = path.split_last().filter(|_| !version.is_valid())?;
+    let (named, fresh) = (version.named().at(parent).value, version.fresh().at(parent).value);
+    let is_mentioned = |name: &str| message.split(|symbol: char| !symbol.is_alphanumeric()).any(|word| word == name);
+    let neighbours = fresh.entries().iter().map(|(name, value)| (name.as_str(), value));
+    let mut defaults = neighbours.filter(|(name, _)| last.field() != Some(name) && named.get(name).is_none());
+    defaults.find(|(name, value)| is_mentioned(name) && !value.is_map() && !value.is_list())
 }
 
 fn fix_for_status(status: &Status) -> &'static str {
