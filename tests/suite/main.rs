@@ -2,8 +2,8 @@
 
 mod bad_input;
 mod check;
-mod formats;
 mod explain;
+mod formats;
 mod fuzz;
 mod generator;
 mod histories;

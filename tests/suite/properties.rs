@@ -69,10 +69,11 @@ proptest! {
 
     #[test]
     fn a_replay_gives_the_same_bytes_twice_whatever_the_jobs(text in trace(), format in "text|json") {
-        let sandbox = Sandbox::with(&text);
-        let [first, second] = [1, 3].map(|jobs| sandbox.sim(&format!("replay t.yaml --format {format} --jobs {jobs} --db {jobs}.db")));
+        let [one, three] = [(); 2].map(|()| Sandbox::with(&text));
+        let [first, second] = [(&one, 1), (&three, 3)]
+            .map(|(sandbox, jobs)| sandbox.sim(&format!("replay t.yaml --format {format} --jobs {jobs} --db j.db")));
         prop_assert!(first.status < 2, "{:?}", first);
         prop_assert_eq!(first, second);
-        prop_assert!(sandbox.read("1.db") == sandbox.read("3.db"), "the journals differ");
+        prop_assert!(one.read("j.db") == three.read("j.db"), "the journals differ");
     }
 }

@@ -74,7 +74,10 @@ fn an_object_is_right_at_every_write_of_a_long_history() {
     let sandbox = replayed(&json!({"events": events}).to_string(), "deep-equal");
     assert_eq!(sandbox.rows(".sim/journal.db", "count(snapshot)", "write"), ["[2]"]);
     for seq in [0, 62, 63, 64, 65, 127, 128, 139] {
-        assert_eq!(sandbox.sim(&format!("show configmap/app --at {seq} --format json")).json()["data"]["n"], seq.to_string());
+        assert_eq!(
+            sandbox.sim(&format!("show configmap/app --at {seq} --format json")).json()["data"]["n"],
+            seq.to_string()
+        );
     }
 }
 
@@ -89,14 +92,19 @@ fn a_name_in_two_namespaces_must_be_told_apart() {
 
 #[test]
 fn text_stays_text_and_yaml_reads_back() {
-    let texts = ["yes", "on", "0777", "1e3", "1_000", "0x1f", "~", "", " a", "a: b", "a\n b\n", "2001-01-01", "<<", "a\u{85}b"];
-    let mut data: serde_json::Map<_, _> = texts.iter().zip(0..).map(|(text, n)| (format!("k{n}"), json!(text))).collect();
+    let texts =
+        ["yes", "on", "0777", "1e3", "1_000", "0x1f", "~", "", " a", "a: b", "a\n b\n", "2001-01-01", "<<", "a\u{85}b"];
+    let mut data: serde_json::Map<_, _> =
+        texts.iter().zip(0..).map(|(text, n)| (format!("k{n}"), json!(text))).collect();
     data.extend([("y".into(), json!("\u{1b}[2J|<b>\"\n")), ("010".into(), json!("\r\n"))]);
     let events = [config_map("app", &json!({})), config_map("app", &json!({"data": data}))];
     let sandbox = replayed(&json!({"events": events}).to_string(), "converge");
     for command in ["log --run 1", "show configmap/app", "show configmap/app --fields", "show configmap/app --diff 0"] {
         let output = sandbox.command(command).env("CLICOLOR_FORCE", "1").output().unwrap();
-        assert!(output.status.success() && !String::from_utf8(output.stdout).unwrap().contains("\u{1b}[2J"), "{command}");
+        assert!(
+            output.status.success() && !String::from_utf8(output.stdout).unwrap().contains("\u{1b}[2J"),
+            "{command}"
+        );
     }
     let read_back = reconcile_sim_tree::yaml::parse(&sandbox.sim("show configmap/app").stdout).unwrap().value;
     assert_eq!(Value::from(&read_back["data"]), Value::Object(data));
@@ -116,7 +124,8 @@ fn no_reader_shows_a_secret_unasked() {
     sandbox.sim("replay t.yaml");
     let ids = sandbox.rows(".sim/journal.db", "id", "findings GROUP BY code, path");
     let mut commands: Vec<_> = ids.iter().map(|id| format!("explain {}", id.trim_matches(['[', '"', ']']))).collect();
-    let reads = ["log --object secret --limit 999", "show secret/s --at 1", "show secret/s --fields", "show secret/s --diff 0"];
+    let reads =
+        ["log --object secret --limit 999", "show secret/s --at 1", "show secret/s --fields", "show secret/s --diff 0"];
     commands.extend(reads.map(Into::into));
     let leaks = |flags: &str| {
         let outputs = commands.iter().map(|command| sandbox.sim(&format!("{command} {flags}")));

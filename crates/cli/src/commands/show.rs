@@ -9,12 +9,12 @@ use reconcile_sim_simulator::inspect::{self, Change};
 use reconcile_sim_tree::Value;
 use serde_json::json;
 
+use crate::Outcome;
 use crate::error::Error;
 use crate::options::Reading;
 use crate::reading::{JsonChange, OBJECT, find_object, find_run, parse_selector};
 use crate::report::{JSON_VERSION, Page};
 use crate::terminal::{self, BAD, GOOD, STRONG};
-use crate::Outcome;
 
 /// Print an object as of a write, its changes between two writes, or who set each field
 #[derive(clap::Args)]
@@ -102,7 +102,9 @@ fn find_one(reader: &Reader, selector: &Selector, run: Option<i64>) -> Result<St
     match reader.namespaces(&selector.kind, name, Some(last.write.run))?.as_slice() {
         several @ [first, _, ..] if selector.namespace.is_none() => {
             let (kind, several) = (&last.write.object.kind, several.join(", "));
-            Err(Error::NotFound(format!("{kind} {name} is in the namespaces {several}; name one, as in {kind}/{first}/{name}")))
+            Err(Error::NotFound(format!(
+                "{kind} {name} is in the namespaces {several}; name one, as in {kind}/{first}/{name}"
+            )))
         }
         _ => Ok(last),
     }

@@ -13,7 +13,9 @@ use crate::error::Error;
 const LONGEST_VALUE: usize = 100;
 
 pub(crate) fn find_run(reader: &Reader, number: i64) -> Result<StoredRun, Error> {
-    reader.run(number)?.ok_or_else(|| Error::NotFound(format!("the journal has no run {number}; `sim log` lists its runs")))
+    reader
+        .run(number)?
+        .ok_or_else(|| Error::NotFound(format!("the journal has no run {number}; `sim log` lists its runs")))
 }
 
 pub(crate) fn parse_path(text: &str) -> Result<String, std::convert::Infallible> {

@@ -103,11 +103,15 @@ impl<'a> Story<'a> {
 
 /// Oldest first.
 fn entries(reader: &Reader, finding: &StoredRemark) -> Result<Vec<Entry>, Error> {
-    let filter = WriteFilter { run: Some(finding.run), object: Some((&finding.object).into()), ..WriteFilter::default() };
+    let filter =
+        WriteFilter { run: Some(finding.run), object: Some((&finding.object).into()), ..WriteFilter::default() };
     let mut entries = Vec::new();
     reader.walk_back(&filter, usize::MAX, |step| {
         let changed_fields = finding.fields.iter().map(|field| step.changes_field(&field.path)).collect();
-        entries.push(Entry { write: StoredWrite { request: Value::Null, patch: Value::Null, ..step.write }, changed_fields });
+        entries.push(Entry {
+            write: StoredWrite { request: Value::Null, patch: Value::Null, ..step.write },
+            changed_fields,
+        });
         ControlFlow::Continue(())
     })?;
     entries.reverse();

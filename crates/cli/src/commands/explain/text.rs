@@ -54,13 +54,18 @@ fn follow(page: &mut Page, story: &Story, field: &Field) {
     page.heading(STRONG, if field.path.is_empty() { "the whole object" } else { field.path });
     let mut line = |label: &str, text: &str| page.item(PLAIN, &format!("  {label:<8}"), text);
     if let Some(Course { wanted, before, set_by, .. }) = &field.course {
-        line("wanted", &if wanted.is_set() { describe_value(wanted) } else { "nothing: it is not in the manifest".into() });
+        line(
+            "wanted",
+            &if wanted.is_set() { describe_value(wanted) } else { "nothing: it is not in the manifest".into() },
+        );
         let since = set_by.as_ref().map(|write| format!(", since {}", write.text)).unwrap_or_default();
         line("before", &format!("{}{since}", describe_value(before)));
     }
     let stages = field.course.as_ref().map_or(&[][..], |course| &course.stages);
     match (&story.write, stages.first()) {
-        (Some(write), Some(asked)) => line("sent", &format!("{}, asking for {}", write.text, describe_value(asked.value))),
+        (Some(write), Some(asked)) => {
+            line("sent", &format!("{}, asking for {}", write.text, describe_value(asked.value)))
+        }
         (Some(write), None) => line("sent", &write.text),
         (None, Some(asked)) => line("sent", &format!("a dry run, asking for {}", describe_value(asked.value))),
         (None, None) => line("sent", "no write"),
@@ -69,8 +74,12 @@ fn follow(page: &mut Page, story: &Story, field: &Field) {
         line("server", &format!("{} made it {}", stage.stage, describe_value(stage.value)));
     }
     match (&story.write, &field.course) {
-        (Some(write), _) if write.refusal.is_some() => line("stored", &format!("no change: refused with {}", write.status)),
-        (_, Some(course)) if course.stored == course.before => line("stored", &format!("{}, as before", describe_value(course.stored))),
+        (Some(write), _) if write.refusal.is_some() => {
+            line("stored", &format!("no change: refused with {}", write.status))
+        }
+        (_, Some(course)) if course.stored == course.before => {
+            line("stored", &format!("{}, as before", describe_value(course.stored)))
+        }
         (_, Some(course)) => line("stored", &describe_value(course.stored)),
         (Some(write), None) => line("stored", if write.changed { "a change" } else { "no change" }),
         (None, None) => {}

@@ -49,8 +49,13 @@ fn text(runs: &[Listed], has_older: bool) -> String {
         firsts.dedup_by_key(|finding| &finding.code);
         let found = firsts.iter().map(|it| (format!("{} {}", it.id.as_deref().unwrap_or_default(), it.code), BAD));
         let nothing = if run.player().is_empty() { ("not judged".into(), PLAIN) } else { ("none".into(), GOOD) };
-        let mut cells =
-            [run.number.to_string(), run.trace.clone(), run.player().into(), run.writes.to_string(), no_ops.to_string()];
+        let mut cells = [
+            run.number.to_string(),
+            run.trace.clone(),
+            run.player().into(),
+            run.writes.to_string(),
+            no_ops.to_string(),
+        ];
         for (text, style) in found.chain(findings.is_empty().then_some(nothing)) {
             let [number, trace, player, writes, no_ops] = std::mem::take(&mut cells);
             rows.push(([number, trace, player, writes, no_ops, text], style));
@@ -65,9 +70,7 @@ fn text(runs: &[Listed], has_older: bool) -> String {
 }
 
 fn json(Listed { run, no_ops, findings }: &Listed) -> serde_json::Value {
-    let finding = |it: &StoredRemark| {
-        json!({"id": it.id, "code": it.code, "event": it.event, "object": JsonObject::from(&it.object)})
-    };
+    let finding = |it: &StoredRemark| json!({"id": it.id, "code": it.code, "event": it.event, "object": JsonObject::from(&it.object)});
     json!({
         "run": run.number, "trace": run.trace, "strategy": run.strategy, "writer": run.writer,
         "kubernetes": run.kubernetes, "fixedPoint": run.fixed_point, "writes": run.writes, "noOps": no_ops,

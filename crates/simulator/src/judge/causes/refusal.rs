@@ -23,7 +23,8 @@ pub(in crate::judge) fn refusal(write: &Write, status: &Status, version: Option<
         let held = Node { value: stored, ty }.at(&path).value;
         let default = version.and_then(|version| default_named_in(&fault.message, &path, version));
         if let Some((name, value)) = default {
-            let cause = format!("{}; the manifest lacks {name}, which the server defaults to {value}", cause(&fault.message));
+            let cause =
+                format!("{}; the manifest lacks {name}, which the server defaults to {value}", cause(&fault.message));
             let fix = format!("spell out a {name} that goes with this field");
             return FieldReport::new(path, Reason::Refused, cause, fix, &Value::Null);
         }
