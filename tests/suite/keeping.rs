@@ -116,6 +116,24 @@ fn merged_shards_equal_one_journal_of_the_same_runs() {
 }
 
 #[test]
+fn merged_and_pruned_journals_give_the_same_answers() {
+    let sandbox = shards();
+    let [finding]: [String; 1] =
+        serde_json::from_str(&sandbox.rows("all.db", "id", "findings WHERE run = 7")[0]).unwrap();
+    let explain = format!("explain {finding}");
+    let questions =
+        ["log --run 7 --format json", "show ConfigMap/app --run 7", "show ConfigMap/app --fields", &explain];
+    let answers = |db| questions.map(|question| sandbox.sim(&format!("{question} --db {db}")));
+    let expected = answers("all.db");
+    assert!(expected.iter().all(|answer| answer.status == 0), "{expected:?}");
+
+    sandbox.sim("journal merge 0.db 1.db 2.db --db merged.db");
+    assert_eq!(answers("merged.db"), expected);
+    sandbox.sim("journal prune --keep 4 --db merged.db");
+    assert_eq!(answers("merged.db"), expected);
+}
+
+#[test]
 fn a_merge_into_memory_only_checks() {
     let sandbox = shards();
     let before = files(&sandbox);
