@@ -142,7 +142,7 @@ fn write_row(write: &Write, unsnapped: &mut Unsnapped, bodies: &mut Bodies) -> W
         request: bodies.add(&request.body),
         patch: bodies.add(&if changed { patch(answer) } else { List::new().into() }),
         snapshot,
-        time: write.time.clone(),
+        time: None,
     }
 }
 

@@ -73,6 +73,10 @@ pub struct Finding {
 }
 
 impl Finding {
+    pub(crate) fn add_fields(&mut self, fields: Vec<FieldReport>) {
+        add_new_paths(&mut self.fields, fields);
+    }
+
     /// Eight hexadecimal digits that stay the same whenever this strategy or writer shows this fault in this trace.
     pub fn id(&self, trace: &str, player: &str) -> String {
         let Self { code, event, object, fields, .. } = self;
@@ -80,6 +84,12 @@ impl Finding {
         fields.iter().for_each(|field| hash.update(format!("\0{}", field.path)));
         hash.finalize()[..4].iter().map(|byte| format!("{byte:02x}")).collect()
     }
+}
+
+pub(crate) fn add_new_paths(held: &mut Vec<FieldReport>, mut fields: Vec<FieldReport>) {
+    let known: std::collections::BTreeSet<_> = held.iter().map(|field| &field.path).collect();
+    fields.retain(|field| !known.contains(&field.path));
+    held.append(&mut fields);
 }
 
 /// One field of a finding or a note.

@@ -1,6 +1,7 @@
 //! Plays a [`History`] through a [`Strategy`] against the fake API server, and judges what happened.
 
 mod cluster;
+pub mod conduct;
 mod evidence;
 mod fields;
 mod finding;
@@ -11,6 +12,7 @@ mod play;
 mod run;
 pub mod secrets;
 pub mod strategy;
+mod wording;
 
 pub use cluster::Cluster;
 pub use evidence::{Course, Evidence};

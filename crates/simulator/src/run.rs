@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use reconcile_sim_apiserver::{Answer, Request, Target};
-use reconcile_sim_tree::Text;
 
 use crate::{Code, Finding, Note};
 
@@ -45,8 +44,6 @@ pub struct Write {
     pub event: usize,
     /// The reconcile that it was sent in or right after, if any.
     pub reconcile: Option<usize>,
-    /// When the server got it, in RFC 3339, if a real clock timed it.
-    pub time: Option<Text>,
     /// Whether the operator sent it.
     pub by_operator: bool,
     /// What was sent.

@@ -70,6 +70,6 @@ fn record(mut journal: Journal, writes: Receiver<(Request, Answer)>, kubernetes:
 
 fn flatten((request, mut answer): (Request, Answer), writes: &mut Vec<Write>) {
     let consequences = std::mem::take(&mut answer.consequences);
-    writes.push(Write { event: 0, reconcile: None, time: None, by_operator: false, request, answer });
+    writes.push(Write { event: 0, reconcile: None, by_operator: false, request, answer });
     consequences.into_iter().for_each(|write| flatten(write, writes));
 }

@@ -9,16 +9,18 @@ mod verdict;
 mod wanted;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use reconcile_sim_apiserver::{Catalog, Object, ObjectId, Target, Verb};
+use reconcile_sim_apiserver::{Catalog, Object, ObjectId, Resource, Target, Verb};
 use reconcile_sim_tree::{FieldPath, Value};
 
+pub(crate) use self::causes::refusal;
 use self::damage::Rollout;
 use self::ledger::Ledger;
 use self::verdict::Verdict;
 use self::wanted::{Past, Version};
 use crate::fields::judged;
-use crate::{Code, Evidence, Finding, Note, NoteCode, Write};
+use crate::{Code, Evidence, FieldReport, Finding, Note, NoteCode, Write};
 
 /// One step of a run.
 #[derive(Clone, Copy)]
@@ -109,6 +111,12 @@ impl Subject<'_> {
     }
 }
 
+/// Why a write that stored nothing was sent, where nobody has said what is wanted.
+pub(crate) fn needless_write(write: &Write, resource: &Arc<Resource>, catalog: &Catalog) -> Option<Vec<FieldReport>> {
+    let version = Version::new(&write.answer.after.as_ref()?.body, resource, catalog)?;
+    Some(Subject { version: &version, past: &Past::default(), ledger: &Ledger::default() }.needless_write(write))
+}
+
 impl Judge {
     pub(crate) fn observe(&mut self, record: Record, catalog: &Catalog) {
         match record {
@@ -175,7 +183,7 @@ impl Case {
         let resource = catalog.find(manifest["apiVersion"].str(), manifest["kind"].str());
         // A CRD that has changed makes another version of the same manifest.
         let is_known = |version: &Version| {
-            version.manifest == *manifest && resource.is_some_and(|now| std::sync::Arc::ptr_eq(now, &version.resource))
+            version.manifest == *manifest && resource.is_some_and(|now| Arc::ptr_eq(now, &version.resource))
         };
         if self.is_current && self.version.as_ref().is_some_and(is_known) {
             return;

@@ -2,6 +2,7 @@
 
 use reconcile_sim_apiserver::Target;
 
+use crate::finding::add_new_paths;
 use crate::{Code, Evidence, FieldReport, Finding, Note, NoteCode};
 
 #[derive(Default)]
@@ -31,7 +32,7 @@ impl Verdict {
             self.findings.iter_mut().rev().take_while(|held| held.event == self.event && held.object == *object);
         match recent.find(|held| held.code == code) {
             Some(held) => {
-                add_new_paths(&mut held.fields, fields);
+                held.add_fields(fields);
                 held.writes.extend(writes);
             }
             None => self.findings.push(Finding {
@@ -66,10 +67,4 @@ impl Verdict {
     pub(super) fn close(self) -> (Vec<Finding>, Vec<Note>) {
         (self.findings, self.notes)
     }
-}
-
-fn add_new_paths(held: &mut Vec<FieldReport>, mut fields: Vec<FieldReport>) {
-    let known: std::collections::BTreeSet<_> = held.iter().map(|field| &field.path).collect();
-    fields.retain(|field| !known.contains(&field.path));
-    held.append(&mut fields);
 }

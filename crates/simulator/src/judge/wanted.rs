@@ -10,7 +10,7 @@ use reconcile_sim_tree::{FieldPath, Step, Value};
 use crate::fields::{Difference, Node, judged};
 
 /// One wanted version.
-pub(super) struct Version {
+pub(crate) struct Version {
     pub(super) manifest: Value,
     pub(super) resource: Arc<Resource>,
     /// The fresh install, whole and then as the judge sees objects.

@@ -224,8 +224,7 @@ impl<'a> Player<'a> {
         self.run
             .warnings
             .extend(answer.warnings.drain(..).map(|warning| (request.target.clone(), warning.to_string())));
-        let mut write =
-            Write { event: self.event, reconcile: self.reconcile, time: None, by_operator, request, answer };
+        let mut write = Write { event: self.event, reconcile: self.reconcile, by_operator, request, answer };
         if write.request.dry_run {
             self.run.dry_runs += 1;
             return self.tell(Record::DryRun(&write));

@@ -118,6 +118,6 @@ impl Writer {
         let request = Request::new(verb, Target::of(&body), "bench", body);
         let answer = self.server.write(&request);
         ensure!(answer.changed(), "write {number} stored nothing");
-        Ok(Write { event: 0, reconcile: None, time: None, by_operator: false, request, answer })
+        Ok(Write { event: 0, reconcile: None, by_operator: false, request, answer })
     }
 }

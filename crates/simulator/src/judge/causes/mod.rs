@@ -4,43 +4,23 @@ mod drift;
 mod loops;
 mod refusal;
 
-use reconcile_sim_tree::{FieldPath, Step, Value};
+use reconcile_sim_tree::{FieldPath, Value};
 
 pub(super) use self::drift::Outcome;
-pub(super) use self::refusal::refusal;
+pub(crate) use self::refusal::refusal;
 use super::Subject;
-use crate::secrets;
-
-const LONGEST_VALUE: usize = 60;
+use crate::wording::Wording;
 
 impl Subject<'_> {
-    /// A value in a few words, which are never a Secret's.
     pub(super) fn show(&self, path: &FieldPath, value: &Value) -> String {
-        if value.is_null() {
-            return "nothing".into();
-        }
-        let keys: Vec<_> = path.iter().map_while(Step::field).collect();
-        if self.version.resource.is("Secret") && (secrets::is_secret_part(&keys) || matches!(*keys, [] | ["metadata"]))
-        {
-            return "a secret value".into();
-        }
-        let text = value.to_string();
-        if text.len() > LONGEST_VALUE && (value.is_map() || value.is_list()) {
-            return format!("a {}", value.type_name());
-        }
-        if text.len() <= LONGEST_VALUE {
-            text
-        } else {
-            format!("{}…", &text[..text.floor_char_boundary(LONGEST_VALUE)])
-        }
+        self.wording().show(path, value)
     }
 
-    /// "added this", "removed this" or "changed 3 to 4".
     pub(super) fn change(&self, path: &FieldPath, old: &Value, new: &Value) -> String {
-        match (old.is_set(), new.is_set()) {
-            (false, _) => "added this".into(),
-            (_, false) => "removed this".into(),
-            _ => format!("changed {} to {}", self.show(path, old), self.show(path, new)),
-        }
+        self.wording().change(path, old, new)
+    }
+
+    fn wording(&self) -> Wording {
+        Wording { is_secret: self.version.resource.is("Secret") }
     }
 }

@@ -8,7 +8,7 @@ use crate::fields::Node;
 use crate::judge::wanted::Version;
 use crate::{FieldReport, Reason, Write, secrets};
 
-pub(in crate::judge) fn refusal(write: &Write, status: &Status, version: Option<&Version>) -> Vec<FieldReport> {
+pub(crate) fn refusal(write: &Write, status: &Status, version: Option<&Version>) -> Vec<FieldReport> {
     let ty = version.map_or(&Type::Any, |version| &version.resource.ty);
     let cause =
         |message: &str| format!("the server answers {}: {}", status.code, secrets::scrub(message, &write.request));
@@ -47,6 +47,8 @@ fn default_named_in<'a>(message: &str, path: &FieldPath, version: &'a Version) -
 fn fix_for_status(status: &Status) -> &'static str {
     match status.code {
         415 => "use server-side apply for custom resources; a JSON merge patch works too, but replaces lists whole",
+        401 | 403 => "grant the writer what the message says it lacks, or stop the write",
+        500.. => "mend the webhook or the server that the message names, and back off meanwhile",
         404 => "create the object's namespace and its CRD first",
         409 => "read the object again, and send the resourceVersion that you read",
         _ => "correct the manifest as the message says",

@@ -1,0 +1,16 @@
+//! Judging writers by their writes alone, as a log or a server saw them. Nobody says what was wanted, so a fault shows
+//! only by being repeated, or by what it destroys.
+
+mod case;
+mod causes;
+mod image;
+mod offence;
+mod setters;
+mod sighting;
+mod streak;
+mod tally;
+
+pub use case::{Case, Observed};
+pub use offence::Offence;
+pub use sighting::{Action, Effect, Seen, Sighting, is_judged};
+pub use tally::{Tallies, Tally};

@@ -1,0 +1,125 @@
+//! One write, with as much as is known of it.
+
+use jiff::Timestamp;
+use reconcile_sim_apiserver::{Answer, Object, Request, Stage, Status, Target, Verb};
+use reconcile_sim_tree::{Text, Value};
+
+use crate::Write;
+
+/// Whether objects of this kind are judged. Leases and Events are written over and over by design.
+pub fn is_judged(group: &str, kind: &str) -> bool {
+    !matches!((group, kind), ("coordination.k8s.io", "Lease") | ("" | "events.k8s.io", "Event"))
+}
+
+/// A write that was not a dry run.
+#[derive(Debug, Clone, Default)]
+pub struct Sighting {
+    /// When the server answered.
+    pub time: Timestamp,
+    /// The step of the run that it belongs to, or 0 in a log.
+    pub event: usize,
+    /// Who answers for it. Empty if that is not known, and then nobody is judged for it.
+    pub writer: Text,
+    /// The field manager.
+    pub manager: Text,
+    /// How it wrote.
+    pub action: Action,
+    /// The object. Where the kind is not known, its resource stands in.
+    pub target: Target,
+    /// Empty for the object itself.
+    pub subresource: Text,
+    /// The HTTP status.
+    pub status: u16,
+    /// Why the server refused it, if it did.
+    pub refusal: Option<Status>,
+    /// The resourceVersion in an update's body, if there is one.
+    pub sent_version: Text,
+    /// The request's body, or null if that is not known.
+    pub request: Value,
+    /// The object or `Scale` that the server answered with, or null if that is not known.
+    pub response: Value,
+    /// The stages that it went through, which only our own server can tell.
+    pub trail: Vec<(Stage, Value)>,
+    /// What to look it up by: the audit ID.
+    pub reference: Text,
+    /// Whether it comes from a watch, which shows every change and nothing else.
+    pub is_watched: bool,
+}
+
+/// How a sighting wrote.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Action {
+    /// In a way that is known.
+    Known(Verb),
+    /// With a patch, whose type an audit log does not give.
+    Patch,
+    /// In some way, as a watch shows it.
+    #[default]
+    Change,
+}
+
+impl Action {
+    /// Its name in journals.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Known(verb) => verb.name(),
+            Self::Patch => "patch",
+            Self::Change => "change",
+        }
+    }
+
+    /// The verb, or one whose bodies have the same shape.
+    pub fn nearest_verb(self) -> Verb {
+        if let Self::Known(verb) = self { verb } else { Verb::MergePatch }
+    }
+}
+
+/// What a write did to the stored object.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Effect {
+    Changed,
+    NoOp,
+    Refused,
+    Unknown,
+}
+
+/// A sighting in its place in an object's history.
+#[derive(Debug)]
+pub struct Seen {
+    /// Its place among the run's writes.
+    pub seq: usize,
+    /// The write.
+    pub sighting: Sighting,
+    /// The last that was known of the object before it, or null.
+    pub before: Value,
+    /// The same afterwards.
+    pub after: Value,
+    /// Whether all that differs between the two is this write's doing.
+    pub is_exact: bool,
+    /// As far as it was known at once.
+    pub effect: Effect,
+}
+
+impl Sighting {
+    pub(super) fn is(&self, verb: Verb) -> bool {
+        self.action == Action::Known(verb)
+    }
+
+    /// A conflict or a throttled request is part of healthy work.
+    pub(super) fn is_futile(&self) -> bool {
+        self.refusal.is_some() && !matches!(self.status, 409 | 429)
+    }
+}
+
+impl Seen {
+    /// In the form that the causes of a replay take.
+    pub(super) fn to_write(&self) -> Write {
+        let Sighting { event, action, target, manager, status, refusal, request, trail, .. } = self.sighting.clone();
+        let [before, after] = [&self.before, &self.after].map(|it| it.is_set().then(|| Object::from_value(it.clone())));
+        let result = refusal.map_or_else(|| Ok(after.clone().unwrap_or_default()), Err);
+        let answer = Answer { status, result, before, after, trail, warnings: Vec::new(), consequences: Vec::new() };
+        let request = Request::new(action.nearest_verb(), target, manager, request);
+        Write { event, reconcile: None, by_operator: true, request, answer }
+    }
+}
