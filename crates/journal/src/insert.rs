@@ -6,10 +6,10 @@ use crate::record::{Body, Record, RemarkRow};
 
 /// Returns the run's number.
 pub(crate) fn run(transaction: &Transaction, record: &Record) -> Result<i64> {
-    let Record { trace, strategy, kubernetes, fixed_point, reads, dry_runs, history, .. } = record;
+    let Record { trace, strategy, writer, kubernetes, fixed_point, reads, dry_runs, history, .. } = record;
     let run = transaction
-        .prepare_cached("INSERT INTO run VALUES (NULL, ?, ?, NULL, ?, ?, ?, ?, ?)")?
-        .insert(params![trace, strategy, kubernetes, fixed_point, reads, dry_runs, history])?;
+        .prepare_cached("INSERT INTO run VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?
+        .insert(params![trace, strategy, writer, kubernetes, fixed_point, reads, dry_runs, history])?;
     rows(transaction, run, 0, record).map(|()| run)
 }
 
@@ -23,17 +23,17 @@ pub(crate) fn rows(transaction: &Transaction, run: i64, earlier_writes: usize, r
     }
 
     let mut insert_write = transaction
-        .prepare_cached("INSERT INTO write VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-    for (seq, write) in record.writes.iter().enumerate() {
+        .prepare_cached("INSERT INTO write VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    for write in &record.writes {
         insert_write.execute(params![
             run,
-            earlier_writes + seq,
+            earlier_writes + write.seq,
             write.event,
             write.reconcile,
             write.by_operator,
             write.manager.as_str(),
             write.verb,
-            write.subresource,
+            write.subresource.as_deref(),
             write.object.api_version.as_str(),
             write.object.kind.as_str(),
             write.object.namespace.as_str(),
@@ -45,6 +45,8 @@ pub(crate) fn rows(transaction: &Transaction, run: i64, earlier_writes: usize, r
             body_ids[write.patch],
             write.snapshot.map(|snapshot| body_ids[snapshot]),
             write.time.as_deref(),
+write.writer.as_deref(),
+write.audit_id.as_deref(),
         ])?;
     }
     record.remarks.iter().try_for_each(|row| remark(transaction, run, row, &body_ids))

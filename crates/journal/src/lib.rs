@@ -4,6 +4,7 @@ mod file;
 mod insert;
 mod layout;
 mod merge;
+mod observed;
 mod prune;
 mod read;
 mod record;
@@ -13,6 +14,7 @@ mod verify;
 use std::path::{Path, PathBuf};
 
 pub use merge::Shards;
+pub use observed::{Batch, Batcher, LogEntry};
 pub use prune::{Pruned, prune};
 pub use read::{Reader, Selector, Step, WriteFilter};
 use reconcile_sim_simulator::{Run, Write};
@@ -84,7 +86,7 @@ impl Journal {
                 let outcome = change(&transaction)?;
                 transaction.commit().map(|()| outcome)
             });
-        stored.map_err(|error| Error { path: self.path.clone(), cause: error.into() })
+        stored.map_err(Error::of_writing(&self.path))
     }
 }
 
@@ -102,6 +104,12 @@ pub struct OpenRun {
 pub struct Error {
     path: PathBuf,
     cause: Cause,
+}
+
+impl Error {
+    fn of_writing(path: &Path) -> impl FnOnce(rusqlite::Error) -> Self {
+        |error| Self { path: path.into(), cause: error.into() }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

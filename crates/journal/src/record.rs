@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use reconcile_sim_apiserver::{Answer, Object, ObjectId, Subresource, Target};
+use reconcile_sim_apiserver::{Answer, Object, ObjectId, Target};
 use reconcile_sim_simulator::{FieldReport, Finding, Note, Reason, Run, Write};
 use reconcile_sim_tree::{List, Text, Value, json_patch_between};
 use sha2::{Digest, Sha256};
@@ -16,6 +16,8 @@ pub struct Origin<'a> {
     pub trace: &'a str,
     /// The strategy's name, unless the writes came from real clients.
     pub strategy: Option<&'a str>,
+    /// The real client that is judged, if one is.
+    pub writer: Option<&'a str>,
     /// The version that the server modelled.
     pub kubernetes: &'a str,
     /// Each event's JSON, as in a trace file.
@@ -23,10 +25,11 @@ pub struct Origin<'a> {
 }
 
 /// The rows of one run.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Record {
     pub(crate) trace: String,
     pub(crate) strategy: Option<String>,
+    pub(crate) writer: Option<String>,
     pub(crate) kubernetes: String,
     pub(crate) fixed_point: bool,
     pub(crate) reads: usize,
@@ -49,20 +52,23 @@ pub(crate) struct Body {
 
 #[derive(Debug)]
 pub(crate) struct WriteRow {
+    pub(crate) seq: usize,
     pub(crate) event: usize,
     pub(crate) reconcile: Option<usize>,
     pub(crate) by_operator: bool,
     pub(crate) manager: Text,
     pub(crate) verb: &'static str,
-    pub(crate) subresource: Option<&'static str>,
+    pub(crate) subresource: Option<Text>,
     pub(crate) object: Target,
     pub(crate) status: u16,
     pub(crate) refusal: Option<String>,
-    pub(crate) changed: bool,
+    pub(crate) changed: Option<bool>,
     pub(crate) request: BodyIndex,
     pub(crate) patch: BodyIndex,
     pub(crate) snapshot: Option<BodyIndex>,
     pub(crate) time: Option<Text>,
+    pub(crate) writer: Option<Text>,
+    pub(crate) audit_id: Option<Text>,
 }
 
 #[derive(Debug)]
@@ -94,12 +100,13 @@ impl Record {
         let mut bodies = Bodies::default();
         let events = origin.events.iter().map(|json| bodies.add_text(json.clone())).collect();
         let history = bodies.texts.iter().fold(Sha256::new(), |hash, event| hash.chain_update(event.sha256));
-        let writes = run.writes.iter().map(|write| write_row(write, unsnapped, &mut bodies)).collect();
+        let writes = run.writes.iter().enumerate().map(|(seq, write)| write_row(seq, write, unsnapped, &mut bodies)).collect();
         let findings = run.findings.iter().map(|finding| finding_row(finding, origin, &mut bodies));
         let remarks = findings.chain(run.notes.iter().map(note_row));
         Self {
             trace: origin.trace.into(),
             strategy: origin.strategy.map(Into::into),
+            writer: origin.writer.map(Into::into),
             kubernetes: origin.kubernetes.into(),
             fixed_point: run.fixed_point,
             reads: run.reads,
@@ -112,6 +119,15 @@ impl Record {
         }
     }
 
+    pub(crate) fn of_findings(origin: Origin, fixed_point: bool, findings: &[Finding]) -> Self {
+        Self::new(origin, &Run { fixed_point, findings: findings.to_vec(), ..Run::default() })
+    }
+
+    /// More rows for a run that is stored already.
+    pub(crate) fn of_writes(writes: Vec<WriteRow>, bodies: Bodies) -> Self {
+        Self { writes, bodies: bodies.texts, ..Self::default() }
+    }
+
     /// Roughly the bytes that it holds.
     pub(crate) fn size(&self) -> usize {
         let bodies = self.bodies.iter().map(|body| size_of::<Body>() + body.json.len());
@@ -121,7 +137,7 @@ impl Record {
     }
 }
 
-fn write_row(write: &Write, unsnapped: &mut Unsnapped, bodies: &mut Bodies) -> WriteRow {
+fn write_row(seq: usize, write: &Write, unsnapped: &mut Unsnapped, bodies: &mut Bodies) -> WriteRow {
     let Write { request, answer, .. } = write;
     let changed = answer.changed();
     // A create may leave the name to the server.
@@ -129,20 +145,23 @@ fn write_row(write: &Write, unsnapped: &mut Unsnapped, bodies: &mut Bodies) -> W
     let object = Target { name: stored_name.unwrap_or_else(|| request.target.name.clone()), ..request.target.clone() };
     let snapshot = unsnapped.note(&object, answer.after.as_ref()).map(|stored| bodies.add(&stored.to_value()));
     WriteRow {
+        seq,
         event: write.event,
         reconcile: write.reconcile,
         by_operator: write.by_operator,
         manager: request.manager.clone(),
         verb: request.verb.name(),
-        subresource: request.subresource.map(Subresource::name),
+        subresource: request.subresource.map(|subresource| subresource.name().into()),
         object,
         status: answer.status,
         refusal: answer.result.as_ref().err().map(|status| status.message.clone()),
-        changed,
+        changed: Some(changed),
         request: bodies.add(&request.body),
         patch: bodies.add(&if changed { patch(answer) } else { List::new().into() }),
         snapshot,
         time: None,
+writer: None,
+audit_id: None,
     }
 }
 
@@ -157,7 +176,7 @@ fn finding_row(finding: &Finding, origin: Origin, bodies: &mut Bodies) -> Remark
         field_row(field, course.map(|course| bodies.add(&course)))
     };
     RemarkRow {
-        finding: Some(finding.id(origin.trace, origin.strategy.unwrap_or_default())),
+        finding: Some(finding.id(origin.trace, origin.strategy.or(origin.writer).unwrap_or_default())),
         code: finding.code.name(),
         event: finding.event,
         object: finding.object.clone(),
@@ -183,7 +202,7 @@ impl Unsnapped {
     const MOST: usize = 64;
 
     /// Gives the object back if a snapshot of it is due.
-    fn note<'a>(&mut self, target: &Target, stored: Option<&'a Object>) -> Option<&'a Object> {
+    pub(crate) fn note<'a, T>(&mut self, target: &Target, stored: Option<&'a T>) -> Option<&'a T> {
         let count = self.0.remove(&target.id()).unwrap_or(0) + 1;
         if stored.is_some() && count < Self::MOST {
             self.0.insert(target.id(), count);
@@ -194,7 +213,7 @@ impl Unsnapped {
 
 /// A run repeats most of its requests, and each is printed and hashed once.
 #[derive(Default)]
-struct Bodies {
+pub(crate) struct Bodies {
     texts: Vec<Body>,
     known: HashMap<Value, BodyIndex>,
 }
@@ -209,7 +228,7 @@ impl Bodies {
         index
     }
 
-    fn add_text(&mut self, json: String) -> BodyIndex {
+    pub(crate) fn add_text(&mut self, json: String) -> BodyIndex {
         self.texts.push(Body { sha256: Sha256::digest(&json).into(), json });
         self.texts.len() - 1
     }

@@ -40,11 +40,13 @@ CREATE TABLE write (
     name        TEXT NOT NULL,
     status      INTEGER NOT NULL,
     refusal     TEXT,
-    changed     INTEGER NOT NULL,
+    changed     INTEGER, -- Null if a log does not show it.
     request     INTEGER NOT NULL REFERENCES body,
     patch       INTEGER NOT NULL REFERENCES body,
     snapshot    INTEGER REFERENCES body, -- Now and then the whole object afterwards, so that no fold is long.
     time        TEXT,
+    writer      TEXT,
+    audit_id    TEXT,
     PRIMARY KEY (run, seq)
 ) WITHOUT ROWID;
 CREATE INDEX write_by_object ON write (kind COLLATE NOCASE, name, namespace);
@@ -89,7 +91,7 @@ SELECT id AS run, trace, strategy, writer, kubernetes, fixed_point FROM run;
 CREATE VIEW writes AS
 SELECT run, seq, event, reconcile, manager, verb, api_version, kind, namespace, name, status, changed,
        (SELECT json FROM body WHERE id = write.request) AS request,
-       (SELECT json FROM body WHERE id = write.patch) AS patch, time
+       (SELECT json FROM body WHERE id = write.patch) AS patch, time, writer, audit_id
 FROM write;
 
 CREATE VIEW findings AS

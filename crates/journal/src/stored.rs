@@ -1,7 +1,8 @@
 //! The rows that a [`Reader`](crate::Reader) gives.
 
-use reconcile_sim_apiserver::{Target, Verb};
+use reconcile_sim_apiserver::Target;
 use reconcile_sim_simulator::Course;
+use reconcile_sim_simulator::conduct::{Action, Effect};
 use reconcile_sim_tree::Value;
 
 /// A run, with the columns of the `runs` view.
@@ -36,14 +37,18 @@ pub struct StoredWrite {
     /// RFC 3339, if a real clock timed it.
     pub time: Option<String>,
     pub by_operator: bool,
+    /// The writer if one is known, and else the field manager.
     pub manager: String,
-    pub verb: Verb,
+    pub audit_id: Option<String>,
+    pub verb: Action,
     pub subresource: Option<String>,
     pub object: Target,
     pub status: u16,
     /// The server's message, if it refused.
     pub refusal: Option<String>,
+    /// Whether it is known to have stored something.
     pub changed: bool,
+    pub effect: Effect,
     pub request: Value,
     pub patch: Value,
 }

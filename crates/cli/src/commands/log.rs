@@ -23,7 +23,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = OBJECT, value_parser = parse_selector)]
     object: Option<Selector>,
 
-    /// The writes of this field manager
+    /// The writes of this field manager, or of this writer in an audit log
     #[arg(long, value_name = "NAME")]
     writer: Option<String>,
 

@@ -78,7 +78,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     } else if object.is_null() {
         let seq = arguments.at.unwrap_or(last.write.seq);
         let hint = "`sim log --object` lists its writes, and --at picks one";
-        return Err(Error::NotFound(format!("{target} does not exist after write {seq} of run {run}; {hint}")));
+        return Err(Error::NotFound(format!("the journal has no {target} after write {seq} of run {run}; {hint}")));
     } else if arguments.fields {
         setters::print(&reader, until(arguments.at), inspect::leaves(&last.ty, &object), arguments.format)?;
     } else {

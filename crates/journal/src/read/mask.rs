@@ -25,6 +25,7 @@ impl Mask {
 
     pub(super) fn write(&self, write: &mut StoredWrite) {
         let StoredWrite { object, verb, request, patch, refusal, .. } = write;
+        let verb = &verb.nearest_verb();
         self.within(object, |stand_in| {
             let sent = Request::new(*verb, object.clone(), "", request.clone());
             *refusal = refusal.as_ref().map(|message| secrets::scrub(message, &sent));

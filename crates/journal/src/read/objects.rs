@@ -31,7 +31,7 @@ impl Step {
 
     /// Whether it changed anything at or under a spelled path.
     pub fn changes_field(&self, path: &str) -> bool {
-        self.write.changed && matches!(self.values_at(path), [old, new] if old != new)
+        !self.before.is_same(&self.after) && matches!(self.values_at(path), [old, new] if old != new)
     }
 
     /// The values at a spelled path, before and after.
@@ -113,7 +113,7 @@ impl Reader {
     /// With the CRDs as the run last stored them.
     fn catalog(&self, run: i64) -> Result<Catalog, Error> {
         let sql = "SELECT name, max(seq) FROM write INDEXED BY write_of_definition
-                   WHERE kind = 'CustomResourceDefinition' AND run = ? AND changed AND verb <> 'delete' GROUP BY name";
+                   WHERE kind = 'CustomResourceDefinition' AND run = ? AND changed IS NOT false AND verb <> 'delete' GROUP BY name";
         let mut catalog = Catalog::built_in();
         for (name, seq) in self.rows(sql, [run], |row| Ok((row.get::<_, String>(0)?, row.get::<_, usize>(1)?)))? {
             let (api_version, kind) = ("apiextensions.k8s.io/v1".into(), DEFINITION.into());

@@ -2,7 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use reconcile_sim_apiserver::{Target, Verb};
+use reconcile_sim_apiserver::Target;
+use reconcile_sim_simulator::conduct::{Action, Effect};
 use reconcile_sim_simulator::inspect::Change;
 use rusqlite::types::{FromSqlError, Value as Sql};
 use rusqlite::{Row, params, params_from_iter};
@@ -45,6 +46,7 @@ pub struct WriteFilter {
     pub manager: Option<String>,
     /// Accepted, with nothing stored.
     pub no_ops: bool,
+    /// Not known to have stored nothing.
     pub changed: bool,
 }
 
@@ -129,9 +131,9 @@ impl Reader {
             ("kind = ? COLLATE NOCASE", filter.object.is_some().then(|| object.kind.into())),
             ("name = ?", object.name.map(Sql::from)),
             ("namespace = ?", object.namespace.map(Sql::from)),
-            ("manager = ?", filter.manager.clone().map(Sql::from)),
+            ("? IN (manager, writer)", filter.manager.clone().map(Sql::from)),
             ("changed = ? AND refusal IS NULL", filter.no_ops.then_some(false.into())),
-            ("changed = ?", filter.changed.then_some(true.into())),
+            ("changed IS NOT ?", filter.changed.then_some(false.into())),
         ];
         let (conditions, values): (Vec<_>, _) =
             parts.into_iter().filter_map(|(sql, value)| Some((sql, value?))).unzip();
@@ -140,6 +142,18 @@ impl Reader {
 }
 
 fn write(row: &Row) -> rusqlite::Result<StoredWrite> {
+    let refusal: Option<String> = row.get("refusal")?;
+    let effect = match row.get("changed")? {
+        Some(true) => Effect::Changed,
+        _ if refusal.is_some() => Effect::Refused,
+        Some(false) => Effect::NoOp,
+        None => Effect::Unknown,
+    };
+    let manager = match row.get::<_, Option<String>>("writer")? {
+        Some(writer) if writer.is_empty() => "(unknown)".into(),
+        Some(writer) => writer,
+        None => row.get("manager")?,
+    };
     Ok(StoredWrite {
         run: row.get("run")?,
         seq: row.get("seq")?,
@@ -147,13 +161,15 @@ fn write(row: &Row) -> rusqlite::Result<StoredWrite> {
         reconcile: row.get("reconcile")?,
         time: row.get("time")?,
         by_operator: row.get("by_operator")?,
-        manager: row.get("manager")?,
-        verb: Verb::named(row.get_ref("verb")?.as_str()?).ok_or(FromSqlError::InvalidType)?,
+        manager,
+audit_id: row.get("audit_id")?,
+        verb: Action::named(row.get_ref("verb")?.as_str()?).ok_or(FromSqlError::InvalidType)?,
         subresource: row.get("subresource")?,
         object: target(row)?,
         status: row.get("status")?,
-        refusal: row.get("refusal")?,
-        changed: row.get("changed")?,
+        refusal,
+        changed: effect == Effect::Changed,
+effect,
         request: document(row, 0)?,
         patch: document(row, 1)?,
     })

@@ -11,6 +11,6 @@ mod streak;
 mod tally;
 
 pub use case::{Case, Observed};
-pub use offence::Offence;
+pub use offence::{Offence, is_fixed_point};
 pub use sighting::{Action, Effect, Seen, Sighting, is_judged};
 pub use tally::{Tallies, Tally};

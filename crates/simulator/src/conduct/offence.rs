@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use reconcile_sim_tree::Text;
 
-use crate::Finding;
+use crate::{Code, Finding};
 
 /// All that one writer did wrong to one object in one way.
 #[derive(Debug, Clone)]
@@ -29,4 +29,10 @@ impl Offence {
     pub fn rate(&self) -> Option<f64> {
         super::tally::rate(self.count, self.first, self.last)
     }
+}
+
+/// Whether none of them is a write that keeps coming back.
+pub fn is_fixed_point<'a>(offences: impl IntoIterator<Item = &'a Offence>) -> bool {
+    let repeats = |code| matches!(code, Code::Rejected | Code::Fight | Code::HotLoop | Code::NeedlessWrite);
+    !offences.into_iter().any(|offence| repeats(offence.finding.code))
 }

@@ -59,6 +59,11 @@ pub enum Action {
 }
 
 impl Action {
+    /// The action with this [`name`](Self::name).
+    pub fn named(name: &str) -> Option<Self> {
+        Verb::named(name).map(Self::Known).or([Self::Patch, Self::Change].into_iter().find(|it| it.name() == name))
+    }
+
     /// Its name in journals.
     pub fn name(self) -> &'static str {
         match self {

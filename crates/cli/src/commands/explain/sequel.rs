@@ -3,6 +3,7 @@
 use reconcile_sim_journal::{StoredRemark, StoredWrite};
 use reconcile_sim_replay::names;
 use reconcile_sim_simulator::Code;
+use reconcile_sim_simulator::conduct::Effect;
 
 use super::story::Entry;
 use crate::reading::{describe_write, moment};
@@ -22,7 +23,7 @@ pub(super) fn tell(finding: &StoredRemark, all: &[Entry], proof: Option<&StoredW
         }
         Some(Code::NeedlessWrite) => format!(
             "The write stored nothing, so the next reconcile reads the same object and has the same reason to write. {}",
-            tally(own().filter(|write| !write.changed && write.refusal.is_none()))
+            tally(own().filter(|write| write.effect == Effect::NoOp))
         ),
         Some(Code::HotLoop) => format!("The write changed the object, which starts the next reconcile. {}", changes()),
         Some(Code::Fight) => {

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use reconcile_sim_journal::{Reader, StoredField, StoredRemark, StoredWrite, WriteFilter};
+use reconcile_sim_simulator::conduct::Effect;
 use reconcile_sim_tree::Value;
 use serde::Serialize;
 
@@ -20,6 +21,9 @@ pub(super) struct Story<'a> {
     object: JsonObject<'a>,
     #[serde(skip)]
     pub(super) heading: [String; 2],
+    /// Whether a manifest says what was wanted.
+    #[serde(skip)]
+    pub(super) has_wants: bool,
     /// The write that proves it, if any does.
     pub(super) write: Option<Mention>,
     pub(super) fields: Vec<Field<'a>>,
@@ -29,12 +33,15 @@ pub(super) struct Story<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Mention {
     seq: usize,
     manager: String,
     pub(super) status: u16,
     pub(super) refusal: Option<String>,
-    pub(super) changed: bool,
+    /// None if a log does not show it.
+    pub(super) changed: Option<bool>,
+    pub(super) audit_id: Option<String>,
     #[serde(skip)]
     pub(super) text: String,
 }
@@ -75,9 +82,12 @@ pub(super) struct Entry {
 
 impl<'a> Story<'a> {
     pub(super) fn read(reader: &Reader, finding: &'a StoredRemark) -> Result<Self, Error> {
+        let run = find_run(reader, finding.run)?;
         let entries = entries(reader, finding)?;
         let is_proof = |entry: &Entry| entry.write.by_operator && finding.proofs.contains(&entry.write.seq);
-        let proof = entries.iter().position(is_proof);
+        // The fields were read off the last of a real writer's proofs, and off the first of a strategy's.
+        let mut proofs = (0..entries.len()).filter(|index| is_proof(&entries[*index]));
+        let proof = if run.strategy.is_some() { proofs.next() } else { proofs.next_back() };
         let (earlier, rest) =
             entries.split_at(proof.unwrap_or_else(|| entries.partition_point(|it| it.write.event <= finding.event)));
         let (proof, later) = rest.split_at(usize::from(proof.is_some()));
@@ -92,7 +102,8 @@ impl<'a> Story<'a> {
             run: finding.run,
             event: finding.event,
             object: (&finding.object).into(),
-            heading: [finding.object.to_string(), describe_run(&find_run(reader, finding.run)?) + &event],
+            heading: [finding.object.to_string(), describe_run(&run) + &event],
+ has_wants: run.strategy.is_some(),
             write: proof.map(Mention::from),
             fields: finding.fields.iter().enumerate().map(field).collect(),
             sequel: sequel::tell(finding, &entries, proof, later),
@@ -133,7 +144,8 @@ impl<'a> Field<'a> {
 
 impl From<&StoredWrite> for Mention {
     fn from(write: &StoredWrite) -> Self {
-        let StoredWrite { seq, manager, status, refusal, changed, .. } = write.clone();
-        Self { seq, manager, status, refusal, changed, text: describe_write(write) }
+        let StoredWrite { seq, manager, status, refusal, changed, effect, audit_id, .. } = write.clone();
+        let changed = (effect != Effect::Unknown).then_some(changed);
+        Self { seq, manager, status, refusal, changed, audit_id, text: describe_write(write) }
     }
 }

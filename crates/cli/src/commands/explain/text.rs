@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use reconcile_sim_replay::names;
 
 use super::codes::{self, Description};
-use super::story::{Course, Field, Story};
+use super::story::{Course, Field, Mention, Story};
 use crate::reading::describe_value;
 use crate::report::Page;
 use crate::terminal::{BAD, GOOD, ODD, PLAIN, STRONG};
@@ -30,6 +30,8 @@ pub(super) fn story(story: &Story) -> String {
     page.paragraph(place);
     names::code(story.code).into_iter().for_each(|code| page.paragraph(codes::finding(code).meaning));
 
+    story.write.iter().flat_map(|write| &write.audit_id).for_each(|id| page.paragraph(&format!("Audit ID: {id}")));
+
     let mut reasons = HashSet::new();
     let (followed, named): (Vec<_>, Vec<_>) = story.fields.iter().partition(|field| reasons.insert(field.reason));
     followed.iter().for_each(|field| follow(&mut page, story, field));
@@ -42,7 +44,7 @@ pub(super) fn story(story: &Story) -> String {
         page.item(STRONG, "Fix: ", field.fix);
     }
     match story.clean_strategies.as_deref() {
-        None => page.paragraph("This run has no trace to try other strategies on."),
+        None => page.paragraph("This run has no trace to try strategies on; `sim import` makes one from a log."),
         Some([]) => page.heading(ODD.bold(), "No strategy is clean on this history."),
         Some(clean) => page.item(GOOD.bold(), "Clean on this history: ", &clean.join(", ")),
     }
@@ -54,10 +56,12 @@ fn follow(page: &mut Page, story: &Story, field: &Field) {
     page.heading(STRONG, if field.path.is_empty() { "the whole object" } else { field.path });
     let mut line = |label: &str, text: &str| page.item(PLAIN, &format!("  {label:<8}"), text);
     if let Some(Course { wanted, before, set_by, .. }) = &field.course {
+        if story.has_wants {
         line(
             "wanted",
             &if wanted.is_set() { describe_value(wanted) } else { "nothing: it is not in the manifest".into() },
         );
+        }
         let since = set_by.as_ref().map(|write| format!(", since {}", write.text)).unwrap_or_default();
         line("before", &format!("{}{since}", describe_value(before)));
     }
@@ -81,8 +85,8 @@ fn follow(page: &mut Page, story: &Story, field: &Field) {
             line("stored", &format!("{}, as before", describe_value(course.stored)))
         }
         (_, Some(course)) => line("stored", &describe_value(course.stored)),
-        (Some(write), None) => line("stored", if write.changed { "a change" } else { "no change" }),
-        (None, None) => {}
+        (Some(Mention { changed: Some(changed), .. }), None) => line("stored", if *changed { "a change" } else { "no change" }),
+        _ => {}
     }
     line("cause", field.cause);
 }

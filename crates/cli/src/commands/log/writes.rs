@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use reconcile_sim_journal::{Reader, Step, WriteFilter};
+use reconcile_sim_simulator::conduct::Effect;
 use reconcile_sim_simulator::inspect::Change;
 use serde_json::json;
 
@@ -60,8 +61,11 @@ fn write(page: &mut Page, step @ Step { write, .. }: &Step, field: Option<&str>)
     changes.retain(|change| !change.path.is_empty());
     let (style, outcome) = match &write.refusal {
         Some(refusal) => (BAD, format!(": refused with {}: {refusal}", write.status)),
-        None if !write.changed => (ODD, ": no-op".into()),
-        None if step.before.is_null() => (PLAIN, ": created".into()),
+        None if write.effect == Effect::NoOp => (ODD, ": no-op".into()),
+        None if write.status == 201 => (PLAIN, ": created".into()),
+        None if write.patch.is_null() && write.changed => (PLAIN, ": changed, and the log does not show how".into()),
+        None if write.patch.is_null() => (PLAIN, ": the log does not show its effect".into()),
+        None if step.before.is_null() && step.after.is_set() => (PLAIN, ": first seen".into()),
         None if step.after.is_null() => (PLAIN, ": deleted".into()),
         None if changes.is_empty() => (PLAIN, ": only managedFields or versions changed".into()),
         None => (PLAIN, String::new()),
@@ -92,7 +96,8 @@ fn json(step @ Step { write, .. }: &Step) -> serde_json::Value {
         "run": write.run, "seq": write.seq, "event": write.event, "reconcile": write.reconcile, "time": write.time,
         "manager": write.manager, "verb": write.verb.name(), "subresource": write.subresource,
         "object": JsonObject::from(&write.object), "status": write.status, "refusal": write.refusal,
-        "changed": write.changed, "request": write.request, "patch": write.patch,
+        "changed": (write.effect != Effect::Unknown).then_some(write.changed), "auditId": write.audit_id,
+        "request": write.request, "patch": write.patch,
         "changes": step.changes().into_iter().map(JsonChange::from).collect::<Vec<_>>(),
     })
 }

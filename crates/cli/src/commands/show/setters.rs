@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use reconcile_sim_apiserver::Verb;
 use reconcile_sim_journal::{Reader, Step, WriteFilter};
 use reconcile_sim_simulator::inspect;
 use reconcile_sim_tree::{FieldPath, Value};
@@ -37,7 +36,7 @@ pub(super) fn print(
     reader.walk_back(&WriteFilter { changed: true, ..filter }, usize::MAX, |step| {
         let before: BTreeMap<_, _> = inspect::leaves(&step.ty, &step.before).into_iter().collect();
         for (path, value) in unexplained.extract_if(.., |(path, value)| before.get(path) != Some(value)) {
-            let (seq, manager, spelled) = (step.write.seq, step.write.manager.clone(), path.to_string());
+            let (seq, manager, spelled) = (step.write.seq, setter(&step), path.to_string());
             fields.insert(path, Field { filled_in: is_filled_in(&step, &spelled), path: spelled, value, seq, manager });
         }
         if unexplained.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -49,12 +48,17 @@ pub(super) fn print(
     }
 }
 
+/// The first that a log shows of an older object is not that write's doing.
+fn setter(Step { write, before, .. }: &Step) -> String {
+    if before.is_null() && write.status != 201 { "(before the log)".into() } else { write.manager.clone() }
+}
+
 /// It can be told only from a request that is shaped like the object.
 fn is_filled_in(Step { write, ty, .. }: &Step, path: &str) -> bool {
-    let is_like_object = write.verb != Verb::JsonPatch && write.subresource.as_deref() != Some("scale");
+    let is_like_object = write.request.is_map() && write.subresource.as_deref() != Some("scale");
     let is_sent = |path: &str| !inspect::select(ty, &write.request, path).is_empty();
     let is_string_data = write.object.is_secret() && is_sent(&path.replacen(".data", ".stringData", 1));
-    is_like_object && write.request.is_map() && !is_sent(path) && !is_string_data
+    is_like_object && write.changed && !is_sent(path) && !is_string_data
 }
 
 fn text(fields: &[Field]) -> String {
