@@ -104,7 +104,13 @@ pub(crate) fn play(
 fn record(run: &Run, trace: &Trace, strategy: &Candidate, playing: &Playing) -> Record {
     let events = &trace.events_as_json();
     Record::new(
-        Origin { trace: &trace.name, strategy: Some(&strategy.name), kubernetes: playing.recording.kubernetes, events },
+        Origin {
+            trace: &trace.name,
+            strategy: Some(&strategy.name),
+            writer: None,
+            kubernetes: playing.recording.kubernetes,
+            events,
+        },
         run,
     )
 }

@@ -54,13 +54,18 @@ pub(crate) fn progress(label: &'static str, length: u64) -> ProgressBar {
 
 /// The same for bytes, of which a pipe does not say how many will come.
 pub(crate) fn byte_progress(label: &'static str, length: Option<u64>) -> ProgressBar {
-    let template = if length.is_some() { "{msg} {wide_bar} {bytes}/{total_bytes} {elapsed}" } else { "{msg} {bytes} {elapsed}" };
+    let template =
+        if length.is_some() { "{msg} {wide_bar} {bytes}/{total_bytes} {elapsed}" } else { "{msg} {bytes} {elapsed}" };
     bar(label, length, template)
 }
 
 fn bar(label: &'static str, length: Option<u64>, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the template is valid");
-    length.map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style).with_message(label).with_finish(ProgressFinish::AndClear)
+    length
+        .map_or_else(ProgressBar::no_length, ProgressBar::new)
+        .with_style(style)
+        .with_message(label)
+        .with_finish(ProgressFinish::AndClear)
 }
 
 pub(crate) fn warning(message: impl Display) {

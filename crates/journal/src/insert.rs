@@ -7,9 +7,16 @@ use crate::record::{Body, Record, RemarkRow};
 /// Returns the run's number.
 pub(crate) fn run(transaction: &Transaction, record: &Record) -> Result<i64> {
     let Record { trace, strategy, writer, kubernetes, fixed_point, reads, dry_runs, history, .. } = record;
-    let run = transaction
-        .prepare_cached("INSERT INTO run VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?
-        .insert(params![trace, strategy, writer, kubernetes, fixed_point, reads, dry_runs, history])?;
+    let run = transaction.prepare_cached("INSERT INTO run VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?.insert(params![
+        trace,
+        strategy,
+        writer,
+        kubernetes,
+        fixed_point,
+        reads,
+        dry_runs,
+        history
+    ])?;
     rows(transaction, run, 0, record).map(|()| run)
 }
 
@@ -45,8 +52,8 @@ pub(crate) fn rows(transaction: &Transaction, run: i64, earlier_writes: usize, r
             body_ids[write.patch],
             write.snapshot.map(|snapshot| body_ids[snapshot]),
             write.time.as_deref(),
-write.writer.as_deref(),
-write.audit_id.as_deref(),
+            write.writer.as_deref(),
+            write.audit_id.as_deref(),
         ])?;
     }
     record.remarks.iter().try_for_each(|row| remark(transaction, run, row, &body_ids))

@@ -83,7 +83,9 @@ impl Batch {
     pub(crate) fn insert(&self, transaction: &Transaction, run: i64) -> rusqlite::Result<()> {
         insert::rows(transaction, run, 0, &self.record)?;
         let mut correct = transaction.prepare_cached("UPDATE write SET changed = ? WHERE run = ? AND seq = ?")?;
-        self.corrections.iter().try_for_each(|(seq, effect)| correct.execute(params![*effect == Effect::Changed, run, seq]).map(drop))
+        self.corrections
+            .iter()
+            .try_for_each(|(seq, effect)| correct.execute(params![*effect == Effect::Changed, run, seq]).map(drop))
     }
 }
 
@@ -99,14 +101,12 @@ impl Journal {
     /// Starts the run that holds all of a log's writes.
     pub fn begin_log<'a>(&'a mut self, trace: &'a str, kubernetes: &'a str) -> Result<LogEntry<'a>, Error> {
         let (path, origin) = (&self.path, Origin { trace, kubernetes, ..Origin::default() });
-        let connection = &mut self.connection;
-        let begin = || {
-            connection.pragma_update(None, "cache_size", -CACHE_KIB)?;
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        self.connection.pragma_update(None, "cache_size", -CACHE_KIB).map_err(Error::of_writing(path))?;
+        let entry = self.connection.transaction_with_behavior(TransactionBehavior::Immediate).and_then(|transaction| {
             let run = insert::run(&transaction, &Record::of_findings(origin, false, &[]))?;
             Ok(LogEntry { path, origin, transaction, run })
-        };
-        begin().map_err(Error::of_writing(path))
+        });
+        entry.map_err(Error::of_writing(path))
     }
 }
 
@@ -155,6 +155,8 @@ impl LogEntry<'_> {
                  namespace, name, status, refusal, changed, request, patch, snapshot, time, writer, audit_id
              FROM write WHERE run = ? AND seq = ?",
         )?;
-        seqs.iter().enumerate().try_for_each(|(new, old)| copy.execute(params![run, new, writer, self.run, old]).map(drop))
+        seqs.iter()
+            .enumerate()
+            .try_for_each(|(new, old)| copy.execute(params![run, new, writer, self.run, old]).map(drop))
     }
 }

@@ -100,7 +100,8 @@ impl Record {
         let mut bodies = Bodies::default();
         let events = origin.events.iter().map(|json| bodies.add_text(json.clone())).collect();
         let history = bodies.texts.iter().fold(Sha256::new(), |hash, event| hash.chain_update(event.sha256));
-        let writes = run.writes.iter().enumerate().map(|(seq, write)| write_row(seq, write, unsnapped, &mut bodies)).collect();
+        let writes =
+            run.writes.iter().enumerate().map(|(seq, write)| write_row(seq, write, unsnapped, &mut bodies)).collect();
         let findings = run.findings.iter().map(|finding| finding_row(finding, origin, &mut bodies));
         let remarks = findings.chain(run.notes.iter().map(note_row));
         Self {
@@ -160,8 +161,8 @@ fn write_row(seq: usize, write: &Write, unsnapped: &mut Unsnapped, bodies: &mut 
         patch: bodies.add(&if changed { patch(answer) } else { List::new().into() }),
         snapshot,
         time: None,
-writer: None,
-audit_id: None,
+        writer: None,
+        audit_id: None,
     }
 }
 

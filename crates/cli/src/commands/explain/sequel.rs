@@ -29,7 +29,7 @@ pub(super) fn tell(finding: &StoredRemark, all: &[Entry], proof: Option<&StoredW
         Some(Code::Fight) => {
             let rival = all.iter().find(|it| !it.write.by_operator && finding.proofs.contains(&it.write.seq));
             let rival = rival.map_or("another writer".into(), |entry| describe_write(&entry.write));
-            format!("It was undone by {rival}, which starts the next reconcile. {}", changes())
+            format!("The other side is {rival}, and each side's write wakes the other. {}", changes())
         }
         Some(Code::Rejected) => format!(
             "A refusal stores nothing, so the next reconcile sends the same request. {}",

@@ -103,7 +103,7 @@ impl<'a> Story<'a> {
             event: finding.event,
             object: (&finding.object).into(),
             heading: [finding.object.to_string(), describe_run(&run) + &event],
- has_wants: run.strategy.is_some(),
+            has_wants: run.strategy.is_some(),
             write: proof.map(Mention::from),
             fields: finding.fields.iter().enumerate().map(field).collect(),
             sequel: sequel::tell(finding, &entries, proof, later),

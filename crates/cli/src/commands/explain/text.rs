@@ -57,10 +57,10 @@ fn follow(page: &mut Page, story: &Story, field: &Field) {
     let mut line = |label: &str, text: &str| page.item(PLAIN, &format!("  {label:<8}"), text);
     if let Some(Course { wanted, before, set_by, .. }) = &field.course {
         if story.has_wants {
-        line(
-            "wanted",
-            &if wanted.is_set() { describe_value(wanted) } else { "nothing: it is not in the manifest".into() },
-        );
+            line(
+                "wanted",
+                &if wanted.is_set() { describe_value(wanted) } else { "nothing: it is not in the manifest".into() },
+            );
         }
         let since = set_by.as_ref().map(|write| format!(", since {}", write.text)).unwrap_or_default();
         line("before", &format!("{}{since}", describe_value(before)));
@@ -85,7 +85,9 @@ fn follow(page: &mut Page, story: &Story, field: &Field) {
             line("stored", &format!("{}, as before", describe_value(course.stored)))
         }
         (_, Some(course)) => line("stored", &describe_value(course.stored)),
-        (Some(Mention { changed: Some(changed), .. }), None) => line("stored", if *changed { "a change" } else { "no change" }),
+        (Some(Mention { changed: Some(changed), .. }), None) => {
+            line("stored", if *changed { "a change" } else { "no change" })
+        }
         _ => {}
     }
     line("cause", field.cause);

@@ -1,0 +1,95 @@
+//! Fights, and fields that are lost.
+
+use reconcile_sim_apiserver::{Subresource, Verb};
+use reconcile_sim_tree::{Value, tree};
+
+use crate::scene::{NONE, Scene, manifest};
+
+fn label(scene: &mut Scene) {
+    scene.patch("backup", tree!({"metadata": {"labels": {"backup": "daily"}}}));
+}
+
+#[test]
+fn both_sides_of_a_fight_get_the_finding_even_through_scale() {
+    let mut scene = Scene::new();
+    for round in 0..5 {
+        assert_eq!(scene.findings(), NONE, "round {round}");
+        scene.send("scaler", Verb::MergePatch, Some(Subresource::Scale), tree!({"spec": {"replicas": 3}}));
+        scene.patch("operator", tree!({"spec": {"replicas": 1}}));
+    }
+    assert_eq!(scene.findings(), ["operator fight 5 .spec.replicas", "scaler fight 5 .spec.replicas"]);
+}
+
+#[test]
+fn taking_turns_with_new_values_is_no_fight() {
+    let mut scene = Scene::new();
+    for (count, writer) in (2..20).zip(["scaler", "operator"].into_iter().cycle()) {
+        scene.patch(writer, tree!({"spec": {"replicas": count}}));
+    }
+    assert_eq!(scene.findings(), NONE);
+}
+
+#[test]
+fn a_loss_is_clobbered_until_it_turns_out_to_be_a_fight() {
+    let mut scene = Scene::new();
+    for round in 0..5 {
+        label(&mut scene);
+        scene.send("operator", Verb::Update, None, manifest());
+        if round == 0 {
+            assert_eq!(scene.findings(), ["operator clobbered 1 .metadata.labels.backup"]);
+        }
+    }
+    assert_eq!(scene.findings(), ["backup fight 5 .metadata.labels", "operator fight 5 .metadata.labels"]);
+}
+
+#[test]
+fn a_field_from_before_the_log_belongs_to_its_manager() {
+    let mut scene = Scene::new();
+    label(&mut scene);
+    scene.patch("operator", tree!({"metadata": {"labels": {"own": "x"}}}));
+    scene.rotate();
+    scene.send("operator", Verb::Update, None, manifest());
+    assert_eq!(scene.findings(), NONE, "there is no earlier image");
+
+    label(&mut scene);
+    scene.patch("operator", tree!({"metadata": {"labels": {"own": "x"}}}));
+    scene.rotate();
+    scene.patch_status("controller", tree!({"replicas": 1}));
+    scene.send("operator", Verb::Update, None, manifest());
+    assert_eq!(scene.findings(), ["operator clobbered 1 .metadata.labels.backup"]);
+}
+
+#[test]
+fn a_finalizer_may_be_removed_only_from_an_object_that_is_being_deleted() {
+    let findings = |is_deleted| {
+        let mut scene = Scene::new();
+        scene.patch("backup", tree!({"metadata": {"finalizers": ["a.example/x", "a.example/y"]}}));
+        if is_deleted {
+            scene.send("user", Verb::Delete, None, Value::Null);
+        }
+        scene.edit("operator", |live| live.set("metadata.finalizers", tree!(["a.example/y"])));
+        scene.findings()
+    };
+    assert_eq!(findings(true), NONE);
+    assert_eq!(findings(false), [r#"operator clobbered 1 .metadata.finalizers[="a.example/x"]"#]);
+}
+
+#[test]
+fn a_default_a_flag_set_to_false_and_a_count_in_the_status_are_no_loss() {
+    let mut scene = Scene::new();
+    scene.patch("user", tree!({"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}, "paused": true}}));
+    scene.patch("operator", tree!({"spec": {"paused": false}}));
+    scene.patch_status("controller", tree!({"replicas": 2}));
+    scene.patch_status("operator", tree!({"replicas": null}));
+    assert_eq!(scene.findings(), NONE);
+}
+
+#[test]
+fn nobody_is_blamed_for_what_a_write_outside_the_log_did() {
+    let mut scene = Scene::new();
+    label(&mut scene);
+    scene.patch("backup", tree!({"metadata": {"labels": null}}));
+    scene.lose_last();
+    scene.edit("operator", |live| live.set("spec.replicas", 2_i64));
+    assert_eq!(scene.findings(), NONE);
+}
