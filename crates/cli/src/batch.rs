@@ -11,9 +11,8 @@ use reconcile_sim_simulator::Run;
 use reconcile_sim_simulator::strategy::{Broken, Candidate};
 
 use crate::error::Error;
-use crate::known::Baseline;
 use crate::options::{Playing, Reporting};
-use crate::report::{Report, RunReport, TraceReport};
+use crate::report::{Known, Report, RunReport, TraceReport};
 use crate::{Outcome, terminal};
 
 /// Runs go in waves, so that no more than two waves' rows are in memory: one being played, and one being stored.
@@ -34,21 +33,13 @@ pub(crate) fn judge(
     playing: &Playing,
     reporting: &Reporting,
 ) -> Result<Outcome, Error> {
-    let read = if reporting.update_baseline { Baseline::read_if_present } else { Baseline::read };
-    let baseline = reporting.baseline.as_deref().map(|path| read(path).map(|baseline| (path, baseline))).transpose()?;
+    let known = Known::read(reporting)?;
     let strategies = playing.choice.candidates();
     let lineups: Vec<_> = traces.iter().map(|trace| (trace, strategies.as_slice())).collect();
     let played = play(&lineups, playing, reporting)?;
     let mut report = Report::new(played, origins, playing.choice.is_named(), playing.recording.journal_path());
     report.read_from(files);
-    report.leave_out(&reporting.ignore);
-    if let Some((path, mut baseline)) = baseline {
-        if reporting.update_baseline {
-            report.update(&mut baseline);
-            baseline.write(path)?;
-        }
-        report.leave_out_known(&baseline);
-    }
+    report.leave_out(known)?;
     report.print(reporting.format)?;
     Ok(if report.failures().next().is_none() { Outcome::Passed } else { Outcome::Failed })
 }

@@ -15,7 +15,7 @@ use reconcile_sim_tree::Value;
 use crate::error::Error;
 use crate::known::Ignore;
 use crate::options::{Playing, ReportFormat, Reporting};
-use crate::report::{FuzzReport, Report};
+use crate::report::{FuzzReport, Known, Report};
 use crate::{Outcome, batch, terminal};
 
 /// Generate histories, and shrink each distinct failure to a small trace
@@ -134,6 +134,6 @@ fn replay(outcome: &fuzz::Outcome, candidates: &[Candidate], arguments: &Argumen
     let reporting = Reporting { format, ignore, baseline: None, update_baseline: false, show_secrets };
     let traces = batch::play(&lineups.collect::<Vec<_>>(), playing, &reporting)?;
     let mut report = Report::new(traces, None, playing.choice.is_named(), playing.recording.journal_path());
-    report.leave_out(&reporting.ignore);
+    report.leave_out(Known::read(&reporting)?)?;
     Ok(report)
 }

@@ -20,9 +20,10 @@ pub(crate) struct Baseline {
 /// One field of a finding. It has no line, event or cause, since those change when nothing that matters has.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Entry {
-    /// Absent under `sim check`, whose files are named anew with each release.
+    /// Absent under `sim check` and `sim audit`, whose files are named anew with each release or day.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) trace: Option<String>,
+    /// Or the writer.
     pub(crate) strategy: String,
     pub(crate) code: String,
     pub(crate) kind: String,

@@ -1,6 +1,7 @@
 //! `--format json`. People script against these keys, so they only ever grow.
 
 use reconcile_sim_apiserver::Target;
+use reconcile_sim_replay as replay;
 use reconcile_sim_simulator::FieldReport;
 use reconcile_sim_tree::Value;
 use serde::Serialize;
@@ -33,7 +34,7 @@ struct Run<'a> {
 }
 
 #[derive(Serialize)]
-struct Remark<'a> {
+pub(super) struct Remark<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<&'a str>,
     code: &'a str,
@@ -44,7 +45,7 @@ struct Remark<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Object<'a> {
+pub(super) struct Object<'a> {
     api_version: &'a str,
     kind: &'a str,
     namespace: &'a str,
@@ -78,8 +79,8 @@ impl<'a> From<&'a Report> for Document<'a> {
 
 impl<'a> Run<'a> {
     fn new(report: &Report, trace: &'a str, run: &'a RunReport) -> Self {
-        let findings = run.findings.iter().map(|it| Remark::new(report, it.code.name(), it));
-        let notes = run.notes.iter().map(|it| Remark::new(report, it.code.name(), it));
+        let findings = run.findings.iter().map(|it| Remark::located(report, it.code.name(), it));
+        let notes = run.notes.iter().map(|it| Remark::located(report, it.code.name(), it));
         Self {
             trace,
             strategy: &run.strategy,
@@ -97,22 +98,32 @@ impl<'a> Run<'a> {
 }
 
 impl<'a> Remark<'a> {
-    fn new<C>(report: &Report, code: &'a str, remark: &'a remark::Remark<C>) -> Self {
+    fn located<C>(report: &Report, code: &'a str, remark: &'a remark::Remark<C>) -> Self {
+        let locate = |field: &_| report.locate(&remark.object, remark.event, field);
+        Self::new(code, remark, locate)
+    }
+
+    pub(super) fn new<C, E>(code: &'a str, remark: &'a remark::Remark<C, E>, locate: impl Fn(&FieldReport) -> Option<replay::Location>) -> Self {
         let &remark::Remark { ref id, event, ref object, ref fields, .. } = remark;
-        let Target { api_version, kind, namespace, name } = object;
         let fields = fields.iter().map(|field @ FieldReport { path, cause, fix, value, .. }| Field {
             path: path.to_string(),
             cause,
             fix,
             value: value.as_ref(),
-            location: report.locate(object, event, field).map(|at| Location { file: at.file.into(), line: at.line }),
+            location: locate(field).map(|at| Location { file: at.file.into(), line: at.line }),
         });
         Self {
             id: id.as_deref(),
             code,
             event,
-            object: Object { api_version, kind, namespace, name },
+            object: object.into(),
             fields: fields.collect(),
         }
+    }
+}
+
+impl<'a> From<&'a Target> for Object<'a> {
+    fn from(Target { api_version, kind, namespace, name }: &'a Target) -> Self {
+        Self { api_version, kind, namespace, name }
     }
 }

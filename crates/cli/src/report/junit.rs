@@ -2,7 +2,7 @@
 
 use std::io;
 
-use quick_xml::Writer;
+use quick_xml::{ElementWriter, Writer};
 use quick_xml::events::{BytesCData, BytesDecl, Event};
 
 use super::outline::{Case, Item, Outline, Suite};
@@ -14,6 +14,9 @@ type Xml = Writer<Vec<u8>>;
 
 /// The name of the case that stands for a suite whose cases fail together.
 const TOGETHER: &str = "at least one is clean";
+
+/// The name of the skipped case that holds a suite's caveats.
+const UNJUDGED: &str = "what the input cannot show";
 
 pub(super) fn render(outline: &Outline) -> String {
     let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);
@@ -34,11 +37,13 @@ fn group(
     suites: &[Suite],
     content: impl FnOnce(&mut Xml) -> io::Result<()>,
 ) -> io::Result<()> {
-    let tests: usize = suites.iter().map(|suite| suite.cases.len() + usize::from(suite.failure.is_some())).sum();
+    let skipped = suites.iter().filter(|suite| !suite.caveats.is_empty()).count();
+    let judged: usize = suites.iter().map(|suite| suite.cases.len() + usize::from(suite.failure.is_some())).sum();
+    let (tests, skipped) = (judged + skipped, (skipped > 0).then(|| skipped.to_string()));
     let failures = suites.iter().flat_map(Suite::failures).count();
     let attributes =
         [("name", &*legal(name)), ("tests", &tests.to_string()), ("failures", &failures.to_string()), ("errors", "0")];
-    xml.create_element(tag).with_attributes(attributes).write_inner_content(content).map(drop)
+    xml.create_element(tag).with_attributes(attributes).with_attributes(skipped.as_deref().map(|count| ("skipped", count))).write_inner_content(content).map(drop)
 }
 
 fn suite(xml: &mut Xml, suite: &Suite) -> io::Result<()> {
@@ -47,10 +52,19 @@ fn suite(xml: &mut Xml, suite: &Suite) -> io::Result<()> {
             let lines = [it.summary.clone()].into_iter().chain(it.items.iter().flat_map(lines));
             case(xml, suite, &it.name, it.items.first(), it.failure.as_deref(), lines)?;
         }
+        if !suite.caveats.is_empty() {
+            caveats(xml, suite)?;
+        }
         let Some(failure) = &suite.failure else { return Ok(()) };
         let first = suite.cases.iter().find_map(|case| case.items.first());
         case(xml, suite, TOGETHER, first, Some(failure), suite.cases.iter().map(in_brief))
     })
+}
+
+fn caveats(xml: &mut Xml, suite: &Suite) -> io::Result<()> {
+    let content = |xml: &mut Xml| text(xml.create_element("skipped"), suite.caveats.iter().cloned());
+    let attributes = [("classname", &*legal(&suite.name)), ("name", UNJUDGED)];
+    xml.create_element("testcase").with_attributes(attributes).write_inner_content(content).map(drop)
 }
 
 /// A case has room for one place in a file, so it gets that of its `first` item.
@@ -70,17 +84,21 @@ fn case(
         ("line", detail.and_then(|detail| detail.line).map(|line| line.to_string())),
     ];
     let known = attributes.iter().filter_map(|(key, value)| Some((*key, value.as_deref()?)));
-    let text = lines.map(|line| legal(&line)).collect::<Vec<_>>().join("\n");
     let content = |xml: &mut Xml| {
         let element = match failure {
             Some(message) => xml.create_element("failure").with_attribute(("message", &*legal(message))),
             None => xml.create_element("system-out"),
         };
+        text(element, lines)
+    };
+    xml.create_element("testcase").with_attributes(known).write_inner_content(content).map(drop)
+}
+
+fn text(element: ElementWriter<Vec<u8>>, lines: impl Iterator<Item = String>) -> io::Result<()> {
+    let text = lines.map(|line| legal(&line)).collect::<Vec<_>>().join("\n");
         // Some readers drop the entities in an element's text, and causes are full of quotes.
         let sections = |xml: &mut Xml| BytesCData::escaped(&text).try_for_each(|it| xml.write_event(Event::CData(it)));
         element.write_inner_content(sections).map(drop)
-    };
-    xml.create_element("testcase").with_attributes(known).write_inner_content(content).map(drop)
 }
 
 fn lines(item: &Item) -> Vec<String> {

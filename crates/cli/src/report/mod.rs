@@ -1,5 +1,6 @@
 //! What a command found, as plain data that every format is rendered from.
 
+pub(crate) mod conduct;
 mod explain;
 mod fuzz;
 mod json;
@@ -12,11 +13,12 @@ mod remark;
 mod text;
 mod verdict;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub(crate) use fuzz::FuzzReport;
 pub(crate) use json::JSON_VERSION;
+pub(crate) use known::Known;
 pub(crate) use page::{Column, Page};
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_replay::{Location, Origins, Trace};
@@ -24,7 +26,7 @@ use reconcile_sim_simulator::strategy::Candidate;
 use reconcile_sim_simulator::{Code, Event, FieldReport, NoteCode, Run};
 
 use self::remark::Remark;
-use self::text::counted;
+use self::known::LeftOut;
 use crate::error::Error;
 use crate::options::{ReportFormat, Reporting};
 use crate::terminal;
@@ -35,8 +37,7 @@ pub(crate) struct Report {
     /// Only a report on manifests has them.
     origins: Option<Origins>,
     strategies_were_named: bool,
-    /// How many fields the baseline lists for these runs that are no longer found.
-    mended: usize,
+    left_out: LeftOut,
     /// Where the runs were kept, if they were.
     journal: Option<PathBuf>,
 }
@@ -73,7 +74,7 @@ impl Report {
         strategies_were_named: bool,
         journal: Option<&Path>,
     ) -> Self {
-        Self { traces, origins, strategies_were_named, mended: 0, journal: journal.map(Into::into) }
+        Self { traces, origins, strategies_were_named, left_out: LeftOut::default(), journal: journal.map(Into::into) }
     }
 
     /// Gives each trace its file.
@@ -91,15 +92,10 @@ impl Report {
 
     /// What a reader must know to weigh the verdict.
     fn asides(&self) -> Vec<String> {
-        let ignored: usize = self.runs().map(|run| run.ignored.len()).sum();
-        let known = (ignored > 0).then(|| format!("Left out as known: {}.", counted(ignored, "finding")));
-        let mended = (self.mended > 0).then(|| {
-            format!("No longer found: {} of the baseline. --update-baseline drops them.", counted(self.mended, "line"))
-        });
         let unnamed = (self.origins.is_some() && !self.strategies_were_named).then(|| {
             "No strategy was named, so status 0 means only that some strategy is clean. Name your tool's with --strategy.".into()
         });
-        [known, mended, unnamed].into_iter().flatten().collect()
+        self.left_out.asides().chain(unnamed).collect()
     }
 
     /// The command for the worst finding of the first failure. A lone trace has its findings told even if it passes.
@@ -173,3 +169,17 @@ impl RunReport {
 fn worst<'a>(runs: impl IntoIterator<Item = &'a RunReport>) -> Option<&'a Remark<Code>> {
     runs.into_iter().flat_map(|run| &run.findings).min_by_key(|finding| finding.code)
 }
+
+/// In the order in which each key first shows.
+fn grouped<T, K: Ord>(members: impl Iterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+    let (mut groups, mut places) = (Vec::new(), BTreeMap::new());
+    for member in members {
+        let place = *places.entry(key(&member)).or_insert_with(|| {
+            groups.push(Vec::new());
+            groups.len() - 1
+        });
+        groups[place].push(member);
+    }
+    groups
+}
+

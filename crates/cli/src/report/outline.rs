@@ -22,6 +22,10 @@ pub(super) struct Suite {
     /// Why the cases fail together, although none has to pass by itself.
     pub(super) failure: Option<String>,
     pub(super) cases: Vec<Case>,
+    /// Whether the cases are writers, in an order that a format must keep.
+    pub(super) is_ranked: bool,
+    /// Sentences about what could not be judged.
+    pub(super) caveats: Vec<String>,
 }
 
 /// Whatever was judged on that input.
@@ -94,6 +98,7 @@ impl Report {
             name: trace.name.clone(),
             failure: self.failure_of_all(trace).map(|failure| failure.to_string()),
             cases: trace.runs.iter().map(|run| self.case(trace, run)).collect(),
+is_ranked: false, caveats: Vec::new(),
         }
     }
 

@@ -13,4 +13,4 @@ mod tally;
 pub use case::{Case, Observed};
 pub use offence::{Offence, is_fixed_point};
 pub use sighting::{Action, Effect, Seen, Sighting, is_judged};
-pub use tally::{Tallies, Tally};
+pub use tally::{Stream, Tallies, Tally};

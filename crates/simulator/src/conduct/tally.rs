@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use reconcile_sim_apiserver::Target;
 use reconcile_sim_tree::Text;
 
-use super::{Effect, Offence, Seen};
+use super::streak::REPEATS;
+use super::{Action, Effect, Offence, Seen};
 use crate::Code;
 
 /// By writer. The empty name stands for those that are not known.
@@ -29,10 +31,39 @@ pub struct Tally {
     pub looped: usize,
     /// The accepted writes that come without the object, by kind.
     pub bodiless: BTreeMap<Text, usize>,
+    /// The patches among them, by object. Nothing tells what they did.
+    pub blind_patches: BTreeMap<Target, Stream>,
     /// How many come from a watch.
     pub watched: usize,
     /// The times of the first and the last.
     pub span: Option<(Timestamp, Timestamp)>,
+}
+
+/// Some writes, and when.
+#[derive(Debug, Clone, Copy)]
+pub struct Stream {
+    /// How many.
+    pub count: usize,
+    first: Timestamp,
+    last: Timestamp,
+}
+
+impl Stream {
+    /// Both as one.
+    #[must_use]
+    pub fn join(self, other: Self) -> Self {
+        Self { count: self.count + other.count, first: self.first.min(other.first), last: self.last.max(other.last) }
+    }
+
+    /// Whether there are enough for a finding, if they all were faulty.
+    pub fn is_repetitive(&self) -> bool {
+        self.count >= REPEATS
+    }
+
+    /// Writes a minute, if it went on for any time.
+    pub fn rate(&self) -> Option<f64> {
+        rate(self.count, self.first, self.last)
+    }
 }
 
 impl Tally {
@@ -70,6 +101,10 @@ impl Tallies {
         let is_deleted = after.is_null() && sighting.is(reconcile_sim_apiserver::Verb::Delete);
         if sighting.refusal.is_none() && sighting.response.is_null() && !is_deleted {
             *tally.bodiless.entry(sighting.target.kind.clone()).or_default() += 1;
+            if sighting.action == Action::Patch || sighting.is(reconcile_sim_apiserver::Verb::Apply) {
+                let patch = Stream { count: 1, first: sighting.time, last: sighting.time };
+                tally.blind_patches.entry(sighting.target.clone()).and_modify(|it| *it = it.join(patch)).or_insert(patch);
+            }
         }
     }
 

@@ -14,12 +14,19 @@ use super::text::{counted, harm};
 use super::verdict::listed;
 
 const MOST_FAILURES: usize = 20;
+const MOST_CAVEATS: usize = 15;
 const MOST_ROWS: usize = 30;
 
 pub(super) fn render(Outline { suites, asides, explain }: &Outline) -> String {
     let mut comment = Comment::default();
     verdict(&mut comment, suites);
-    table(&mut comment, suites);
+    match suites.as_slice() {
+        [suite] if suite.is_ranked => ranking(&mut comment, suite),
+        _ => table(&mut comment, suites),
+    }
+    // Before the findings, which may take all the room.
+    let caveats: Vec<_> = suites.iter().flat_map(|suite| &suite.caveats).collect();
+    comment.parts(caveats.iter().map(|caveat| format!("- {}\n", prose(caveat))), MOST_CAVEATS, "caveat");
     findings(&mut comment, suites);
     asides.iter().for_each(|aside| comment.paragraph(&prose(aside)));
     if let Some(command) = explain {
@@ -40,6 +47,14 @@ fn verdict(comment: &mut Comment, suites: &[Suite]) {
         _ => format!("- **Failed** on {}: {}\n", code(&suite.name), prose(why)),
     };
     comment.parts(failures.iter().map(line), MOST_FAILURES, "failure");
+}
+
+fn ranking(comment: &mut Comment, suite: &Suite) {
+    let row = |case: &Case| {
+        format!("| {} | {} | {} |\n", cell(&code(&case.name)), cell(&prose(&case.summary)), listed(&case.codes()))
+    };
+    comment.lead("| Writer | Outcome | Findings |\n|---|---|---|\n");
+    comment.parts(suite.cases.iter().map(row), MOST_ROWS, "table row");
 }
 
 /// The least harmful come first, and names that came out the same share a row.

@@ -1,8 +1,7 @@
 //! Tells a finding once, however many events and cases show it.
 
-use std::collections::BTreeMap;
-
 use super::inline::{code, prose};
+use crate::report::grouped;
 use crate::report::outline::{Item, Suite};
 use crate::report::text::counted;
 
@@ -30,19 +29,6 @@ pub(super) fn among<'a>(suites: &'a [Suite], failing: bool) -> Vec<Shared<'a>> {
     }
     shared.sort_by_key(|it| (it.first().code.is_none(), it.first().code));
     shared
-}
-
-/// In the order in which each key first shows.
-fn grouped<T, K: Ord>(members: impl Iterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
-    let (mut groups, mut places) = (Vec::new(), BTreeMap::new());
-    for member in members {
-        let place = *places.entry(key(&member)).or_insert_with(|| {
-            groups.push(Vec::new());
-            groups.len() - 1
-        });
-        groups[place].push(member);
-    }
-    groups
 }
 
 impl Shared<'_> {

@@ -36,7 +36,7 @@ pub(super) fn fold<'a, C: Copy + Ord + 'a>(
 ) -> Vec<Group<'a, C>> {
     let mut by_mechanism: BTreeMap<(C, Reason, &str), Vec<Sighting>> = BTreeMap::new();
     let mut seen = BTreeSet::new();
-    for (strategy, Remark { id, code, event, object, fields }) in remarks {
+    for (strategy, Remark { id, code, event, object, fields, .. }) in remarks {
         for field in fields {
             let mechanism = (*code, field.reason, strategy);
             if seen.insert((mechanism, object, &field.path)) {
