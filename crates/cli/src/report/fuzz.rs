@@ -155,7 +155,8 @@ impl<'a> FuzzReport<'a> {
             name: "generated histories".into(),
             failure: (!self.strategies_were_named && !self.has_passed()).then(|| NONE_IS_CLEAN.into()),
             cases: self.strategies.iter().map(case).collect(),
-is_ranked: false, caveats: Vec::new(),
+            is_ranked: false,
+            caveats: Vec::new(),
         };
         Outline { suites: vec![suite], asides: vec![self.total()], explain: self.explain() }
     }

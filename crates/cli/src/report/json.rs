@@ -103,7 +103,11 @@ impl<'a> Remark<'a> {
         Self::new(code, remark, locate)
     }
 
-    pub(super) fn new<C, E>(code: &'a str, remark: &'a remark::Remark<C, E>, locate: impl Fn(&FieldReport) -> Option<replay::Location>) -> Self {
+    pub(super) fn new<C, E>(
+        code: &'a str,
+        remark: &'a remark::Remark<C, E>,
+        locate: impl Fn(&FieldReport) -> Option<replay::Location>,
+    ) -> Self {
         let &remark::Remark { ref id, event, ref object, ref fields, .. } = remark;
         let fields = fields.iter().map(|field @ FieldReport { path, cause, fix, value, .. }| Field {
             path: path.to_string(),
@@ -112,13 +116,7 @@ impl<'a> Remark<'a> {
             value: value.as_ref(),
             location: locate(field).map(|at| Location { file: at.file.into(), line: at.line }),
         });
-        Self {
-            id: id.as_deref(),
-            code,
-            event,
-            object: object.into(),
-            fields: fields.collect(),
-        }
+        Self { id: id.as_deref(), code, event, object: object.into(), fields: fields.collect() }
     }
 }
 

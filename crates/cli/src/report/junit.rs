@@ -2,8 +2,8 @@
 
 use std::io;
 
-use quick_xml::{ElementWriter, Writer};
 use quick_xml::events::{BytesCData, BytesDecl, Event};
+use quick_xml::{ElementWriter, Writer};
 
 use super::outline::{Case, Item, Outline, Suite};
 use super::remark::tagged;
@@ -43,7 +43,11 @@ fn group(
     let failures = suites.iter().flat_map(Suite::failures).count();
     let attributes =
         [("name", &*legal(name)), ("tests", &tests.to_string()), ("failures", &failures.to_string()), ("errors", "0")];
-    xml.create_element(tag).with_attributes(attributes).with_attributes(skipped.as_deref().map(|count| ("skipped", count))).write_inner_content(content).map(drop)
+    xml.create_element(tag)
+        .with_attributes(attributes)
+        .with_attributes(skipped.as_deref().map(|count| ("skipped", count)))
+        .write_inner_content(content)
+        .map(drop)
 }
 
 fn suite(xml: &mut Xml, suite: &Suite) -> io::Result<()> {
@@ -96,9 +100,9 @@ fn case(
 
 fn text(element: ElementWriter<Vec<u8>>, lines: impl Iterator<Item = String>) -> io::Result<()> {
     let text = lines.map(|line| legal(&line)).collect::<Vec<_>>().join("\n");
-        // Some readers drop the entities in an element's text, and causes are full of quotes.
-        let sections = |xml: &mut Xml| BytesCData::escaped(&text).try_for_each(|it| xml.write_event(Event::CData(it)));
-        element.write_inner_content(sections).map(drop)
+    // Some readers drop the entities in an element's text, and causes are full of quotes.
+    let sections = |xml: &mut Xml| BytesCData::escaped(&text).try_for_each(|it| xml.write_event(Event::CData(it)));
+    element.write_inner_content(sections).map(drop)
 }
 
 fn lines(item: &Item) -> Vec<String> {

@@ -40,7 +40,11 @@ impl<'a> Known<'a> {
     pub(crate) fn read(reporting: &'a Reporting) -> Result<Self, Error> {
         let read = if reporting.update_baseline { Baseline::read_if_present } else { Baseline::read };
         let baseline = reporting.baseline.as_deref().map(|path| read(path).map(|baseline| (path, baseline)));
-        Ok(Self { rules: &reporting.ignore, baseline: baseline.transpose()?, updates_baseline: reporting.update_baseline })
+        Ok(Self {
+            rules: &reporting.ignore,
+            baseline: baseline.transpose()?,
+            updates_baseline: reporting.update_baseline,
+        })
     }
 
     /// What the baseline holds for other runs stays when it is updated.

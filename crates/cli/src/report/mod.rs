@@ -25,8 +25,8 @@ use reconcile_sim_replay::{Location, Origins, Trace};
 use reconcile_sim_simulator::strategy::Candidate;
 use reconcile_sim_simulator::{Code, Event, FieldReport, NoteCode, Run};
 
-use self::remark::Remark;
 use self::known::LeftOut;
+use self::remark::Remark;
 use crate::error::Error;
 use crate::options::{ReportFormat, Reporting};
 use crate::terminal;
@@ -182,4 +182,3 @@ fn grouped<T, K: Ord>(members: impl Iterator<Item = T>, key: impl Fn(&T) -> K) -
     }
     groups
 }
-

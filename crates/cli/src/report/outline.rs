@@ -98,7 +98,8 @@ impl Report {
             name: trace.name.clone(),
             failure: self.failure_of_all(trace).map(|failure| failure.to_string()),
             cases: trace.runs.iter().map(|run| self.case(trace, run)).collect(),
-is_ranked: false, caveats: Vec::new(),
+            is_ranked: false,
+            caveats: Vec::new(),
         }
     }
 

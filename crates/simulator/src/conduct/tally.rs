@@ -103,7 +103,11 @@ impl Tallies {
             *tally.bodiless.entry(sighting.target.kind.clone()).or_default() += 1;
             if sighting.action == Action::Patch || sighting.is(reconcile_sim_apiserver::Verb::Apply) {
                 let patch = Stream { count: 1, first: sighting.time, last: sighting.time };
-                tally.blind_patches.entry(sighting.target.clone()).and_modify(|it| *it = it.join(patch)).or_insert(patch);
+                tally
+                    .blind_patches
+                    .entry(sighting.target.clone())
+                    .and_modify(|it| *it = it.join(patch))
+                    .or_insert(patch);
             }
         }
     }

@@ -86,7 +86,8 @@ fn nameless(writers: &[Writer]) -> Option<Gap> {
 impl Gap {
     pub(super) fn told(&self) -> String {
         let codes = self.codes.iter().map(|code| code.name()).collect::<Vec<_>>().join(", ");
-        let kinds = if self.kinds.is_empty() { String::new() } else { format!(" in {}", some_of(&self.kinds, MOST_KINDS)) };
+        let kinds =
+            if self.kinds.is_empty() { String::new() } else { format!(" in {}", some_of(&self.kinds, MOST_KINDS)) };
         format!("{codes}{kinds}: {}. {}.", self.reason, self.remedy)
     }
 }
@@ -105,7 +106,16 @@ impl<'a> Suspicion<'a> {
 
     pub(super) fn told(&self) -> String {
         let rate = self.rate().map(|rate| format!(" at {}", pace(rate))).unwrap_or_default();
-        let others = if self.objects > 1 { format!(" and {}", counted(self.objects - 1, "other object")) } else { String::new() };
-        format!("{} sent {} patches without bodies{rate} to {}{others}", self.writer.title(), self.patches.count, self.busiest)
+        let others = if self.objects > 1 {
+            format!(" and {}", counted(self.objects - 1, "other object"))
+        } else {
+            String::new()
+        };
+        format!(
+            "{} sent {} patches without bodies{rate} to {}{others}",
+            self.writer.title(),
+            self.patches.count,
+            self.busiest
+        )
     }
 }

@@ -40,7 +40,11 @@ fn ranking(page: &mut Page, report: &ConductReport) {
     let span = spans().map(|(first, _)| first).min().zip(spans().map(|(_, last)| last).max());
     let when = span.map(|(first, last)| format!(", {}", period(first, last))).unwrap_or_default();
     let writes = counted(report.writers.iter().map(|writer| writer.tally.writes).sum(), "write");
-    page.item(STRONG, &format!("{}: ", report.name), &format!("{writes} by {}{when}", counted(report.writers.len(), "writer")));
+    page.item(
+        STRONG,
+        &format!("{}: ", report.name),
+        &format!("{writes} by {}{when}", counted(report.writers.len(), "writer")),
+    );
     page.gap();
 
     let columns = [
