@@ -69,6 +69,7 @@ oracles shared="../shared": build
     if [ -f "{{ shared }}/oracle/replay-check" ]; then \
         python3 "{{ shared }}/oracle/replay-check" target/release/sim "{{ shared }}"/traces/{core,field}/*.json && \
         python3 "{{ shared }}/oracle/inputs-check" target/release/sim "{{ shared }}/inputs" && \
+        python3 "{{ shared }}/oracle/audit-check" target/release/sim "{{ shared }}/audit" && \
         {{ just_executable() }} served python3 "{{ shared }}/oracle/conformance" check "{{ shared }}"/conformance/*.jsonl; \
     else \
         echo "Skipped: no recordings in {{ shared }}"; \
@@ -104,6 +105,10 @@ bench: build
 # Measure only how reading one object grows with the journal
 bench-journal: build
     cargo xtask bench-journal target/release/sim
+
+# Measure only sim audit on 1 GB of log (needs jq and script on PATH)
+bench-audit: build
+    cargo xtask bench-audit target/release/sim
 
 # Generate the schema table (needs kube-apiserver, etcd and openssl on PATH)
 schema:

@@ -1,5 +1,6 @@
 //! The binary as a user runs it, the snapshots of the traces, and the properties.
 
+mod audit;
 mod bad_input;
 mod check;
 mod explain;

@@ -23,6 +23,7 @@ use clap::Parser;
 enum Command {
     Replay(commands::replay::Arguments),
     Check(commands::check::Arguments),
+    Audit(commands::audit::Arguments),
     Fuzz(commands::fuzz::Arguments),
     Log(commands::log::Arguments),
     Show(commands::show::Arguments),
@@ -50,6 +51,7 @@ pub fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Replay(arguments) => commands::replay::run(&arguments),
         Command::Check(arguments) => commands::check::run(&arguments),
+        Command::Audit(arguments) => commands::audit::run(&arguments),
         Command::Fuzz(arguments) => commands::fuzz::run(&arguments),
         Command::Log(arguments) => commands::log::run(&arguments),
         Command::Show(arguments) => commands::show::run(&arguments),

@@ -7,6 +7,7 @@ pub mod generate;
 mod kinds;
 pub mod names;
 mod parts;
+pub mod recording;
 mod release;
 pub mod source;
 mod trace;

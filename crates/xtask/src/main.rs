@@ -15,6 +15,8 @@ enum Task {
     Bench(bench::Arguments),
     /// Measure only how reading one object grows with the journal. It needs no server.
     BenchJournal(bench::journal::Arguments),
+    /// Measure only `sim audit` beside jq. It needs no server.
+    BenchAudit(bench::journal::Arguments),
     /// Play histories under every strategy on the real server and the fake, and compare the runs.
     CrossCheck(cross_check::Arguments),
     /// Send generated requests to the real server and the fake, and compare their answers.
@@ -29,6 +31,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(arguments) => bench::run(&arguments),
         Task::BenchJournal(arguments) => bench::journal::run(&arguments.sim),
+        Task::BenchAudit(arguments) => bench::audit::run(&arguments.sim),
         Task::CrossCheck(arguments) => cross_check::run(&arguments),
         Task::Differential(arguments) => differential::run(&arguments),
         Task::Schema => schema::print(),

@@ -1,5 +1,6 @@
 //! One module for each subcommand.
 
+pub(crate) mod audit;
 pub(crate) mod check;
 pub(crate) mod completions;
 pub(crate) mod explain;

@@ -1,6 +1,7 @@
 //! Judging writers by their writes alone, as a log or a server saw them. Nobody says what was wanted, so a fault shows
 //! only by being repeated, or by what it destroys.
 
+mod author;
 mod case;
 mod causes;
 mod image;
@@ -10,6 +11,7 @@ mod sighting;
 mod streak;
 mod tally;
 
+pub use author::author_of_change;
 pub use case::{Case, Observed};
 pub use offence::{Offence, is_fixed_point};
 pub use sighting::{Action, Effect, Seen, Sighting, is_judged};

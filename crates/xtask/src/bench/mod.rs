@@ -1,5 +1,6 @@
 //! Measures `sim` beside the real server in one run, and fails if a target is missed.
 
+pub(crate) mod audit;
 mod check;
 mod fuzz;
 pub(crate) mod journal;
@@ -23,9 +24,16 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(Arguments { sim, manifests }: &Arguments) -> Result<()> {
     // Every part runs, so that one missed target does not hide the other figures.
-    [replay::run(sim), writes::run(manifests), check::run(sim, manifests), fuzz::run(sim), journal::run(sim)]
-        .into_iter()
-        .collect()
+    [
+        replay::run(sim),
+        writes::run(manifests),
+        check::run(sim, manifests),
+        fuzz::run(sim),
+        journal::run(sim),
+        audit::run(sim),
+    ]
+    .into_iter()
+    .collect()
 }
 
 fn bundle(file: &Path) -> Result<Vec<Value>> {

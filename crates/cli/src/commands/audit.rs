@@ -1,0 +1,108 @@
+//! `sim audit`.
+
+use std::path::PathBuf;
+use std::sync::mpsc;
+
+use jiff::Timestamp;
+use reconcile_sim_apiserver::{Catalog, ObjectId};
+use reconcile_sim_journal::{Batch, Batcher};
+use reconcile_sim_replay::Diagnostic;
+use reconcile_sim_replay::recording::{Filter, Recording};
+use reconcile_sim_simulator::conduct::{Case, Tallies};
+
+use crate::error::Error;
+use crate::options::{self, Reporting};
+use crate::report::conduct::{self, Conduct};
+use crate::{Outcome, terminal};
+
+const BATCH_BYTES: usize = 4 << 20;
+
+/// Find the writers that misbehave in a cluster's audit logs or watch streams
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// An audit log, an export from EKS, GKE or AKS, or a watch stream; plain or gzipped; `-` is standard input
+    #[arg(value_name = "LOG", required = true)]
+    paths: Vec<PathBuf>,
+
+    /// Report only on this writer, as the report names it; repeatable
+    #[arg(long, value_name = "NAME")]
+    writer: Vec<String>,
+
+    /// Read only the writes in this namespace; repeatable
+    #[arg(long, short, value_name = "NAME")]
+    namespace: Vec<String>,
+
+    /// Read only the writes from this time on, such as 2026-01-31T09:00:00Z
+    #[arg(long, value_name = "TIME")]
+    since: Option<Timestamp>,
+
+    /// Read only the writes before this time
+    #[arg(long, value_name = "TIME")]
+    until: Option<Timestamp>,
+
+    #[command(flatten)]
+    recording: options::Recording,
+
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
+    let Arguments { paths, writer, namespace, since, until, recording, reporting } = arguments;
+    let log = &read(paths, &Filter { namespaces: namespace.clone(), since: *since, until: *until })?;
+    let conduct = match recording.open_journal()? {
+        None => judge(log, None)?,
+        Some(mut journal) => {
+            let mut entry = journal.begin_log(log.name(), recording.kubernetes)?;
+            let (store, batches) = mpsc::sync_channel(2);
+            let conduct = std::thread::scope(|scope| {
+                let judging = scope.spawn(move || judge(log, Some(&store)));
+                batches.into_iter().try_for_each(|batch| entry.add(&batch))?;
+                Ok::<_, Error>(judging.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
+            })?;
+            entry.finish(&conduct.offences)?;
+            conduct
+        }
+    };
+    conduct::judge(conduct, writer, reporting, recording.journal_path())
+}
+
+/// Reads logs with a progress bar, and prints their warnings.
+pub(super) fn read(paths: &[PathBuf], filter: &Filter) -> Result<Recording, Diagnostic> {
+    let size = |path: &PathBuf| path.metadata().ok().filter(std::fs::Metadata::is_file).map(|file| file.len());
+    let bar = terminal::byte_progress("reading", paths.iter().map(size).sum());
+    let log = Recording::read(paths, filter, &mut |bytes| bar.inc(bytes))?;
+    drop(bar);
+    log.warnings().iter().for_each(terminal::warning);
+    Ok(log)
+}
+
+/// One object at a time, so that memory does not grow with their number. It stops early if `store` fails.
+fn judge(log: &Recording, store: Option<&mpsc::SyncSender<Batch>>) -> Result<Conduct, Diagnostic> {
+    let bar = terminal::progress("judging", log.writes() as u64);
+    let (catalog, mut batcher) = (Catalog::built_in(), Batcher::default());
+    let (mut offences, mut tallies) = (Vec::new(), Tallies::default());
+    let mut sightings = log.sightings().peekable();
+    let is_of = |id: &ObjectId, next: &Result<(_, reconcile_sim_simulator::conduct::Sighting), _>| {
+        next.as_ref().is_ok_and(|(_, sighting)| sighting.target.id() == *id)
+    };
+    'log: while let Some(first) = sightings.next() {
+        let target = first.as_ref().map_err(Clone::clone)?.1.target.clone();
+        let (id, mut case) = (target.id(), Case::new(&target, &catalog));
+        for next in [first].into_iter().chain(std::iter::from_fn(|| sightings.next_if(|next| is_of(&id, next)))) {
+            let (seq, sighting) = next?;
+            let observed = case.observe(seq, sighting, &mut tallies);
+            bar.inc(1);
+            if store
+                .is_some_and(|store| batcher.add(&observed, false) > BATCH_BYTES && store.send(batcher.take()).is_err())
+            {
+                break 'log;
+            }
+        }
+        batcher.forget(&target);
+        offences.extend(case.close());
+    }
+    // The receiver is gone only if it has an error to tell.
+    let _ = store.map(|store| store.send(batcher.take()));
+    Ok(Conduct { name: log.name().into(), offences, tallies })
+}

@@ -1,0 +1,176 @@
+//! One event of `audit.k8s.io/v1`.
+
+use reconcile_sim_apiserver::{Cause, Status, Target, Verb};
+use reconcile_sim_simulator::conduct::{Action, Sighting};
+use reconcile_sim_tree::json::parse_stored;
+use reconcile_sim_tree::{Text, Value};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+/// Bodies stay text until the second pass, since most lines are not wanted at all.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Event<'a> {
+    #[serde(rename = "auditID")]
+    pub(super) audit_id: Text,
+    stage: Text,
+    verb: Text,
+    #[serde(default)]
+    pub(super) stage_timestamp: Text,
+    #[serde(default, rename = "requestURI")]
+    request_uri: String,
+    #[serde(default)]
+    user: User,
+    impersonated_user: Option<User>,
+    #[serde(default)]
+    user_agent: Text,
+    #[serde(default)]
+    pub(super) object_ref: ObjectRef,
+    #[serde(borrow)]
+    response_status: Option<&'a RawValue>,
+    #[serde(borrow)]
+    request_object: Option<&'a RawValue>,
+    #[serde(borrow)]
+    response_object: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct User {
+    username: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct ObjectRef {
+    pub(super) api_group: Text,
+    pub(super) api_version: Text,
+    pub(super) resource: Text,
+    pub(super) namespace: Text,
+    pub(super) name: Text,
+    subresource: Text,
+    resource_version: Text,
+}
+
+/// What the first pass needs of a body.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Head {
+    kind: Text,
+    metadata: Names,
+    dry_run: Vec<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Names {
+    name: Text,
+    generate_name: Text,
+}
+
+fn head(body: Option<&RawValue>) -> Head {
+    body.and_then(|body| serde_json::from_str(body.get()).ok()).unwrap_or_default()
+}
+
+impl Event<'_> {
+    /// Whether it is the end of a request that could have changed one stored object.
+    pub(super) fn is_write(&self) -> bool {
+        let ObjectRef { api_group, resource, subresource, .. } = &self.object_ref;
+        let is_question = matches!(api_group.as_str(), "authentication.k8s.io" | "authorization.k8s.io");
+        let is_action = matches!(subresource.as_str(), "attach" | "exec" | "portforward" | "proxy" | "token");
+        self.stage == "ResponseComplete"
+            && matches!(self.verb.as_str(), "create" | "update" | "patch" | "delete")
+            && !(resource.is_empty() || is_question || is_action || self.is_dry_run())
+    }
+
+    fn is_dry_run(&self) -> bool {
+        self.parameter("dryRun").is_some() || (self.verb == "delete" && !head(self.request_object).dry_run.is_empty())
+    }
+
+    fn parameter(&self, name: &str) -> Option<Text> {
+        let (_, query) = self.request_uri.split_once('?')?;
+        let (_, value) =
+            form_urlencoded::parse(query.as_bytes()).find(|(key, value)| key == name && !value.is_empty())?;
+        Some(value.into())
+    }
+
+    /// The kind of its resource, if a body gives it.
+    pub(super) fn kind(&self) -> Option<Text> {
+        let bodies = [self.response_object, self.request_object].into_iter();
+        let mut kinds =
+            bodies.filter(|_| matches!(&*self.object_ref.subresource, "" | "status")).map(|it| head(it).kind);
+        let is_stand_in = |kind: &str| matches!(kind, "" | "Status" | "DeleteOptions" | "Table");
+        let kind = kinds.find(|kind| !is_stand_in(kind) && !kind.starts_with("PartialObjectMetadata"))?;
+        if self.verb == "list" { kind.strip_suffix("List").map(Text::from) } else { Some(kind) }
+    }
+
+    /// A create may leave the name to the server. Then all refusals with one prefix count as one object's.
+    pub(super) fn name(&self) -> Text {
+        if !self.object_ref.name.is_empty() {
+            return self.object_ref.name.clone();
+        }
+        let Names { name, generate_name } = head(self.request_object).metadata;
+        [head(self.response_object).metadata.name, name, generate_name]
+            .into_iter()
+            .find(|it| !it.is_empty())
+            .unwrap_or_default()
+    }
+
+    /// Its time is left to the caller.
+    pub(super) fn into_sighting(self, target: Target) -> Sighting {
+        // A body past the limit of nesting counts as not logged, as does a provider's note in place of one.
+        let parsed = |body: Option<&RawValue>| {
+            body.and_then(|it| parse_stored(it.get()).ok()).filter(|it| it.is_map() || it.is_list()).unwrap_or_default()
+        };
+        let [status, request, mut response] =
+            [self.response_status, self.request_object, self.response_object].map(parsed);
+        let code = status["code"].as_int().and_then(|code| u16::try_from(code).ok()).unwrap_or(200);
+        // A client that asks for metadata alone is answered with less than the object.
+        if code >= 400 || !response["metadata"]["name"].is_set() || response["kind"] == "PartialObjectMetadata" {
+            response = Value::Null;
+        }
+        let agent = self.user_agent.split('/').next().unwrap_or_default();
+        let manager = self.parameter("fieldManager").unwrap_or_else(|| agent.into());
+        let user = &self.impersonated_user.as_ref().unwrap_or(&self.user).username;
+        let sent_version = [&self.object_ref.resource_version, request.at("metadata.resourceVersion").str()];
+        let sent_version = sent_version.into_iter().find(|version| !version.is_empty() && self.verb == "update");
+        Sighting {
+            writer: if user.starts_with("system:") { user.clone() } else { format!("{user}/{manager}").into() },
+            action: self.action(&request, &response, &manager),
+            manager,
+            target,
+            status: code,
+            refusal: (code >= 400).then(|| refusal(code, &status)),
+            sent_version: sent_version.unwrap_or_default().into(),
+            subresource: self.object_ref.subresource,
+            request,
+            response,
+            reference: self.audit_id,
+            ..Sighting::default()
+        }
+    }
+
+    fn action(&self, request: &Value, response: &Value, manager: &str) -> Action {
+        let applies = |entry: &Value| entry["manager"] == manager && entry["operation"] == "Apply";
+        let is_applier = || response.at("metadata.managedFields").items().iter().any(applies);
+        match Verb::named(&self.verb) {
+            Some(verb) => Action::Known(verb),
+            None if request.is_list() => Action::Known(Verb::JsonPatch),
+            // Only an apply may carry `force`.
+            None if self.parameter("force").is_some() || (request["kind"].is_set() && is_applier()) => {
+                Action::Known(Verb::Apply)
+            }
+            None => Action::Patch,
+        }
+    }
+}
+
+fn refusal(code: u16, status: &Value) -> Status {
+    let cause = |cause: &Value| Cause {
+        field: cause["field"].str().into(),
+        reason: cause["reason"].str().into(),
+        message: cause["message"].str().into(),
+    };
+    let causes = status.at("details.causes").items().iter().map(cause).collect();
+    Status { code, reason: status["reason"].str().into(), message: status["message"].str().into(), causes }
+}

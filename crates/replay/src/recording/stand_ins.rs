@@ -1,0 +1,43 @@
+//! What takes the place of a Secret's values.
+
+use std::collections::HashMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use reconcile_sim_simulator::conduct::Sighting;
+use reconcile_sim_simulator::secrets::{conceal, conceal_body};
+use reconcile_sim_tree::Value;
+use sha2::{Digest, Sha256};
+
+const WITHHELD: &str = "the message is left out, since it may quote the Secret";
+
+/// Equal values get the same number. Unlike a hash, a number cannot be used to test a guess.
+#[derive(Default)]
+pub(super) struct StandIns(HashMap<[u8; 32], usize>);
+
+impl StandIns {
+    pub(super) fn put_in(&mut self, sighting: &mut Sighting) {
+        if !sighting.target.is_secret() {
+            return;
+        }
+        let mut stand_in = |value: &Value| self.of(value.as_str().unwrap_or(&value.to_string())).into();
+        conceal_body(&mut sighting.request, sighting.action.nearest_verb(), &mut stand_in);
+        conceal(&mut sighting.response, &[], &mut stand_in);
+        // Without the request there is no telling which words are its values. These three answers never quote it.
+        if let Some(refusal) = sighting.refusal.as_mut().filter(|refusal| !matches!(refusal.code, 404 | 409 | 415)) {
+            refusal.message = WITHHELD.into();
+            refusal.causes.iter_mut().for_each(|cause| cause.message = WITHHELD.into());
+        }
+    }
+
+    /// It is valid base64, and that of a value's base64 is the base64 of the value's, so `data` and `stringData` agree.
+    fn of(&mut self, value: &str) -> String {
+        match BASE64_STANDARD.decode(value).ok().and_then(|bytes| String::from_utf8(bytes).ok()) {
+            _ if value.is_empty() => String::new(),
+            Some(decoded) => BASE64_STANDARD.encode(self.of(&decoded)),
+            None => {
+                let next = self.0.len() + 1;
+                format!("secret{:010}", self.0.entry(Sha256::digest(value).into()).or_insert(next))
+            }
+        }
+    }
+}
