@@ -66,7 +66,9 @@ impl Setters {
         let Removal { seen, ty, .. } = removal;
         let setter = (0..=path.len()).rev().find_map(|end| self.writes.get(&path[..end]));
         let loser = match setter.filter(|setter| setter.is_exact) {
-            Some(setter) if !is_rival(setter, seen) => return Leaf::Apart,
+            Some(setter) if !is_rival(setter, seen) || seen.sighting.takes_back(&setter.sighting) => {
+                return Leaf::Apart;
+            }
             Some(setter) => names(setter, path, ty).then(|| setter.sighting.writer.clone()),
             None => self.owner(path, seen),
         };
@@ -118,7 +120,8 @@ impl Removal<'_> {
 }
 
 fn is_rival(other: &Seen, seen: &Seen) -> bool {
-    other.is_exact && !other.sighting.writer.is_empty() && other.sighting.writer != seen.sighting.writer
+    let is_booking = other.sighting.is_booking() || seen.sighting.is_booking();
+    !is_booking && other.is_exact && !other.sighting.writer.is_empty() && other.sighting.writer != seen.sighting.writer
 }
 
 /// Whether the write asked for the field, as far as can be told, and did not just get it from the server or a webhook.

@@ -111,9 +111,30 @@ impl Sighting {
         self.action == Action::Known(verb)
     }
 
-    /// A conflict or a throttled request is part of healthy work.
+    /// A conflict or a throttled request is part of healthy work. So is making an object again while its namespace is
+    /// being emptied, which ends when the controller's own object goes.
     pub(super) fn is_futile(&self) -> bool {
-        self.refusal.is_some() && !matches!(self.status, 409 | 429)
+        let is_too_late = |refusal: &Status| refusal.causes.iter().any(|it| it.reason == "NamespaceTerminating");
+        self.refusal.as_ref().is_some_and(|refusal| !is_too_late(refusal)) && !matches!(self.status, 409 | 429)
+    }
+
+    /// The server books others' requests in a status, such as a quota's usage, and a controller then counts afresh.
+    pub(super) fn is_booking(&self) -> bool {
+        self.writer == "system:apiserver" && self.subresource == "status"
+    }
+
+    pub(super) fn lists_endpoints(&self) -> bool {
+        matches!((self.target.group(), &*self.target.kind), ("", "Endpoints") | ("discovery.k8s.io", "EndpointSlice"))
+    }
+
+    /// Whether it is a patch with kubectl, and `earlier` came from the same user's kubectl. Each subcommand has its own
+    /// field manager, but `rollout undo` after `rollout restart` is one person's change of mind.
+    pub(super) fn takes_back(&self, earlier: &Self) -> bool {
+        let [user, earlier_user] = [self, earlier].map(|it| {
+            let is_kubectl = it.manager == "kubectl" || it.manager.starts_with("kubectl-");
+            it.writer.strip_suffix(it.manager.as_str()).filter(|_| is_kubectl)
+        });
+        user.is_some() && user == earlier_user && !self.is(Verb::Update) && !self.is_watched
     }
 }
 

@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use reconcile_sim_tree::{Value, zip_sorted};
 
 use super::Seen;
+use super::setters::content;
 
 /// How often a no-op, a refusal or a putting back makes a finding.
 pub(super) const REPEATS: usize = 5;
@@ -46,9 +47,9 @@ impl Spell {
 /// One writer's quick changes, with nobody else's between them.
 pub(super) struct Streak {
     pub(super) spell: Spell,
-    /// Those that are not to the status.
+    /// Those that are not to a status or to endpoints, which report on other objects.
     plain: usize,
-    /// The latest status changes in a row that moved nothing but times.
+    /// The latest reports in a row that moved nothing but times.
     idle: usize,
     /// How many of them an offence has counted.
     pub(super) charged: usize,
@@ -63,9 +64,11 @@ impl Streak {
         let streak =
             streak.get_or_insert_with(|| Self { spell: Spell::starting_at(change), plain: 0, idle: 0, charged: 0 });
         streak.spell.add(change);
-        if change.sighting.subresource != "status" {
+        let is_status = change.sighting.subresource == "status";
+        let report = |object: &Value| if is_status { object["status"].clone() } else { content(object) };
+        if !is_status && !change.sighting.lists_endpoints() {
             streak.plain += 1;
-        } else if change.is_exact && differ_only_in_times(&change.before["status"], &change.after["status"]) {
+        } else if change.is_exact && differ_only_in_times(&report(&change.before), &report(&change.after)) {
             streak.idle += 1;
         } else {
             streak.idle = 0;
@@ -74,7 +77,10 @@ impl Streak {
     }
 
     pub(super) fn is_loop(&self) -> bool {
-        let is_long = self.spell.last.sighting.time.duration_since(self.spell.first) >= STATUS_PATIENCE;
+        let last = &self.spell.last.sighting;
+        // These go on for as long as Pods come and go.
+        let follows_pods = last.is_booking() || (last.lists_endpoints() && last.manager == "kube-controller-manager");
+        let is_long = !follows_pods && last.time.duration_since(self.spell.first) >= STATUS_PATIENCE;
         self.charged > 0 || self.plain + self.idle >= LOOP_LENGTH || is_long
     }
 }

@@ -99,7 +99,9 @@ impl Tallies {
             Effect::Unknown => tally.unknown += 1,
         }
         let is_deleted = after.is_null() && sighting.is(reconcile_sim_apiserver::Verb::Delete);
-        if sighting.refusal.is_none() && sighting.response.is_null() && !is_deleted {
+        // No level logs the object for these, since the server does not answer with it.
+        let is_unanswered = matches!(&*sighting.subresource, "binding" | "eviction");
+        if sighting.refusal.is_none() && sighting.response.is_null() && !is_deleted && !is_unanswered {
             *tally.bodiless.entry(sighting.target.kind.clone()).or_default() += 1;
             if sighting.action == Action::Patch || sighting.is(reconcile_sim_apiserver::Verb::Apply) {
                 let patch = Stream { count: 1, first: sighting.time, last: sighting.time };

@@ -93,3 +93,33 @@ fn nobody_is_blamed_for_what_a_write_outside_the_log_did() {
     scene.edit("operator", |live| live.set("spec.replicas", 2_i64));
     assert_eq!(scene.findings(), NONE);
 }
+
+#[test]
+fn a_user_may_take_back_with_kubectl_what_they_set_with_it() {
+    for (setter, is_put, is_loss) in
+        [("kubectl-label", false, false), ("kubectl-label", true, true), ("mesh", false, true)]
+    {
+        let mut scene = Scene::new();
+        scene.patch(setter, tree!({"metadata": {"labels": {"team": "a"}}}));
+        if is_put {
+            scene.edit("kubectl", |live| {
+                live.unset("metadata.labels");
+            });
+        } else {
+            scene.patch("kubectl", tree!({"metadata": {"labels": null}}));
+        }
+        assert_eq!(scene.findings().iter().any(|it| it.starts_with("kubectl clobbered")), is_loss, "{setter} {is_put}");
+    }
+}
+
+#[test]
+fn what_the_server_books_in_a_status_is_no_fight() {
+    for (booker, findings) in [("system:apiserver", 0), ("second-controller", 2)] {
+        let mut scene = Scene::new();
+        for _ in 0..8 {
+            scene.patch_status(booker, tree!({"replicas": 2}));
+            scene.patch_status("controller", tree!({"replicas": 1}));
+        }
+        assert_eq!(scene.findings().len(), findings, "{booker}");
+    }
+}
