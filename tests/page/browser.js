@@ -33,8 +33,21 @@ export function traceFile(trace) {
  * @param {string[][]} replays The arguments of each `sim replay`.
  */
 export function reportOn(...replays) {
+  return reportAfter(replays.map((replay) => ["replay", ...replay]));
+}
+
+/**
+ * The same for an audit log.
+ * @param {object[]} events
+ */
+export function reportOnLog(events) {
+  return reportAfter([["audit", traceFile(events)]]);
+}
+
+/** @param {string[][]} commands */
+function reportAfter(commands) {
   const cwd = mkdtempSync(join(scratch, "report-"));
-  for (const command of [...replays.map((replay) => ["replay", ...replay]), ["report", "--out", "page.html"]]) {
+  for (const command of [...commands, ["report", "--out", "page.html"]]) {
     const { status, stderr, error } = spawnSync(SIM, command, { cwd, stdio: ["ignore", "ignore", "pipe"] });
     assert(status === 0 || status === 1, `sim ${command.join(" ")}: ${error ?? stderr}`);
   }

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { launch, longFight, ROOT, reportOn, traceFile, visit } from "./browser.js";
+import { launch, longFight, ROOT, reportOn, reportOnLog, traceFile, visit } from "./browser.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
@@ -164,3 +164,21 @@ test("a run of 100,000 writes is drawn a window at a time", () =>
     assert(Math.abs(middle - 50_000) < 500, `the window starts at ${middle}`);
     assert((await page.locator("*").count()) < 2000);
   }));
+
+test("a write that a log shows without its bodies is not taken for a no-op", () => {
+  const events = ["create", "patch"].map((verb, second) => ({
+    auditID: verb,
+    stage: "ResponseComplete",
+    stageTimestamp: `2026-01-31T09:00:0${second}Z`,
+    verb,
+    user: { username: "system:operator" },
+    objectRef: { apiVersion: "v1", resource: "configmaps", namespace: "shop", name: "app" },
+  }));
+  return visit(browser, reportOnLog(events), async (page) => {
+    await page.locator("td a").click();
+    await page.locator(".write[title$=unknown]").click();
+    await selection(page).getByText("the log does not show its effect").waitFor();
+    await page.locator(".write[title$=changed]").click();
+    await selection(page).getByText("the log does not show how").waitFor();
+  });
+});

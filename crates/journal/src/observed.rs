@@ -35,7 +35,7 @@ impl Batcher {
     /// Returns roughly the bytes that it now holds.
     pub fn add(&mut self, Observed { seen, earlier }: &Observed, by_operator: bool) -> usize {
         let Seen { seq, sighting, before, after, effect, .. } = &**seen;
-        let is_unseen = sighting.refusal.is_none() && sighting.response.is_null() && before.is_same(after);
+        let is_unseen = sighting.refusal.is_none() && sighting.response.is_null() && before == after;
         let mut body = |value: &Value| {
             let json = value.to_string();
             self.bytes += json.len() + size_of::<WriteRow>();

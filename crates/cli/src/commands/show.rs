@@ -4,7 +4,9 @@ mod setters;
 
 use std::ops::ControlFlow;
 
+use reconcile_sim_apiserver::Verb;
 use reconcile_sim_journal::{Reader, Selector, Step, WriteFilter};
+use reconcile_sim_simulator::conduct::{Action, Effect};
 use reconcile_sim_simulator::inspect::{self, Change};
 use reconcile_sim_tree::Value;
 use serde_json::json;
@@ -73,6 +75,16 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let object_at = |seq| object_at(&reader, &until(seq));
     let mut object = object_at(arguments.at)?;
 
+    let ends = [arguments.diff.map(Some), Some(arguments.at)].into_iter().flatten();
+    let unseen: Vec<_> = ends.map(|seq| unseen_write(&reader, &until(seq))).collect::<Result<_, _>>()?;
+    if let Some(seq) = unseen.into_iter().flatten().max() {
+        let gap = format!("the log does not show what write {seq} of run {run} did to {target}");
+        if object.is_null() {
+            return Err(Error::NotFound(format!("{gap}, and no earlier write has its body")));
+        }
+        terminal::warning(&format!("{gap}, so this goes by an earlier write"));
+    }
+
     if let Some(from) = arguments.diff {
         print_changes(inspect::changes(&last.ty, &object_at(Some(from))?, &object), arguments.format)?;
     } else if object.is_null() {
@@ -117,6 +129,20 @@ fn object_at(reader: &Reader, filter: &WriteFilter) -> Result<Value, Error> {
         ControlFlow::Break(())
     })?;
     Ok(object)
+}
+
+/// The last write that may have changed the object since an audit log last showed it.
+fn unseen_write(reader: &Reader, filter: &WriteFilter) -> Result<Option<usize>, Error> {
+    let mut unseen = None;
+    reader.walk_back(filter, 1, |Step { write, .. }| {
+        let is_bodiless = write.patch.is_null();
+        if write.effect == Effect::Refused || (is_bodiless && write.effect == Effect::NoOp) {
+            return ControlFlow::Continue(());
+        }
+        unseen = (is_bodiless && write.verb != Action::Known(Verb::Delete)).then_some(write.seq);
+        ControlFlow::Break(())
+    })?;
+    Ok(unseen)
 }
 
 fn print_changes(changes: Vec<Change>, format: Format) -> Result<(), Error> {

@@ -3,6 +3,7 @@
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_journal::{Error, Reader, StoredField, StoredRemark, StoredRun, StoredWrite};
 use reconcile_sim_simulator::Code;
+use reconcile_sim_simulator::conduct::Effect;
 use reconcile_sim_tree::Value;
 use serde::Serialize;
 
@@ -110,9 +111,9 @@ impl Data {
             Some(self.object(&write.object)),
             Some(write.status.into()),
             Some(self.texts.add(write.refusal.as_deref().unwrap_or_default())),
-            Some(write.changed.into()),
+            (write.effect != Effect::Unknown).then_some(write.changed.into()),
             Some(self.value(&write.request)),
-            Some(self.changes.add(changes)),
+            write.patch.is_set().then(|| self.changes.add(changes)),
             Some(self.texts.add(write.time.as_deref().unwrap_or_default())),
         ]
     }

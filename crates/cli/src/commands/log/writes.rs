@@ -2,8 +2,9 @@
 
 use std::ops::ControlFlow;
 
+use reconcile_sim_apiserver::Verb;
 use reconcile_sim_journal::{Reader, Step, WriteFilter};
-use reconcile_sim_simulator::conduct::Effect;
+use reconcile_sim_simulator::conduct::{Action, Effect};
 use reconcile_sim_simulator::inspect::Change;
 use serde_json::json;
 
@@ -62,7 +63,8 @@ fn write(page: &mut Page, step @ Step { write, .. }: &Step, field: Option<&str>)
     let (style, outcome) = match &write.refusal {
         Some(refusal) => (BAD, format!(": refused with {}: {refusal}", write.status)),
         None if write.effect == Effect::NoOp => (ODD, ": no-op".into()),
-        None if write.status == 201 => (PLAIN, ": created".into()),
+        None if write.status == 201 && write.subresource.is_none() => (PLAIN, ": created".into()),
+        None if write.verb == Action::Known(Verb::Delete) && step.after.is_null() => (PLAIN, ": deleted".into()),
         None if write.patch.is_null() && write.changed => (PLAIN, ": changed, and the log does not show how".into()),
         None if write.patch.is_null() => (PLAIN, ": the log does not show its effect".into()),
         None if step.before.is_null() && step.after.is_set() => (PLAIN, ": first seen".into()),

@@ -56,7 +56,9 @@ export function eventDetail(run, event, hasWrites, remarks) {
 }
 
 /** @param {import("./journal.js").Write} write */
-function withoutChanges({ outcome }) {
+function withoutChanges({ outcome, isBodiless }) {
+  if (outcome === "unknown") return "The server accepted this write, and the log does not show its effect.";
+  if (outcome === "changed" && isBodiless) return "The object changed, and the log does not show how.";
   if (outcome === "changed") return "Only the server's bookkeeping changed, such as managedFields.";
   return outcome === "refused" ? "Nothing was stored." : "The server accepted this write, and no field changed.";
 }

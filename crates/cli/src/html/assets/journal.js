@@ -4,7 +4,8 @@
 /** @typedef {[path: number, before: number, after: number]} PackedChange */
 /**
  * @typedef {[seq: number, event: number, reconcile: number | null, writer: number, verb: number, object: number,
- *   status: number, refusal: number, changed: number, request: number, changes: number, time: number]} PackedWrite
+ *   status: number, refusal: number, changed: number | null, request: number, changes: number | null,
+ *   time: number]} PackedWrite A null is what an audit log does not show.
  */
 /**
  * @typedef {object} Remark A finding, or a note if it has no id.
@@ -50,7 +51,7 @@ export function textAt(index) {
 export function unpackWrite(packed) {
   const [seq, event, reconcile, writer, verb, object, status, refusal, changed, request, changes, time] = packed;
   // A write whose answer was lost has an error status, and still changed the object.
-  const outcome = changed ? "changed" : status >= 400 ? "refused" : "no-op";
+  const known = changed ? "changed" : status >= 400 ? "refused" : "no-op";
   return {
     seq,
     event,
@@ -60,9 +61,10 @@ export function unpackWrite(packed) {
     object,
     status,
     refusal: textAt(refusal),
-    outcome,
+    outcome: changed === null ? "unknown" : known,
     request,
-    changes: journal.changes[changes],
+    changes: changes === null ? [] : journal.changes[changes],
+    isBodiless: changes === null,
     time: textAt(time),
   };
 }

@@ -101,7 +101,7 @@ export function timeline(run, layout, link, choose) {
 }
 
 function timelineLegend() {
-  const outcomes = ["changed", "no-op", "refused"].map((name) =>
+  const outcomes = ["changed", "no-op", "refused", "unknown"].map((name) =>
     el("span", {}, el("i", { class: `mark ${name}` }), name),
   );
   const proof = el("span", {}, el("i", { class: "ring" }), "proves a finding");
