@@ -17,6 +17,7 @@ mod own_parts;
 mod own_rust;
 mod properties;
 mod reading;
+mod recordings;
 mod replay;
 mod report;
 mod sandbox;

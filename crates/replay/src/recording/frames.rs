@@ -59,7 +59,7 @@ pub(super) fn split(mut input: impl BufRead, sink: &mut impl Sink) -> io::Result
         is_lost &= !matches!(line[0], b'{' | b'[');
         let opens_document = match text {
             b"{" | b"[" | b"[{" => true,
-            [b'{' | b'[', ..] => !is_whole,
+            [b'{' | b'[', ..] => !is_whole || opens_batch(text),
             _ => false,
         };
         let flow = if opens_document && !is_lost {
@@ -83,6 +83,13 @@ pub(super) fn split(mut input: impl BufRead, sink: &mut impl Sink) -> io::Result
             return Ok(());
         }
     }
+}
+
+/// Whether a list of records starts on this line and goes on below. Any other line that is left open was cut.
+fn opens_batch(line: &[u8]) -> bool {
+    let Some(rest) = line.strip_prefix(b"{") else { return line.ends_with(b"},") };
+    let key = rest.trim_ascii_start().split(|byte| *byte == b'"').nth(1);
+    matches!(line.last(), Some(b'[' | b'{' | b',')) && BATCH_KEYS.iter().any(|it| key == Some(it.as_bytes()))
 }
 
 /// How far a document has been read.

@@ -11,7 +11,7 @@ pub(super) fn event(entry: &Value) -> Option<Value> {
         body
     });
     let mut status = if response["kind"] == "Status" { response.clone() } else { Value::EMPTY_MAP };
-    status.set_default("code", http_status(payload.at("status.code").int()));
+    status.set_default("code", http_status(payload.at("status.code").int(), verb));
     status.set_default("message", payload.at("status.message"));
     // A long request is logged when it starts too.
     let has_only_started = entry.at("operation.first").is_true() && !entry.at("operation.last").is_true();
@@ -53,8 +53,9 @@ fn object_ref(resource_name: &str) -> Option<Value> {
 }
 
 /// From a code of `google.rpc.Code`.
-fn http_status(code: i64) -> i64 {
+fn http_status(code: i64, verb: &str) -> i64 {
     match code {
+        0 if verb == "create" => 201,
         0 => 200,
         3 | 9 | 11 => 400,
         4 => 504,

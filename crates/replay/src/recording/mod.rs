@@ -8,10 +8,12 @@ mod export;
 mod frames;
 mod gke;
 mod intake;
+mod objects;
 mod playback;
 mod spool;
 mod stand_ins;
 mod stranger;
+mod tally;
 mod watch;
 
 use std::path::PathBuf;
@@ -19,7 +21,8 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use reconcile_sim_simulator::conduct::Sighting;
 
-use self::intake::{Intake, Objects};
+use self::intake::Intake;
+use self::objects::Objects;
 use self::playback::Playback;
 use self::spool::Sorted;
 use crate::Diagnostic;

@@ -9,7 +9,7 @@ use reconcile_sim_simulator::conduct::Sighting;
 use reconcile_sim_tree::Value;
 use reconcile_sim_tree::json::parse_stored;
 
-use super::intake::Objects;
+use super::objects::Objects;
 use super::spool::{Entry, Form, Sorted};
 use super::stand_ins::StandIns;
 use super::{audit, watch};

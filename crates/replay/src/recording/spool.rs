@@ -77,10 +77,12 @@ impl Spool {
         self.file.write_all(text.as_bytes())
     }
 
-    /// Gives each object the number in `ranks`, so that nothing depends on the order of the lines, and drops copies.
-    pub(super) fn sort(self, ranks: &[u32]) -> io::Result<Sorted> {
+    /// Gives each object the number in `ranks`, so that nothing depends on the order of the lines, and drops copies
+    /// and the objects that have none.
+    pub(super) fn sort(self, ranks: &[Option<u32>]) -> io::Result<Sorted> {
         let Self { file, mut entries, .. } = self;
-        entries.iter_mut().for_each(|entry| entry.object = ranks[entry.object as usize]);
+        entries.retain_mut(|entry| ranks[entry.object as usize].map(|rank| entry.object = rank).is_some());
+        keep_watches_in_order(&mut entries);
         let moment = |entry: &Entry| (entry.microseconds, entry.identity, entry.object, entry.form);
         // Of two copies, the one that was logged at the higher level stays.
         entries.sort_unstable_by_key(|entry| (moment(entry), std::cmp::Reverse(entry.length)));
@@ -88,6 +90,19 @@ impl Spool {
         entries.iter_mut().zip(0..).for_each(|(entry, seq)| entry.seq = seq);
         entries.sort_unstable_by_key(|entry| (entry.object, entry.seq));
         Ok(Sorted { file: file.into_inner()?, entries })
+    }
+}
+
+/// A watched object's latest time goes when its manager loses its last field, so only the versions give the order.
+fn keep_watches_in_order(entries: &mut [Entry]) {
+    let mut watched: Vec<_> = entries.iter_mut().filter(|entry| entry.form != Form::AuditEvent).collect();
+    watched.sort_unstable_by_key(|entry| (entry.object, entry.identity, entry.microseconds));
+    for history in watched.chunk_by_mut(|one, next| one.object == next.object) {
+        let mut latest = i64::MIN;
+        for entry in history {
+            latest = latest.max(entry.microseconds);
+            entry.microseconds = latest;
+        }
     }
 }
 

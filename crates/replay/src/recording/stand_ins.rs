@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use reconcile_sim_apiserver::Status;
 use reconcile_sim_simulator::conduct::Sighting;
 use reconcile_sim_simulator::secrets::{conceal, conceal_body};
 use reconcile_sim_tree::Value;
@@ -22,8 +23,7 @@ impl StandIns {
         let mut stand_in = |value: &Value| self.of(value.as_str().unwrap_or(&value.to_string())).into();
         conceal_body(&mut sighting.request, sighting.action.nearest_verb(), &mut stand_in);
         conceal(&mut sighting.response, &[], &mut stand_in);
-        // Without the request there is no telling which words are its values. These three answers never quote it.
-        if let Some(refusal) = sighting.refusal.as_mut().filter(|refusal| !matches!(refusal.code, 404 | 409 | 415)) {
+        if let Some(refusal) = sighting.refusal.as_mut().filter(|refusal| may_quote_request(refusal)) {
             refusal.message = WITHHELD.into();
             refusal.causes.iter_mut().for_each(|cause| cause.message = WITHHELD.into());
         }
@@ -40,4 +40,12 @@ impl StandIns {
             }
         }
     }
+}
+
+/// Without the request there is no telling which words are its values. Authorization comes before the body is read.
+fn may_quote_request(refusal: &Status) -> bool {
+    let reason = refusal.message.strip_prefix("secrets ").and_then(|rest| rest.split_once("is forbidden: "));
+    let is_unauthorized = reason.is_some_and(|(_, reason)| reason.starts_with("User \""));
+    let is_from_webhook = refusal.message.starts_with("admission webhook");
+    is_from_webhook || !(is_unauthorized || matches!(refusal.code, 404 | 409 | 415))
 }

@@ -13,13 +13,17 @@ pub(super) fn describe(start: &[u8]) -> String {
         [b'P', b'K', 3, 4, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [0xfd, b'7', b'z', ..] | [b'B', b'Z', b'h', ..] => {
             "an archive other than gzip, which must be unpacked first"
         }
+        [0x1f, 0x8b, ..] => "an archive that was gzipped twice, which must be unpacked once first",
+        _ if text.starts_with("H4sI") => "gzip in base64, which must be decoded first",
         _ if start.get(257..262) == Some(b"ustar") => "a tar archive, which must be unpacked first",
         _ if start.contains(&0) => "binary data",
         [b'<', ..] => "HTML or XML",
         [b'{' | b'[', ..] if ["\"deploy\"", "\"redeploy\"", "\"write\""].iter().any(|event| has(&[event])) => {
             "a trace, which `sim replay` takes"
         }
-        [b'{', ..] if has(&["\"auditID\""]) => "an audit log without one whole event",
+        [b'{' | b'[', ..] if ["auditID", "AuditId", "protoPayload"].iter().any(|key| has(&[key])) => {
+            "an audit log or an export that is cut or lacks fields, without one whole record"
+        }
         [b'{' | b'[', ..] if has(&["\"apiVersion\"", "\"kind\""]) => "a manifest, which `sim check` takes",
         [b'{' | b'[', ..] => "JSON of another kind",
         _ if has(&["AUDIT: id="]) => "an audit log in the legacy format, without --audit-log-format=json",
