@@ -5,6 +5,7 @@ mod choice;
 mod commands;
 mod error;
 mod html;
+mod interrupt;
 mod known;
 mod manual;
 mod options;

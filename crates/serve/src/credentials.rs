@@ -1,4 +1,4 @@
-//! The certificate and the token that a server makes for itself, and the kubeconfig that hands them out.
+//! The certificate and the tokens that a server makes for itself, and the kubeconfig that hands them out.
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
@@ -11,13 +11,16 @@ use reconcile_sim_tree::tree;
 use rustls::ServerConfig;
 use subtle::ConstantTimeEq;
 
+use crate::Caller;
+
 /// The name of the cluster, the user and the context.
 const NAME: &str = "reconcile-sim";
 
 pub(crate) struct Credentials {
     pub(crate) tls: ServerConfig,
     certificate_pem: String,
-    token: String,
+    /// The operator's, and everyone else's.
+    tokens: [String; 2],
 }
 
 impl Credentials {
@@ -26,23 +29,28 @@ impl Credentials {
         let made = rcgen::generate_simple_self_signed(["127.0.0.1".into(), "localhost".into()])?;
         let tls = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
         let tls = tls.with_safe_default_protocol_versions()?.with_no_client_auth();
-        let mut secret = [0; 32];
-        getrandom::fill(&mut secret)?;
+        let mut secrets = [[0; 32]; 2];
+        getrandom::fill(secrets.as_flattened_mut())?;
         Ok(Self {
             tls: tls.with_single_cert(vec![made.cert.der().clone()], made.signing_key.into())?,
             certificate_pem: made.cert.pem(),
-            token: URL_SAFE_NO_PAD.encode(secret),
+            tokens: secrets.map(|secret| URL_SAFE_NO_PAD.encode(secret)),
         })
     }
 
-    /// Whether the value of an `Authorization` header carries the token.
-    pub(crate) fn accepts(&self, authorization: &[u8]) -> bool {
-        let Some((scheme, token)) = authorization.split_at_checked("Bearer ".len()) else { return false };
-        scheme.eq_ignore_ascii_case(b"Bearer ") && token.ct_eq(self.token.as_bytes()).into()
+    /// Whose token the value of an `Authorization` header carries.
+    pub(crate) fn caller(&self, authorization: &[u8]) -> Option<Caller> {
+        let (scheme, token) = authorization.split_at_checked("Bearer ".len())?;
+        let holds = |caller: &Caller| token.ct_eq(self.token(*caller).as_bytes()).into();
+        [Caller::Operator, Caller::Other].into_iter().find(holds).filter(|_| scheme.eq_ignore_ascii_case(b"Bearer "))
+    }
+
+    fn token(&self, caller: Caller) -> &str {
+        &self.tokens[usize::from(caller == Caller::Other)]
     }
 
     /// The file appears whole, so whoever waits for it can use it at once, and only its owner can read it.
-    pub(crate) fn write_kubeconfig(&self, path: &Path, address: SocketAddr) -> io::Result<()> {
+    pub(crate) fn write_kubeconfig(&self, path: &Path, address: SocketAddr, caller: Caller) -> io::Result<()> {
         if !is_ours_to_replace(path)? {
             return Err(io::Error::other("it exists, and sim did not write it; name another file"));
         }
@@ -52,7 +60,7 @@ impl Credentials {
             "kind": "Config",
             "current-context": NAME,
             "clusters": [{"name": NAME, "cluster": cluster}],
-            "users": [{"name": NAME, "user": {"token": self.token}}],
+            "users": [{"name": NAME, "user": {"token": self.token(caller)}}],
             "contexts": [{"name": NAME, "context": {"cluster": NAME, "user": NAME}}],
         });
         let mut file = tempfile::NamedTempFile::new_in(path.with_file_name("."))?;

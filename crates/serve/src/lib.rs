@@ -1,12 +1,14 @@
-//! The Kubernetes HTTP API in front of the fake server. [`Api`] turns requests into responses and does no I/O;
-//! [`Listener`] puts one on a loopback port, and is the only async code.
+//! The Kubernetes HTTP API in front of the fake server. [`Api`] turns requests into responses and
+//! [`Listener`] puts one on a loopback port.
 
 mod api;
 mod credentials;
 mod listener;
+mod witness;
 
-pub use api::Api;
+pub use api::{Api, Body, Gap};
 pub use listener::Listener;
+pub use witness::{Caller, Sender, Witness};
 
 /// Why the server could not start.
 #[derive(Debug, thiserror::Error)]

@@ -1,15 +1,19 @@
 //! `sim serve`.
 
 use std::path::PathBuf;
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread::ScopedJoinHandle;
 use std::time::{Duration, Instant};
 
-use reconcile_sim_apiserver::{Answer, Request};
+use reconcile_sim_apiserver::{Answer, Catalog, Request};
 use reconcile_sim_journal::{self as journal, Journal};
-use reconcile_sim_serve::{Api, Listener};
+use reconcile_sim_serve::{Api, Caller, Listener, Sender, Witness};
 use reconcile_sim_simulator::Write;
 
 use crate::error::Error;
+use crate::interrupt::Interrupt;
 use crate::options::Recording;
 use crate::{Outcome, terminal};
 
@@ -17,6 +21,7 @@ use crate::{Outcome, terminal};
 const BACKLOG: usize = 1024;
 /// A commit costs as much as hundreds of rows, so writes are gathered for this long.
 const GATHER: Duration = Duration::from_millis(200);
+const POLL: Duration = Duration::from_millis(20);
 
 /// Serve the fake Kubernetes API on loopback, until SIGINT or SIGTERM
 #[derive(clap::Args)]
@@ -34,42 +39,61 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
-    let listener = Listener::bind(arguments.port.unwrap_or(0))?;
-    let journal = arguments.recording.open_journal()?;
-    listener.write_kubeconfig(&arguments.kubeconfig)?;
-    terminal::serving(format_args!(
-        "https://{}, with KUBECONFIG={}",
-        listener.address(),
-        arguments.kubeconfig.display()
-    ));
-    let Some(journal) = journal else {
-        listener.serve(Api::live(None));
-        return Ok(Outcome::Passed);
-    };
+    let interrupt = Interrupt::catch()?;
     let (writes, to_record) = sync_channel(BACKLOG);
+    let witness = arguments.recording.journal_path().map(|_| Box::new(Recorder(writes.clone())) as Box<dyn Witness>);
+    let api = Arc::new(Api::live(witness));
+    let listener = Listener::start(Arc::clone(&api), arguments.port.unwrap_or(0))?;
+    let journal = arguments.recording.open_journal()?;
+    listener.write_kubeconfig(&arguments.kubeconfig, Caller::Other)?;
+    let (address, kubeconfig) = (listener.address(), arguments.kubeconfig.display());
+    terminal::serving(format_args!("https://{address}, with KUBECONFIG={kubeconfig}"));
+
+    let is_stopped = &AtomicBool::new(false);
     std::thread::scope(|scope| {
-        scope.spawn(|| listener.serve(Api::live(Some(writes))));
-        record(journal, to_record, arguments.recording.kubernetes)
+        let kubernetes = arguments.recording.kubernetes;
+        let recorder = journal.map(|it| scope.spawn(move || record(it, to_record, is_stopped, kubernetes)));
+        while !interrupt.has_come() && !recorder.as_ref().is_some_and(ScopedJoinHandle::is_finished) {
+            std::thread::sleep(POLL);
+        }
+        drop(listener);
+        is_stopped.store(true, Ordering::Release);
+        recorder.map_or(Ok(()), |it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })?;
+    api.gaps().iter().for_each(terminal::warning);
     Ok(Outcome::Passed)
 }
 
-/// Ends when the server does. If it fails, `writes` closes, and that stops the server.
-#[expect(clippy::needless_pass_by_value, reason = "dropping the receiver is the signal")]
-fn record(mut journal: Journal, writes: Receiver<(Request, Answer)>, kubernetes: &str) -> Result<(), journal::Error> {
-    let mut run = journal.start("serve", kubernetes)?;
-    while let Ok(first) = writes.recv() {
-        let deadline = Instant::now() + GATHER;
-        let more = std::iter::from_fn(|| writes.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok());
-        let mut batch = Vec::new();
-        std::iter::once(first).chain(more.take(BACKLOG)).for_each(|write| flatten(write, &mut batch));
-        journal.extend(&mut run, batch)?;
+struct Recorder(SyncSender<Write>);
+
+impl Witness for Recorder {
+    fn wrote(&mut self, _: Sender, request: &Request, answer: &Answer, _: &Catalog) {
+        if !request.dry_run {
+            let (request, answer) = (request.clone(), Answer { trail: Vec::new(), ..answer.clone() });
+            // If the journal has failed, the server is about to stop.
+            let _ = self.0.send(Write { event: 0, reconcile: None, by_operator: false, request, answer });
+        }
     }
-    journal.close()
 }
 
-fn flatten((request, mut answer): (Request, Answer), writes: &mut Vec<Write>) {
-    let consequences = std::mem::take(&mut answer.consequences);
-    writes.push(Write { event: 0, reconcile: None, by_operator: false, request, answer });
-    consequences.into_iter().for_each(|write| flatten(write, writes));
+/// Ends once the server has stopped, and all its writes are stored.
+#[expect(clippy::needless_pass_by_value, reason = "dropping the receiver frees a client that waits for room")]
+fn record(
+    mut journal: Journal,
+    writes: Receiver<Write>,
+    is_stopped: &AtomicBool,
+    kubernetes: &str,
+) -> Result<(), journal::Error> {
+    let mut run = journal.start("serve", kubernetes)?;
+    loop {
+        let is_last = is_stopped.load(Ordering::Acquire);
+        let deadline = Instant::now() + if is_last { Duration::ZERO } else { GATHER };
+        let more = std::iter::from_fn(|| writes.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok());
+        let batch: Vec<_> = more.take(BACKLOG).collect();
+        if !batch.is_empty() {
+            journal.extend(&mut run, batch)?;
+        } else if is_last {
+            return journal.close();
+        }
+    }
 }

@@ -5,16 +5,24 @@ use std::borrow::Cow;
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, HeaderName, USER_AGENT};
 
+use crate::{Caller, Sender};
+
 const MAX_MANAGER_BYTES: usize = 128;
 
 pub(super) struct Call<'a> {
     pub(super) http: &'a http::Request<Bytes>,
+    pub(super) sender: Sender<'a>,
     query: Vec<(Cow<'a, str>, Cow<'a, str>)>,
 }
 
 impl<'a> Call<'a> {
-    pub(super) fn new(http: &'a http::Request<Bytes>) -> Self {
-        Self { http, query: form_urlencoded::parse(http.uri().query().unwrap_or_default().as_bytes()).collect() }
+    pub(super) fn new(http: &'a http::Request<Bytes>, caller: Caller) -> Self {
+        let agent = http.headers().get(USER_AGENT).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        Self {
+            http,
+            sender: Sender { caller, agent },
+            query: form_urlencoded::parse(http.uri().query().unwrap_or_default().as_bytes()).collect(),
+        }
     }
 
     pub(super) fn option(&self, name: &str) -> Option<&str> {

@@ -45,6 +45,16 @@ pub(super) fn request(route: &Route, call: &Call) -> Result<(Request, Vec<String
     Ok((request, repeats))
 }
 
+/// The verb, or a guess at it if the body's format is unknown.
+pub(super) fn nearest_verb(call: &Call) -> Verb {
+    verb(call).unwrap_or(match *call.http.method() {
+        Method::POST => Verb::Create,
+        Method::PUT => Verb::Update,
+        Method::DELETE => Verb::Delete,
+        _ => Verb::MergePatch,
+    })
+}
+
 fn verb(call: &Call) -> Result<Verb, Status> {
     let is_document = matches!(call.media_type(), "" | "application/json" | "application/yaml");
     match (call.http.method(), call.media_type()) {

@@ -1,0 +1,25 @@
+//! The signals that ask a long command to stop.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use signal_hook::consts::TERM_SIGNALS;
+
+use crate::error::Error;
+
+/// Once there is one, those signals no longer end the process.
+pub(crate) struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    pub(crate) fn catch() -> Result<Self, Error> {
+        let flag = Arc::default();
+        for signal in TERM_SIGNALS {
+            signal_hook::flag::register(*signal, Arc::clone(&flag)).map_err(Error::Signals)?;
+        }
+        Ok(Self(flag))
+    }
+
+    pub(crate) fn has_come(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}

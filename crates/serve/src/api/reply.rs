@@ -1,0 +1,51 @@
+//! From the server's answer to an HTTP response.
+
+use http::header::{CONTENT_TYPE, WARNING};
+use http::{HeaderValue, Response, StatusCode};
+use reconcile_sim_apiserver::{Answer, Status};
+use reconcile_sim_tree::Value;
+
+/// Clients refuse a response with very many headers, or very long ones.
+const MAX_WARNINGS: usize = 32;
+const MAX_WARNING_BYTES: usize = 256;
+
+/// An accepted request's response.
+pub(super) struct Reply {
+    pub(super) status: u16,
+    pub(super) body: Value,
+    pub(super) warnings: Vec<String>,
+}
+
+impl Reply {
+    pub(super) fn ok(body: Value) -> Self {
+        Self { status: 200, body, warnings: Vec::new() }
+    }
+
+    pub(super) fn to(answer: Answer) -> Result<Self, Status> {
+        let warnings = answer.warnings.iter().map(ToString::to_string).collect();
+        Ok(Self { status: answer.status, body: answer.result?.to_value(), warnings })
+    }
+
+    pub(super) fn into_response(self) -> Response<String> {
+        let mut response = json_response(self.status, &self.body);
+        for text in self.warnings.iter().take(MAX_WARNINGS) {
+            // The text holds keys from the request, and must stay inside its quotes and its header.
+            let printable =
+                text[..text.floor_char_boundary(MAX_WARNING_BYTES)].replace(|symbol| !matches!(symbol, ' '..='~'), "?");
+            let header = HeaderValue::try_from(format!("299 - {}", Value::from(printable)));
+            response.headers_mut().append(WARNING, header.expect("printable ASCII is a valid header"));
+        }
+        response
+    }
+}
+
+pub(crate) fn refusal(status: &Status) -> Response<String> {
+    json_response(status.code, &status.to_value())
+}
+
+fn json_response(status: u16, body: &Value) -> Response<String> {
+    let mut response = Response::new(body.to_string());
+    *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}

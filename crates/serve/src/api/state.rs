@@ -1,0 +1,40 @@
+//! All that is behind the lock, and the one way to write to it.
+
+use reconcile_sim_apiserver::{Answer, Request, Server, Warning};
+
+use super::gaps::Gaps;
+use crate::{Sender, Witness};
+
+#[derive(Default)]
+pub(super) struct State {
+    pub(super) server: Server,
+    pub(super) witness: Option<Box<dyn Witness>>,
+    pub(super) gaps: Gaps,
+}
+
+impl State {
+    pub(super) fn write(&mut self, sender: Sender, request: &Request) -> Answer {
+        for rival in
+            self.witness.as_mut().map(|witness| witness.racing(sender, request, &self.server)).unwrap_or_default()
+        {
+            self.write(Sender::INSIDE, &rival);
+        }
+        let mut answer = self.server.write(request);
+        self.publish(sender, request, &mut answer);
+        answer
+    }
+
+    /// Tells everyone of a write that has been answered, and then of those that it led to.
+    pub(super) fn publish(&mut self, sender: Sender, request: &Request, answer: &mut Answer) {
+        let consequences = std::mem::take(&mut answer.consequences);
+        for warning in answer.warnings.iter().filter(|warning| matches!(warning, Warning::NotModelled(_))) {
+            self.gaps.note(&warning.to_string());
+        }
+        if let Some(witness) = &mut self.witness {
+            witness.wrote(sender, request, answer, self.server.catalog());
+        }
+        for (request, mut answer) in consequences {
+            self.publish(Sender::INSIDE, &request, &mut answer);
+        }
+    }
+}
