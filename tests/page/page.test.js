@@ -94,6 +94,7 @@ test("a cell is the newest run, and older ones can be picked", () =>
 test("filters narrow the matrix, and outlast a visit to a run", () =>
   visit(browser, report, async (page) => {
     await page.getByRole("button", { name: "fight" }).click();
+    await page.locator("tbody tr").nth(1).waitFor({ state: "detached" });
     assert.deepEqual(await page.locator("tbody th").allInnerTexts(), ["webhook-ca-bundle-injected"]);
     await page.locator("tbody a").first().click();
     await page.getByRole("link", { name: "All traces" }).click();

@@ -82,7 +82,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
         if object.is_null() {
             return Err(Error::NotFound(format!("{gap}, and no earlier write has its body")));
         }
-        terminal::warning(&format!("{gap}, so this goes by an earlier write"));
+        terminal::warning(format!("{gap}, so this goes by an earlier write"));
     }
 
     if let Some(from) = arguments.diff {
