@@ -8,6 +8,7 @@ mod formats;
 mod fuzz;
 mod generator;
 mod histories;
+mod import;
 mod journal;
 mod keeping;
 mod manual;

@@ -4,6 +4,7 @@ mod decode;
 mod diagnostic;
 pub mod fuzz;
 pub mod generate;
+pub mod import;
 mod kinds;
 pub mod names;
 mod parts;

@@ -5,6 +5,7 @@ pub(crate) mod check;
 pub(crate) mod completions;
 pub(crate) mod explain;
 pub(crate) mod fuzz;
+pub(crate) mod import;
 pub(crate) mod journal;
 pub(crate) mod log;
 pub(crate) mod man;

@@ -77,7 +77,7 @@ fn missing_definitions(releases: &[Vec<Manifest>], warnings: &mut Vec<Diagnostic
     missing.into_values().collect()
 }
 
-fn open_definition(group: &str, kind: &str) -> Value {
+pub(crate) fn open_definition(group: &str, kind: &str) -> Value {
     let plural = format!("{}s", kind.to_lowercase());
     tree!({
         "apiVersion": "apiextensions.k8s.io/v1",
@@ -88,7 +88,7 @@ fn open_definition(group: &str, kind: &str) -> Value {
     })
 }
 
-fn add_version(definition: &mut Value, name: &str) {
+pub(crate) fn add_version(definition: &mut Value, name: &str) {
     let versions = definition.make("spec.versions").make_list();
     if !versions.iter().any(|version| version["name"] == name) {
         let schema = tree!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});

@@ -53,7 +53,7 @@ pub(super) fn of(release: &Release, warnings: &mut Vec<Diagnostic>) -> Result<Ve
             }
         }
     }
-    if manifests.is_empty() {
+    if manifests.is_empty() && !release.sources.is_empty() {
         return Err(Diagnostic::new(&release.name, Some(1), "there is no object in it"));
     }
     let hooks = manifests.iter().find(|manifest| manifest.value.at("metadata.annotations")["helm.sh/hook"].is_set());

@@ -14,6 +14,7 @@ use reconcile_sim_simulator::strategy::BuiltIn;
 use reconcile_sim_simulator::{Event, History};
 use reconcile_sim_tree::Value;
 
+pub(crate) use self::cluster::{add_version, open_definition};
 use self::manifests::Manifest;
 pub use self::origins::{Location, Origins};
 use crate::source::{self, Source};
@@ -35,6 +36,11 @@ impl Release {
         let files: Vec<PathBuf> = source::files_at(path)?;
         let sources = files.iter().map(|file| Source::read(file)).collect::<Result<_, _>>()?;
         Ok(Self { name: path.display().to_string(), sources })
+    }
+
+    /// With no files, it undeploys all of the release before it.
+    pub(crate) fn of(sources: Vec<Source>) -> Self {
+        Self { name: sources.first().map(|source| source.name.clone()).unwrap_or_default(), sources }
     }
 }
 

@@ -19,6 +19,10 @@ use crate::diagnostic::Fault;
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
 
+pub(crate) fn is_manifest_name(file: &Path) -> bool {
+    file.extension().is_some_and(|end| EXTENSIONS.iter().any(|known| end == *known))
+}
+
 /// The files that a path stands for: itself, or a folder's JSON and YAML files by name, without subfolders.
 pub fn files_at(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     if !path.is_dir() {
@@ -26,9 +30,7 @@ pub fn files_at(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     }
     let listed = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut files: Vec<PathBuf> = listed.map_err(|error| unreadable(path, &error))?;
-    files.retain(|file| {
-        !file.is_dir() && file.extension().is_some_and(|end| EXTENSIONS.iter().any(|known| end == *known))
-    });
+    files.retain(|file| !file.is_dir() && is_manifest_name(file));
     if files.is_empty() {
         return Err(Diagnostic::new(path.display(), None, "the folder holds no .json, .yaml or .yml file"));
     }
@@ -41,7 +43,7 @@ fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
 }
 
 /// The documents of one file.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Source {
     pub(crate) name: String,
     pub(crate) documents: Vec<Arc<Document>>,

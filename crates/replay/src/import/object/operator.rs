@@ -1,0 +1,134 @@
+//! The operator's writes, as the manifests that it wanted.
+
+use reconcile_sim_apiserver::Verb;
+use reconcile_sim_simulator::Event;
+use reconcile_sim_simulator::conduct::{Action, Sighting};
+use reconcile_sim_tree::Value;
+
+use super::Story;
+use super::remarks::{
+    ADMITTED, ADOPTED, ADOPTED_WHOLE, CARRIED, DEFAULTS, PATCHED, REFUSED_WISH, RESET, RESTLESS, UNOWNED,
+};
+use crate::import::manifest::{owned_part, with_changes, without_defaults};
+
+/// As many changes as make a `hot-loop` in an audit.
+const RESTLESS_DEPLOYS: usize = 10;
+
+impl Story<'_> {
+    pub(super) fn own_write(&mut self, sighting: &Sighting, is_creation: bool, before: &Value, sent: &Value) {
+        let is_apply = sighting.action == Action::Known(Verb::Apply)
+            && sighting.subresource.is_empty()
+            && sighting.request.is_map();
+        let wanted = if is_apply {
+            self.content(&sighting.request)
+        } else if is_creation {
+            self.as_created(sighting, sent)
+        } else {
+            self.revised(sighting, before, sent)
+        };
+        if sighting.status >= 400 {
+            self.told.inferred.insert(REFUSED_WISH);
+        } else {
+            self.known.wanted = wanted.clone();
+        }
+        self.deploy(wanted, is_apply);
+    }
+
+    fn as_created(&mut self, sighting: &Sighting, sent: &Value) -> Value {
+        let least = match sighting.request.is_map() {
+            true => without_defaults(sent, &Value::Null, self.resource),
+            false => self.portable(sent),
+        };
+        self.told.inferred.extend((least != *sent).then_some(DEFAULTS));
+        if let Some(fresh) = self.catalog.fresh_install(&least).filter(|_| sighting.response.is_map()) {
+            let [expected, answered] = [&fresh.stored, &sighting.response].map(|it| self.portable(&self.content(it)));
+            self.told.inferred.extend((expected != answered).then_some(ADMITTED));
+        }
+        least
+    }
+
+    /// What the operator wants, now that it has asked for `sent` in place of `before`.
+    fn revised(&mut self, sighting: &Sighting, before: &Value, sent: &Value) -> Value {
+        if self.known.wanted.is_null() {
+            self.known.wanted = self.adopted(before, &sighting.response);
+        }
+        let is_whole = matches!(sighting.action, Action::Known(Verb::Update) | Action::Change);
+        if !is_whole || sighting.subresource == "scale" {
+            self.told.inferred.insert(PATCHED);
+            let unnamed = if is_whole { before.clone() } else { without_named(before, &sighting.request) };
+            return with_changes(&self.known.wanted, &unnamed, sent, &self.resource.ty);
+        }
+        let wanted = with_changes(&self.known.wanted, before, sent, &self.resource.ty);
+        self.told.inferred.insert(CARRIED);
+        let mut least = without_defaults(&wanted, &self.known.wanted, self.resource);
+        // A watch cannot tell a patch to the default from an update that leaves the field out.
+        if sighting.is_watched && self.known.is_disturbed {
+            let with_resets = without_defaults(&wanted, &overwritten(&self.known.wanted, before, sent), self.resource);
+            self.told.inferred.extend((with_resets != least).then_some(RESET));
+            least = with_resets;
+        }
+        self.told.inferred.extend((least != wanted).then_some(DEFAULTS));
+        least
+    }
+
+    /// The operator's part of an object that the log does not show it creating.
+    pub(super) fn adopted(&mut self, live: &Value, stored: &Value) -> Value {
+        let whole = self.portable(live);
+        if stored.at("metadata.managedFields").is_zero() {
+            self.told.inferred.extend([DEFAULTS, UNOWNED]);
+            return whole;
+        }
+        let part = owned_part(&whole, stored, |manager| self.managers.contains(manager), &self.resource.ty);
+        let is_valid =
+            self.catalog.fresh_install(&part).is_some_and(|fresh| !self.resource.refuses(&fresh.stored, None));
+        self.told.inferred.extend([DEFAULTS, if is_valid { ADOPTED } else { ADOPTED_WHOLE }]);
+        if is_valid { part } else { whole }
+    }
+
+    /// An exact manifest is one that the log shows as it was written.
+    pub(super) fn deploy(&mut self, wanted: Value, is_exact: bool) {
+        let is_reaction = std::mem::take(&mut self.known.is_disturbed);
+        let last = self.known.deploy.map(|index| &mut self.told.events[index].1);
+        let meaning = |manifest: &Value| self.resource.with_defaults(manifest).unwrap_or_else(|_| manifest.clone());
+        match last {
+            // A default that the operator now spells out is one that it wanted all along.
+            Some(Event::Deploy(last)) if last[0] == wanted || (!is_exact && meaning(&last[0]) == meaning(&wanted)) => {
+                last[0] = wanted;
+                // Another's write starts a reconcile by itself.
+                if !is_reaction {
+                    self.tell(Event::Redeploy);
+                }
+            }
+            _ => {
+                let follows_deploy = matches!(self.told.events.last(), Some((_, Event::Deploy(_))));
+                self.known.deploys_in_a_row = if follows_deploy { self.known.deploys_in_a_row + 1 } else { 1 };
+                self.told.inferred.extend((self.known.deploys_in_a_row > RESTLESS_DEPLOYS).then_some(RESTLESS));
+                self.known.deploy = Some(self.told.events.len());
+                self.tell(Event::Deploy(vec![wanted]));
+            }
+        }
+    }
+}
+
+/// `wanted`, with each single value outside lists that `after` holds in place of another in `before`.
+fn overwritten(wanted: &Value, before: &Value, after: &Value) -> Value {
+    let mut all = if wanted.is_map() { wanted.clone() } else { Value::EMPTY_MAP };
+    for (key, new) in after.entries() {
+        let Some(old) = before.get(key).filter(|old| *old != new && !new.is_list()) else { continue };
+        all.insert(key, if new.is_map() { overwritten(&wanted[key.as_str()], old, new) } else { new.clone() });
+    }
+    all
+}
+
+/// `object` without the single values that a patch names: its sender wants those even if they are there already.
+fn without_named(object: &Value, patch: &Value) -> Value {
+    let mut rest = object.clone();
+    for (key, named) in patch.entries().iter().filter(|(key, _)| object.get(key).is_some()) {
+        match named {
+            Value::Map(_) => rest.insert(key, without_named(&object[key.as_str()], named)),
+            Value::Null | Value::List(_) => {}
+            _ => drop(rest.remove(key)),
+        }
+    }
+    rest
+}

@@ -1,0 +1,54 @@
+//! One pass over a log, which keeps only what an import can use.
+
+use std::collections::BTreeMap;
+
+use reconcile_sim_apiserver::{ObjectId, Target};
+use reconcile_sim_simulator::conduct::Sighting;
+use reconcile_sim_tree::{Text, Value};
+
+use super::definitions::DEFINITION;
+use crate::Diagnostic;
+
+/// Who wrote to what, and the writes to some of the objects.
+#[derive(Default)]
+pub struct Survey {
+    /// How often each writer wrote to each object, its status aside.
+    pub writers: BTreeMap<Text, BTreeMap<ObjectId, (Target, usize)>>,
+    pub(super) histories: BTreeMap<ObjectId, Vec<(usize, Sighting)>>,
+    /// The last that was seen of each CRD.
+    pub(super) definitions: BTreeMap<Text, Value>,
+}
+
+impl Survey {
+    /// Keeps the writes to the objects that `matters` picks.
+    pub fn of(
+        sightings: impl Iterator<Item = Result<(usize, Sighting), Diagnostic>>,
+        matters: impl Fn(&Target) -> bool,
+    ) -> Result<Self, Diagnostic> {
+        let mut survey = Self::default();
+        for sighting in sightings {
+            let (seq, sighting) = sighting?;
+            let Sighting { target, writer, request, response, .. } = &sighting;
+            if target.name.is_empty() {
+                continue;
+            }
+            if !writer.is_empty() && sighting.subresource != "status" {
+                let objects = survey.writers.entry(writer.clone()).or_default();
+                objects.entry(target.id()).or_insert_with(|| (target.clone(), 0)).1 += 1;
+            }
+            let is_definition = |body: &&Value| body["kind"] == DEFINITION && body.at("spec.versions").is_list();
+            if let Some(body) = [response, request].into_iter().find(is_definition).filter(|_| sighting.status < 400) {
+                survey.definitions.insert(target.name.clone(), body.clone());
+            }
+            if matters(target) {
+                survey.histories.entry(target.id()).or_default().push((seq, sighting));
+            }
+        }
+        Ok(survey)
+    }
+
+    /// The objects whose writes were kept.
+    pub fn objects(&self) -> impl Iterator<Item = &Target> {
+        self.histories.values().map(|history| &history[0].1.target)
+    }
+}
