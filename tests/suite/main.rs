@@ -3,6 +3,8 @@
 mod audit;
 mod bad_input;
 mod check;
+#[cfg(unix)]
+mod client;
 mod explain;
 mod formats;
 mod fuzz;
@@ -13,6 +15,8 @@ mod journal;
 mod keeping;
 mod manual;
 #[cfg(unix)]
+mod operator;
+#[cfg(unix)]
 mod own_command;
 mod own_parts;
 mod own_rust;
@@ -21,7 +25,10 @@ mod reading;
 mod recordings;
 mod replay;
 mod report;
+#[cfg(unix)]
+mod run;
 mod sandbox;
 mod secrets;
+#[cfg(unix)]
 mod serve;
 mod snapshots;

@@ -19,6 +19,8 @@ pub(crate) enum Error {
     Seed(#[from] getrandom::Error),
     #[error("cannot start threads: {0}; try a lower --jobs")]
     Threads(#[from] rayon::ThreadPoolBuildError),
+    #[error("{0}")]
+    Run(String),
     #[error("cannot catch signals: {0}")]
     Signals(#[source] std::io::Error),
     #[error("cannot write to standard output: {0}")]

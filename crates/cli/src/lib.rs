@@ -33,6 +33,8 @@ enum Command {
     /// Print the JSON Schema of a trace file, for editors
     Schema,
     Serve(commands::serve::Arguments),
+    #[cfg(unix)]
+    Run(commands::run::Arguments),
     Report(commands::report::Arguments),
     Strategies(commands::strategies::Arguments),
     Journal(commands::journal::Arguments),
@@ -61,6 +63,8 @@ pub fn main() -> ExitCode {
         Command::Explain(arguments) => commands::explain::run(&arguments),
         Command::Schema => commands::schema::run(),
         Command::Serve(arguments) => commands::serve::run(&arguments),
+        #[cfg(unix)]
+        Command::Run(arguments) => commands::run::run(&arguments),
         Command::Report(arguments) => commands::report::run(&arguments),
         Command::Strategies(arguments) => commands::strategies::run(&arguments),
         Command::Journal(arguments) => commands::journal::run(&arguments),

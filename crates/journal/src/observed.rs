@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_simulator::Finding;
 use reconcile_sim_simulator::conduct::{Effect, Observed, Offence, Seen, is_fixed_point};
+use reconcile_sim_simulator::{Finding, Run};
 use reconcile_sim_tree::{Text, Value, json_patch_between};
 use rusqlite::{Transaction, TransactionBehavior, params};
 
@@ -86,6 +86,27 @@ impl Batch {
         self.corrections
             .iter()
             .try_for_each(|(seq, effect)| correct.execute(params![*effect == Effect::Changed, run, seq]).map(drop))
+    }
+}
+
+impl Journal {
+    /// Stores the run of a real operator, which has no writes yet and is no fixed point until it is concluded.
+    pub fn start_observed(&mut self, origin: Origin) -> Result<i64, Error> {
+        self.commit(|transaction| insert::run(transaction, &Record::of_findings(origin, false, &[])))
+    }
+
+    /// Stores the next writes of such a run.
+    pub fn extend_observed(&mut self, run: i64, batch: &Batch) -> Result<(), Error> {
+        self.commit(|transaction| batch.insert(transaction, run))
+    }
+
+    /// Stores all else that `verdict` says of such a run.
+    pub fn conclude(&mut self, run: i64, origin: Origin, verdict: &Run) -> Result<(), Error> {
+        self.commit(|transaction| {
+            insert::rows(transaction, run, 0, &Record::new(origin, verdict))?;
+            let sql = "UPDATE run SET fixed_point = ?, reads = ?, dry_runs = ? WHERE id = ?";
+            transaction.execute(sql, params![verdict.fixed_point, verdict.reads, verdict.dry_runs, run]).map(drop)
+        })
     }
 }
 

@@ -11,6 +11,7 @@ mod judge;
 mod play;
 mod run;
 pub mod secrets;
+pub mod stand_in;
 pub mod strategy;
 mod wording;
 
@@ -18,6 +19,6 @@ pub use cluster::Cluster;
 pub use evidence::{Course, Evidence};
 pub use finding::{Code, FieldReport, Finding, Note, NoteCode, Reason};
 pub use history::{Event, Fault, History, Timing};
-pub use play::{OPERATOR, Options, SETUP, replay, replay_on};
+pub use play::{OPERATOR, Options, SETUP, as_foreign, replay, replay_on};
 pub use run::{Run, Write};
 pub use strategy::Strategy;

@@ -182,6 +182,13 @@ impl Type {
         step.field().map_or(self.item(), |name| self.child(name))
     }
 
+    /// The start of `path` that managedFields can name, since an atomic map is owned whole.
+    pub fn owned_part<'a>(&self, path: &'a [Step]) -> &'a [Step] {
+        let types = std::iter::successors(Some((self, 0)), |(ty, depth)| Some((ty.step(path.get(*depth)?), depth + 1)));
+        let atomic = types.filter(|(ty, _)| matches!(ty, Self::Opaque | Self::Map { atomic: true, .. }));
+        &path[..atomic.map(|(_, depth)| depth).next().unwrap_or(path.len())]
+    }
+
     /// The type at a dotted path.
     pub fn at(&self, path: &str) -> &Self {
         path.split('.').fold(self, Self::child)

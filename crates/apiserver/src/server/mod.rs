@@ -93,6 +93,11 @@ impl Server {
         self.store.of_kind(resource.id(namespace, "")).map(|(_, stored)| self.as_read(resource, stored)).collect()
     }
 
+    /// Every object, in the version that it was last written in.
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.store.objects.values().map(|stored| &stored.object)
+    }
+
     /// The last resourceVersion that was given out.
     pub fn revision(&self) -> u64 {
         self.store.revision

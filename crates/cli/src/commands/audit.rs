@@ -100,9 +100,9 @@ fn judge(log: &Recording, store: Option<&mpsc::SyncSender<Batch>>) -> Result<Con
             }
         }
         batcher.forget(&target);
-        offences.extend(case.close());
+        offences.extend(case.offences());
     }
     // The receiver is gone only if it has an error to tell.
     let _ = store.map(|store| store.send(batcher.take()));
-    Ok(Conduct { name: log.name().into(), offences, tallies })
+    Ok(Conduct { name: log.name().into(), offences, tallies, live: None })
 }

@@ -11,6 +11,8 @@ pub(crate) mod log;
 pub(crate) mod man;
 pub(crate) mod replay;
 pub(crate) mod report;
+#[cfg(unix)]
+pub(crate) mod run;
 pub(crate) mod schema;
 pub(crate) mod serve;
 pub(crate) mod show;

@@ -44,6 +44,13 @@ impl Release {
     }
 }
 
+impl FromIterator<Self> for Release {
+    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
+        let (names, sources): (Vec<_>, Vec<_>) = parts.into_iter().map(|part| (part.name, part.sources)).unzip();
+        Self { name: names.join(", "), sources: sources.into_iter().flatten().collect() }
+    }
+}
+
 impl From<Source> for Release {
     fn from(source: Source) -> Self {
         Self { name: source.name.clone(), sources: vec![source] }

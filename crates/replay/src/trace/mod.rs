@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use reconcile_sim_simulator::{Code, History};
+use reconcile_sim_tree::Value;
 
 use crate::Diagnostic;
 use crate::source::Source;
@@ -30,11 +31,17 @@ pub struct Trace {
 impl Trace {
     /// Reads the one trace that a file holds.
     pub fn from_source(source: &Source) -> Result<Self, Diagnostic> {
+        Self::on_top_of(&[], source)
+    }
+
+    /// The same for a trace that may use the kinds of the CRDs among `installed`.
+    pub fn on_top_of(installed: &[Value], source: &Source) -> Result<Self, Diagnostic> {
         match source.documents.as_slice() {
             [] => Err(Diagnostic::new(&source.name, None, "the file holds no trace")),
             [document, rest @ ..] => {
                 let stem = Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy();
-                let trace = read::trace(&document.value, &stem).map_err(|fault| source.locate(document, fault))?;
+                let trace =
+                    read::trace(&document.value, &stem, installed).map_err(|fault| source.locate(document, fault))?;
                 let Some(second) = rest.first() else { return Ok(trace) };
                 let cause = "a second document starts here, and a file holds one trace";
                 Err(Diagnostic::new(&source.name, Some(second.line_of(&[])), cause))

@@ -13,7 +13,7 @@ use crate::diagnostic::{Fault, each_in};
 use crate::kinds::{Kinds, described};
 use crate::names;
 
-pub(super) fn trace(document: &Value, default_name: &str) -> Result<Trace, Fault> {
+pub(super) fn trace(document: &Value, default_name: &str, installed: &[Value]) -> Result<Trace, Fault> {
     if document["kind"].is_set() && document["events"].is_null() {
         return Err(Fault::new("this is a manifest, not a trace; list it in the \"objects\" of a deploy event"));
     }
@@ -26,7 +26,7 @@ pub(super) fn trace(document: &Value, default_name: &str) -> Result<Trace, Fault
         names::kubernetes(version).map_err(|cause| Fault::at("kubernetes", cause))?;
     }
     let manifests = file.events.iter().flat_map(|event| event["objects"].items().iter().chain(event.get("body")));
-    let kinds = Kinds::with_crds_in(manifests);
+    let kinds = Kinds::with_crds_in(manifests.chain(installed));
     Ok(Trace {
         name: file.name.unwrap_or_else(|| default_name.into()),
         description: file.description,

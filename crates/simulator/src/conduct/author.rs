@@ -18,8 +18,9 @@ pub fn author_of_change(before: &Value, after: &Value, catalog: &Catalog) -> (Te
     let mut fields = BTreeMap::<Text, usize>::new();
     Node { value: &old, ty }.differences(&new, &mut |path, difference| {
         if matches!(difference, Difference::Value(_, new) if new.exists()) {
-            // Without the schema, a keyed list of a custom resource differs as a whole, and is owned in parts.
-            owned.owners_of(path).for_each(|(manager, _)| *fields.entry(manager.into()).or_default() += 1);
+            owned
+                .owners_of(ty.owned_part(path))
+                .for_each(|(manager, _)| *fields.entry(manager.into()).or_default() += 1);
         }
     });
     let entries = |object: &Value, manager: &str| -> Vec<Value> {

@@ -74,10 +74,11 @@ impl Case {
     }
 
     /// The findings, by writer and code.
-    pub fn close(self) -> Vec<Offence> {
+    pub fn offences(&self) -> Vec<Offence> {
         let fights = self.offences.values().filter(|offence| offence.finding.code == Code::Fight);
         let disputed: Vec<_> = fights.flat_map(|fight| &fight.finding.fields).map(|field| field.path.clone()).collect();
-        let mut offences: Vec<_> = self.offences.into_values().filter(|offence| !offence.writer.is_empty()).collect();
+        let mut offences: Vec<_> =
+            self.offences.values().filter(|offence| !offence.writer.is_empty()).cloned().collect();
         for Offence { finding, .. } in offences.iter_mut().filter(|offence| offence.finding.code == Code::Clobbered) {
             finding.fields.retain(|field| {
                 !disputed.iter().any(|path| field.path.starts_with(path) || path.starts_with(&field.path))
@@ -85,6 +86,17 @@ impl Case {
         }
         offences.retain(|offence| !offence.finding.fields.is_empty());
         offences
+    }
+
+    pub(super) fn changes_template(&self, Seen { before, after, .. }: &Seen) -> bool {
+        self.causes
+            .template_path()
+            .is_some_and(|path| before.is_set() && after.is_set() && before.at(path) != after.at(path))
+    }
+
+    pub(super) fn charge_rollout(&mut self, seen: &Arc<Seen>) {
+        let fields = self.causes.needless_rollout(seen);
+        self.charge(Code::NeedlessRollout, Spell::starting_at(seen).add(seen), fields).count += 1;
     }
 
     fn refused(&mut self, seen: &Arc<Seen>) -> Option<(usize, Effect)> {

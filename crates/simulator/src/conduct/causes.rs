@@ -46,6 +46,10 @@ impl Causes {
         self.resource.as_ref()?.replicas_path()
     }
 
+    pub(super) fn template_path(&self) -> Option<&'static str> {
+        self.resource.as_ref()?.pod_spec_path()?.strip_suffix(".spec")
+    }
+
     pub(super) fn evidence(&self, seen: &Seen) -> Evidence {
         Evidence::of_write(self.resource.as_ref(), &Value::Null, &seen.to_write())
     }
@@ -96,23 +100,34 @@ impl Causes {
     pub(super) fn hot_loop(&self, seen: &Seen) -> Vec<FieldReport> {
         const FIX: &str =
             "send a value that stays the same from one reconcile to the next, or do not wake on your own writes";
-        let mut reports = Vec::new();
-        if seen.is_exact {
-            self.node(&content(&seen.before)).spelling_differences(&content(&seen.after), &mut |path, difference| {
-                let (reason, change, new) = match difference {
-                    Difference::Value(old, new) => {
-                        (Reason::Changed, self.wording.change(path, old.value, new.value), new)
-                    }
-                    Difference::Order(new) => (Reason::Order, "put the items in another order".into(), new),
-                };
-                let cause = format!("each write changes the object, and starts the next; this one {change}");
-                reports.push(FieldReport::new(path.clone(), reason, cause, FIX, new.value));
-            });
-        }
+        let lead = "each write changes the object, and starts the next; this one";
+        let mut reports = if seen.is_exact { self.changes(seen, lead, FIX) } else { Vec::new() };
         reports.truncate(MOST_FIELDS);
         let why =
             if seen.is_exact { "only its bookkeeping changes" } else { "the log has no bodies to say what changes" };
         or_whole(reports, Reason::Changed, &format!("the resourceVersion moves with each write; {why}"), FIX)
+    }
+
+    pub(super) fn needless_rollout(&self, seen: &Seen) -> Vec<FieldReport> {
+        const FIX: &str =
+            "build the pod template from the inputs' spec alone, in a stable order, with no time or random value";
+        let mut reports =
+            self.changes(seen, "nothing that matters had changed, yet every pod restarts: the write", FIX);
+        reports.retain(|report| self.template_path().is_some_and(|template| report.path.is_under(template)));
+        reports.truncate(MOST_FIELDS);
+        reports
+    }
+
+    fn changes(&self, seen: &Seen, lead: &str, fix: &str) -> Vec<FieldReport> {
+        let mut reports = Vec::new();
+        self.node(&content(&seen.before)).spelling_differences(&content(&seen.after), &mut |path, difference| {
+            let (reason, change, new) = match difference {
+                Difference::Value(old, new) => (Reason::Changed, self.wording.change(path, old.value, new.value), new),
+                Difference::Order(new) => (Reason::Order, "put the items in another order".into(), new),
+            };
+            reports.push(FieldReport::new(path.clone(), reason, format!("{lead} {change}"), fix, new.value));
+        });
+        reports
     }
 
     pub(super) fn fight(&self, path: &FieldPath, own: &Seen, other: &Seen) -> FieldReport {

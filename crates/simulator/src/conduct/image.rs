@@ -23,6 +23,14 @@ impl Image {
 
     /// `replicas` is where a scale's count lies in the object, if that is known.
     pub(super) fn follow(&mut self, seq: usize, sighting: Sighting, replicas: Option<&str>) -> Seen {
+        if let Some([before, after]) = sighting.stored.clone() {
+            let effect = match sighting.refusal {
+                Some(_) => Effect::Refused,
+                None if before == after => Effect::NoOp,
+                None => Effect::Changed,
+            };
+            return Seen { seq, sighting, before, after, is_exact: true, effect };
+        }
         let before = self.object.clone();
         let (effect, is_exact) =
             if sighting.refusal.is_some() { (Effect::Refused, true) } else { self.take_in(&sighting, replicas) };

@@ -4,6 +4,8 @@
 mod author;
 mod case;
 mod causes;
+mod docket;
+mod fresh;
 mod image;
 mod offence;
 mod setters;
@@ -13,6 +15,8 @@ mod tally;
 
 pub use author::author_of_change;
 pub use case::{Case, Observed};
+pub use docket::{Author, Docket};
+pub use fresh::{Footprint, Outcome};
 pub use offence::{Offence, is_fixed_point};
 pub use sighting::{Action, Effect, Seen, Sighting, is_judged};
 pub use tally::{Stream, Tallies, Tally};

@@ -70,14 +70,14 @@ impl Setters {
                 return Leaf::Apart;
             }
             Some(setter) => names(setter, path, ty).then(|| setter.sighting.writer.clone()),
-            None => self.owner(path, seen),
+            None => self.owner(ty.owned_part(path), seen),
         };
         loser.filter(|_| removal.is_loss(path)).map_or(Leaf::Incidental, Leaf::AtFault)
     }
 
     /// For a field that was set out of sight. A writer may have used other managers then, so only a write that is
     /// likely to lose fields by accident is held to managedFields.
-    fn owner(&self, path: &FieldPath, seen: &Seen) -> Option<Text> {
+    fn owner(&self, path: &[Step], seen: &Seen) -> Option<Text> {
         let object = (seen.sighting.is_watched || seen.sighting.is(Verb::Update))
             .then(|| Object::from_value(seen.before.clone()))?;
         let owners: Vec<Text> = object.owners_of(path).map(|(manager, _)| manager.into()).collect();

@@ -22,6 +22,8 @@ pub struct Sighting {
     pub writer: Text,
     /// The field manager.
     pub manager: Text,
+    /// The whole user agent, where one writer stands for a program with many controllers.
+    pub agent: Text,
     /// How it wrote.
     pub action: Action,
     /// The object. Where the kind is not known, its resource stands in.
@@ -40,6 +42,8 @@ pub struct Sighting {
     pub response: Value,
     /// The stages that it went through, which only our own server can tell.
     pub trail: Vec<(Stage, Value)>,
+    /// The stored object before and after it, or null, which only our own server can tell too.
+    pub stored: Option<[Value; 2]>,
     /// What to look it up by: the audit ID.
     pub reference: Text,
     /// Whether it comes from a watch, which shows every change and nothing else.
@@ -111,7 +115,7 @@ impl Sighting {
         self.action == Action::Known(verb)
     }
 
-    /// A conflict or a throttled request is part of healthy work. So is making an object again while its namespace is
+    /// A conflict or a throttled request is part of healthy work, and so is a create that meets its namespace's end. So is making an object again while its namespace is
     /// being emptied, which ends when the controller's own object goes.
     pub(super) fn is_futile(&self) -> bool {
         let is_too_late = |refusal: &Status| refusal.causes.iter().any(|it| it.reason == "NamespaceTerminating");

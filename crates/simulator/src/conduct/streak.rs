@@ -59,7 +59,11 @@ impl Streak {
     pub(super) fn extend<'a>(streak: &'a mut Option<Self>, change: &Arc<Seen>) -> &'a mut Self {
         streak.take_if(|Self { spell, .. }| {
             let (last, next) = (&spell.last.sighting, &change.sighting);
-            last.writer != next.writer || next.time.duration_since(last.time) > LOOP_PACE
+            // Within one program, a controller that reports its progress is another writer.
+            let is_progress = next.subresource == "status" && last.agent != next.agent;
+            (&last.writer, last.event) != (&next.writer, next.event)
+                || is_progress
+                || next.time.duration_since(last.time) > LOOP_PACE
         });
         let streak =
             streak.get_or_insert_with(|| Self { spell: Spell::starting_at(change), plain: 0, idle: 0, charged: 0 });

@@ -178,15 +178,7 @@ impl<'a> Player<'a> {
 
     /// Returns whether it changed the object.
     fn send_foreign(&mut self, request: &Request, is_first_time: bool) -> bool {
-        let mut request = Request { force: request.verb == Verb::Apply, ..request.clone() };
-        match request.verb {
-            Verb::Delete => request.body = in_background(),
-            Verb::Update => {
-                let live = self.cluster.get(&request.target).unwrap_or_default();
-                request.body.copy_from(&live.body, "metadata.resourceVersion");
-            }
-            _ => {}
-        }
+        let request = as_foreign(request, |target| self.cluster.get(target));
         let (target, manager) = (request.target.clone(), request.manager.clone());
         let (result, changed) = self.send(request, false);
         // A history whose other writer is refused does not test what its author meant it to.
@@ -240,6 +232,19 @@ impl<'a> Player<'a> {
     fn tell(&mut self, record: Record) {
         self.judge.observe(record, self.cluster.catalog());
     }
+}
+
+/// A trace's request as it is sent: an apply is forced, an update has the live version, and a delete is in the background.
+pub fn as_foreign(request: &Request, read: impl FnOnce(&Target) -> Option<Object>) -> Request {
+    let mut request = Request { force: request.verb == Verb::Apply, ..request.clone() };
+    match request.verb {
+        Verb::Delete => request.body = in_background(),
+        Verb::Update => {
+            request.body.copy_from(&read(&request.target).unwrap_or_default().body, "metadata.resourceVersion")
+        }
+        _ => {}
+    }
+    request
 }
 
 /// A plain delete would leave a Job waiting on an `orphan` finalizer.

@@ -85,7 +85,7 @@ impl Scene {
         for (seq, sighting) in self.log.iter().enumerate() {
             case.observe(seq, sighting.clone(), &mut tallies);
         }
-        let lines = case.close().into_iter().map(|it| {
+        let lines = case.offences().into_iter().map(|it| {
             let paths: Vec<_> = it.finding.fields.iter().map(|field| field.path.to_string()).collect();
             format!("{} {} {} {}", it.writer, it.finding.code.name(), it.count, paths.join(" ")).trim_end().into()
         });

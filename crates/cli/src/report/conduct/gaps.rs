@@ -8,10 +8,11 @@ use reconcile_sim_simulator::Code;
 use reconcile_sim_simulator::conduct::Stream;
 
 use super::writer::Writer;
-use super::{pace, some_of};
+use super::{Live, pace, some_of};
 use crate::report::text::counted;
 
 const MOST_KINDS: usize = 6;
+const UNSAID: &str = "a write does not say what its sender wanted";
 
 /// Some codes that may be missing from the report.
 pub(super) struct Gap {
@@ -31,11 +32,19 @@ pub(super) struct Suspicion<'a> {
     pub(super) busiest: &'a Target,
 }
 
-pub(super) fn of(writers: &[Writer]) -> Vec<Gap> {
+pub(super) fn of(writers: &[Writer], live: Option<&Live>) -> Vec<Gap> {
+    if let Some(live) = live {
+        let remedy = "--fresh compares the result with what the command makes on an empty server";
+        let (codes, reason) = (&[Code::MissedUpdate, Code::StaleField], UNSAID.into());
+        return (!live.was_compared_with_fresh)
+            .then(|| Gap { codes, kinds: Vec::new(), reason, remedy })
+            .into_iter()
+            .collect();
+    }
     let intent = Gap {
         codes: &[Code::MissedUpdate, Code::StaleField, Code::NeedlessRollout],
         kinds: Vec::new(),
-        reason: "a write does not say what its sender wanted".into(),
+        reason: UNSAID.into(),
         remedy: "No audit policy helps: replay a trace, which `sim import` makes from a log",
     };
     [bodiless(writers), watched(writers), nameless(writers), Some(intent)].into_iter().flatten().collect()

@@ -14,6 +14,16 @@ pub(super) struct Document<'a> {
     runs: Vec<Run<'a>>,
     cannot_show: Vec<Gap<'a>>,
     suspicions: Vec<Suspicion<'a>>,
+    #[serde(flatten)]
+    live: Option<Live<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Live<'a> {
+    steps: &'a [String],
+    cut_short: Option<&'a str>,
+    unserved: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -83,24 +93,29 @@ impl<'a> From<&'a ConductReport<'_>> for Document<'a> {
         };
         Self {
             version: JSON_VERSION,
-            runs: report.writers.iter().map(|writer| Run::new(&report.name, writer)).collect(),
+            runs: report.writers.iter().map(|writer| Run::new(report, writer)).collect(),
             cannot_show: report.gaps.iter().map(gap).collect(),
             suspicions: report.suspicions().into_iter().map(suspicion).collect(),
+            live: report.live.as_ref().map(|it| Live {
+                steps: &it.steps,
+                cut_short: report.cut_short(),
+                unserved: &it.unserved,
+            }),
         }
     }
 }
 
 impl<'a> Run<'a> {
-    fn new(trace: &'a str, Writer { name, tally, fixed_point, findings, .. }: &'a Writer) -> Self {
+    fn new(report: &'a ConductReport, Writer { name, tally, fixed_point, findings, .. }: &'a Writer) -> Self {
         Self {
-            trace,
+            trace: &report.name,
             writer: name,
             fixed_point: *fixed_point,
             writes: tally.writes,
             changed: tally.changed,
             // Only writes are taken from a log.
-            reads: 0,
-            dry_runs: 0,
+            reads: report.live.as_ref().map_or(0, |live| live.reads),
+            dry_runs: report.live.as_ref().map_or(0, |live| live.dry_runs),
             wasted: tally.wasted(),
             no_ops: tally.no_ops,
             refused: tally.refused,
@@ -113,7 +128,7 @@ impl<'a> Run<'a> {
 
 impl<'a> From<&'a Charge> for Finding<'a> {
     fn from(charge: &'a Charge) -> Self {
-        let Extent { count, per_minute, first, last, rival, audit_id } = &charge.extent;
+        let Extent { count, per_minute, first, last, rival, audit_id, .. } = &charge.extent;
         Self {
             remark: Remark::new(charge.code.name(), charge, |_| None),
             count: *count,

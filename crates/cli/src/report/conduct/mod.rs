@@ -30,6 +30,22 @@ pub(crate) struct Conduct {
     pub(crate) offences: Vec<Offence>,
     /// Without the offences, which the report adds.
     pub(crate) tallies: Tallies,
+    /// None for a log.
+    pub(crate) live: Option<Live>,
+}
+
+/// What more is known of a program that ran against our own server.
+#[derive(Clone, Default)]
+pub(crate) struct Live {
+    pub(crate) reads: usize,
+    pub(crate) dry_runs: usize,
+    /// What each step was, by its number.
+    pub(crate) steps: Vec<String>,
+    /// Why the run ended before its last step did, if it did.
+    pub(crate) cut_short: Option<String>,
+    pub(crate) was_compared_with_fresh: bool,
+    /// The requests that the server could not serve, and what it did not model.
+    pub(crate) unserved: Vec<String>,
 }
 
 /// Known findings are out of it and Secrets are masked, so a format may show all that it holds.
@@ -39,6 +55,7 @@ struct ConductReport<'a> {
     writers: Vec<Writer>,
     gaps: Vec<Gap>,
     left_out: LeftOut,
+    live: Option<Live>,
     journal: Option<&'a Path>,
 }
 
@@ -49,7 +66,7 @@ pub(crate) fn judge(
     reporting: &Reporting,
     journal: Option<&Path>,
 ) -> Result<Outcome, Error> {
-    let name = conduct.name.clone();
+    let (name, live) = (conduct.name.clone(), conduct.live.clone());
     let mut writers = narrowed(ranked(conduct, reporting), named, &name)?;
     let runs = writers.iter_mut().map(|Writer { name, findings, ignored, .. }| Judged {
         trace: None,
@@ -58,17 +75,21 @@ pub(crate) fn judge(
         ignored,
     });
     let left_out = Known::read(reporting)?.leave_out(&mut runs.collect::<Vec<_>>())?;
-    let report = ConductReport { name, gaps: gaps::of(&writers), writers, left_out, journal };
+    let report = ConductReport { name, gaps: gaps::of(&writers, live.as_ref()), writers, left_out, live, journal };
     match reporting.format {
         ReportFormat::Text => terminal::print(&text::render(&report)),
         ReportFormat::Json => terminal::print_json(&json::Document::from(&report)),
         ReportFormat::Junit => terminal::print(&junit::render(&report.outline())),
         ReportFormat::Markdown => terminal::print(&markdown::render(&report.outline())),
     }?;
-    Ok(if report.accused().next().is_none() { Outcome::Passed } else { Outcome::Failed })
+    Ok(if report.accused().next().is_none() && report.cut_short().is_none() {
+        Outcome::Passed
+    } else {
+        Outcome::Failed
+    })
 }
 
-fn ranked(Conduct { name, offences, mut tallies }: Conduct, reporting: &Reporting) -> Vec<Writer> {
+fn ranked(Conduct { name, offences, mut tallies, live }: Conduct, reporting: &Reporting) -> Vec<Writer> {
     let mut by_writer: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for offence in offences {
         tallies.add_offence(&offence);
@@ -76,7 +97,8 @@ fn ranked(Conduct { name, offences, mut tallies }: Conduct, reporting: &Reportin
         by_writer.entry(offence.writer.clone()).or_default().push(offence);
     }
     let writers = tallies.0.into_iter().map(|(writer, tally)| {
-        Writer::new(&name, &writer, tally, by_writer.remove(&writer).unwrap_or_default(), reporting.show_secrets)
+        let offences = by_writer.remove(&writer).unwrap_or_default();
+        Writer::new(&name, &writer, tally, offences, live.as_ref(), reporting.show_secrets)
     });
     let mut writers: Vec<_> = writers.collect();
     writers.sort_by_key(|writer| Reverse((writer.tally.wasted(), writer.findings.len(), writer.tally.writes)));
@@ -97,6 +119,10 @@ fn narrowed(mut writers: Vec<Writer>, named: &[String], input: &str) -> Result<V
 impl ConductReport<'_> {
     fn accused(&self) -> impl Iterator<Item = &Writer> {
         self.writers.iter().filter(|writer| !writer.findings.is_empty())
+    }
+
+    fn cut_short(&self) -> Option<&str> {
+        self.live.as_ref()?.cut_short.as_deref()
     }
 
     /// The fastest come first.

@@ -12,7 +12,7 @@ impl ConductReport<'_> {
         let suspicions = self.suspicions().into_iter().map(|suspicion| format!("Suspicion: {}.", suspicion.told()));
         let suite = Suite {
             name: self.name.clone(),
-            failure: None,
+            failure: self.cut_short().map(Into::into),
             cases: self.writers.iter().map(case).collect(),
             is_ranked: true,
             caveats: gaps.chain(suspicions).collect(),

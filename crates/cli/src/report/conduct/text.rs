@@ -27,7 +27,9 @@ pub(super) fn render(report: &ConductReport) -> String {
     more(&mut page, "", report.accused().count().saturating_sub(MOST_ACCUSED), "faulty writer");
     suspicions(&mut page, report);
     page.gap();
-    page.heading(STRONG, "This input cannot show");
+    if !report.gaps.is_empty() {
+        page.heading(STRONG, "This input cannot show");
+    }
     report.gaps.iter().for_each(|gap| page.item(PLAIN, "  ", &gap.told()));
     page.gap();
     verdict(&mut page, report);
@@ -112,7 +114,9 @@ fn suspicions(page: &mut Page, report: &ConductReport) {
 
 fn verdict(page: &mut Page, report: &ConductReport) {
     report.left_out.asides().for_each(|aside| page.paragraph(&aside));
+    report.cut_short().into_iter().for_each(|why| page.item(BAD.bold(), "UNFINISHED ", &format!("{why}.")));
     match report.accused().map(|writer| writer.findings.len()).sum() {
+        0 if report.cut_short().is_some() => {}
         0 => page.item(GOOD.bold(), "No findings ", "among those that this input can show."),
         count => {
             let writers = counted(report.accused().count(), "writer");

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use reconcile_sim_simulator::Code;
-use reconcile_sim_simulator::conduct::{Offence, Tally};
+use reconcile_sim_simulator::conduct::{Offence, Tally, is_fixed_point};
 
-use super::pace;
+use super::{Live, pace};
 use crate::report::remark::Remark;
 use crate::report::text::counted;
 
@@ -31,21 +31,31 @@ pub(super) struct Extent {
     pub(super) last: Timestamp,
     pub(super) rival: Option<String>,
     pub(super) audit_id: Option<String>,
+    /// The step of `sim run` in which it became a finding.
+    pub(super) step: Option<String>,
 }
 
 impl Writer {
-    pub(super) fn new(input: &str, name: &str, tally: Tally, mut offences: Vec<Offence>, show_secrets: bool) -> Self {
+    pub(super) fn new(
+        input: &str,
+        name: &str,
+        tally: Tally,
+        mut offences: Vec<Offence>,
+        live: Option<&Live>,
+        show_secrets: bool,
+    ) -> Self {
         offences.sort_by_cached_key(|it| (it.finding.code, Reverse(it.count), it.finding.object.clone()));
         let charge = |offence: Offence| {
-            let mut remark = Remark::of_finding(&offence.finding, input, name).with(Extent::from(&offence));
+            let step = live.and_then(|live| live.steps.get(offence.finding.event)).cloned();
+            let mut remark =
+                Remark::of_finding(&offence.finding, input, name).with(Extent { step, ..Extent::from(&offence) });
             if !show_secrets {
                 remark.mask();
             }
             remark
         };
-        let findings: Vec<_> = offences.into_iter().map(charge).collect();
-        let goes_on = |code| matches!(code, Code::HotLoop | Code::Fight | Code::Rejected | Code::NeedlessWrite);
-        let fixed_point = !findings.iter().any(|finding| goes_on(finding.code));
+        let fixed_point = is_fixed_point(&offences) && live.is_none_or(|live| live.cut_short.is_none());
+        let findings = offences.into_iter().map(charge).collect();
         Self { name: name.into(), tally, fixed_point, findings, ignored: Vec::new() }
     }
 
@@ -69,6 +79,7 @@ impl From<&Offence> for Extent {
             last: *last,
             rival: rival.as_ref().filter(|rival| !rival.is_empty()).map(ToString::to_string),
             audit_id: (!reference.is_empty()).then(|| reference.to_string()),
+            step: None,
         }
     }
 }
@@ -78,8 +89,9 @@ impl Extent {
     pub(super) fn told(&self) -> String {
         let rate = self.per_minute.map(|rate| format!(" at {}", pace(rate))).unwrap_or_default();
         let parts = [
-            Some(format!("{}{rate}", counted(self.count, "write"))),
-            Some(period(self.first, self.last)),
+            (self.count > 0).then(|| format!("{}{rate}", counted(self.count, "write"))),
+            (self.count > 0).then(|| period(self.first, self.last)),
+            self.step.as_ref().map(|step| format!("found after {step}")),
             self.rival.as_ref().map(|rival| format!("against {rival}")),
             self.audit_id.as_ref().map(|id| format!("audit ID {id}")),
         ];

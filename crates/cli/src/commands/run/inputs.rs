@@ -1,0 +1,49 @@
+//! What the user gives the operator: manifests to start with, and a trace of what happens next.
+
+use std::path::{Path, PathBuf};
+
+use reconcile_sim_replay::source::Source;
+use reconcile_sim_replay::{Release, Rollout, Trace};
+use reconcile_sim_simulator::Event;
+use reconcile_sim_tree::Value;
+
+use crate::error::Error;
+use crate::terminal;
+
+#[derive(Default)]
+pub(super) struct Inputs {
+    /// In the order in which they are applied.
+    pub(super) manifests: Vec<Value>,
+    pub(super) events: Vec<Event>,
+    pub(super) trace_name: Option<String>,
+}
+
+pub(super) fn is_webhook_configuration(kind: &str) -> bool {
+    matches!(kind, "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration")
+}
+
+impl Inputs {
+    pub(super) fn read(applied: &[PathBuf], trace: Option<&Path>) -> Result<Self, Error> {
+        let mut inputs = Self::default();
+        if !applied.is_empty() {
+            let release = applied.iter().map(|path| Release::read(path)).collect::<Result<Release, _>>()?;
+            let rollout = Rollout::of(&[release], None)?;
+            rollout.warnings.iter().for_each(terminal::warning);
+            inputs.manifests = rollout.into_manifests();
+            // Nothing answers a webhook until the command has started.
+            inputs.manifests.sort_by_key(|manifest| is_webhook_configuration(manifest["kind"].str()));
+        }
+        if let Some(path) = trace {
+            let source = Source::read(path)?;
+            source.warnings().into_iter().for_each(terminal::warning);
+            let Trace { name, history, .. } = Trace::on_top_of(&inputs.manifests, &source)?;
+            let is_modelled = |(_, event): &(_, &Event)| matches!(event, Event::Switch(_) | Event::Fault(..));
+            if let Some((index, event)) = history.events.iter().enumerate().find(is_modelled) {
+                let (path, name) = (path.display(), event.name());
+                return Err(Error::Run(format!("{path}: events[{index}]: only `sim replay` can play a {name} event")));
+            }
+            (inputs.events, inputs.trace_name) = (history.events, Some(name));
+        }
+        Ok(inputs)
+    }
+}

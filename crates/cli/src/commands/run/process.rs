@@ -1,0 +1,155 @@
+//! The command under test: its environment, its output, and an end that leaves no process behind.
+
+use std::collections::VecDeque;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::{Duration, Instant};
+
+use rustix::process::{self, Pid, Signal, WaitOptions};
+
+const GRACE: Duration = Duration::from_secs(10);
+const POLL: Duration = Duration::from_millis(5);
+const TAIL_BYTES: usize = 1000;
+
+/// Each of these starts the name of a variable by which some client finds a cluster.
+const CLUSTER_VARIABLES: [&str; 9] = [
+    "HELM_KUBE",
+    "K8S_AUTH_",
+    "KUBERNETES_MASTER",
+    "KUBERNETES_PORT",
+    "KUBERNETES_SERVICE_",
+    "KUBE_CONFIG_PATH",
+    "KUBE_CTX",
+    "KUBE_HOST",
+    "KUBE_TOKEN",
+];
+
+/// The files that the command is given, in a folder of the run's own.
+pub(super) const KUBECONFIG: &str = "kubeconfig";
+pub(super) const OTHER_KUBECONFIG: &str = "other-kubeconfig";
+
+/// Without the arguments that follow, since they may hold a password.
+pub(super) fn short_name(command: &[OsString]) -> String {
+    let file_name = |word: &OsString| Path::new(word).file_name().unwrap_or(word).to_string_lossy().into_owned();
+    let script = command.get(1).filter(|word| Path::new(word).is_file());
+    command.iter().take(1).chain(script).map(file_name).collect::<Vec<_>>().join(" ")
+}
+
+/// A process group, which ends when this is dropped.
+pub(super) struct Process {
+    leader: Child,
+    watchdog: Option<Child>,
+    tail: Receiver<Vec<u8>>,
+    is_stopped: bool,
+}
+
+impl Process {
+    pub(super) fn start(words: &[OsString], folder: &Path) -> io::Result<Self> {
+        // Whatever leaves the group, as a daemon does, becomes our child once its parent is gone.
+        #[cfg(target_os = "linux")]
+        process::set_child_subreaper(Some(process::getpid()))?;
+        let (output, writer) = io::pipe()?;
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).process_group(0).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        isolate(&mut command, folder);
+        let (last_words, tail) = channel();
+        let mut process = Self { leader: command.spawn()?, watchdog: None, tail, is_stopped: false };
+        std::thread::spawn(move || last_words.send(relay(output)));
+        // Its input closes even if we are killed outright.
+        let mut watchdog = Command::new("/bin/sh");
+        watchdog.args(["-c", r#"read -r _; kill -s KILL -- "-$0""#, &process.leader.id().to_string()]).process_group(0);
+        process.watchdog = Some(watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+        Ok(process)
+    }
+
+    pub(super) fn exit_status(&mut self) -> Option<ExitStatus> {
+        self.leader.try_wait().ok().flatten()
+    }
+
+    /// Ends every process, and returns the last of their output.
+    pub(super) fn stop(mut self) -> String {
+        self.end();
+        String::from_utf8_lossy(&self.tail.recv_timeout(Duration::from_secs(1)).unwrap_or_default()).trim().into()
+    }
+
+    /// An error here means only that there is nothing left to end.
+    fn end(&mut self) {
+        if std::mem::replace(&mut self.is_stopped, true) {
+            return;
+        }
+        let (group, asked) = (Pid::from_child(&self.leader), Instant::now());
+        let _ = process::kill_process_group(group, Signal::TERM);
+        while asked.elapsed() < GRACE && !self.has_ended(group) {
+            std::thread::sleep(POLL);
+        }
+        let _ = process::kill_process_group(group, Signal::KILL);
+        for child in [&mut self.leader].into_iter().chain(&mut self.watchdog) {
+            let _ = child.kill().and_then(|()| child.wait());
+        }
+        while let Some(stray) = children().next() {
+            if process::kill_process(stray, Signal::KILL)
+                .and_then(|()| process::waitpid(Some(stray), WaitOptions::empty()))
+                .is_err()
+            {
+                break;
+            }
+        }
+    }
+
+    fn has_ended(&mut self, group: Pid) -> bool {
+        self.exit_status().is_some() && {
+            while let Ok(Some(_)) = process::waitpgid(group, WaitOptions::NOHANG) {}
+            process::test_kill_process_group(group).is_err()
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+/// Ours, as Linux lists them. Elsewhere there are none.
+fn children() -> impl Iterator<Item = Pid> {
+    let own = process::getpid().as_raw_pid().to_string();
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        let stat = String::from_utf8_lossy(&std::fs::read(entry.path().join("stat")).ok()?).into_owned();
+        // The parent is the second field after the name, which may hold anything.
+        (stat.rsplit_once(')')?.1.split_whitespace().nth(1)? == own).then_some(pid)
+    })
+}
+
+fn isolate(command: &mut Command, folder: &Path) {
+    let finds_cluster =
+        |name: &OsStr| CLUSTER_VARIABLES.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()));
+    for (name, _) in std::env::vars_os().filter(|(name, _)| finds_cluster(name)) {
+        command.env_remove(name);
+    }
+    command.env("KUBECONFIG", folder.join(KUBECONFIG)).env("KUBECACHEDIR", folder.join("cache"));
+    command.env("SIM_OTHER_KUBECONFIG", folder.join(OTHER_KUBECONFIG));
+    // Not every client leaves loopback out of its proxy.
+    let names = ["NO_PROXY", "no_proxy"];
+    let direct = names.iter().find_map(|name| std::env::var(name).ok().filter(|hosts| !hosts.is_empty()));
+    if direct.as_deref() != Some("*") {
+        let hosts = direct.map_or("127.0.0.1".into(), |hosts| format!("{hosts},127.0.0.1"));
+        command.envs(names.map(|name| (name, &hosts)));
+    }
+}
+
+/// Copies the output to standard error, and returns its end.
+fn relay(mut output: impl Read) -> Vec<u8> {
+    let (mut buffer, mut tail) = ([0; 8192], VecDeque::new());
+    while let Ok(count @ 1..) = output.read(&mut buffer) {
+        // The command must not block because nobody reads us.
+        let _ = io::stderr().write_all(&buffer[..count]);
+        tail.extend(&buffer[..count]);
+        tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
+    }
+    tail.into()
+}
