@@ -7,6 +7,7 @@ use reconcile_sim_apiserver::Target;
 use reconcile_sim_journal::Selector;
 use reconcile_sim_replay::import::{Import, Survey};
 use reconcile_sim_replay::recording::Filter;
+use reconcile_sim_tree::Text;
 
 use crate::error::Error;
 use crate::reading::{OBJECT, parse_selector};
@@ -73,7 +74,7 @@ fn from_log(
 }
 
 fn choose_operator<'a>(survey: &'a Survey, given: Option<&str>, selectors: &[Selector]) -> Result<&'a str, Error> {
-    let writers = || survey.writers.keys().map(|writer| writer.as_str());
+    let writers = || survey.writers.keys().map(Text::as_str);
     let is_meant = |writer: &&str| [writer.rsplit([':', '/']).next(), writer.split('/').next()].contains(&given);
     let exact = writers().find(|writer| Some(*writer) == given);
     let meant: Vec<_> = exact.map_or_else(|| writers().filter(is_meant).collect(), |writer| vec![writer]);
