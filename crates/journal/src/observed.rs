@@ -13,7 +13,7 @@ use crate::record::{Bodies, Record, Unsnapped, WriteRow};
 use crate::{Error, Journal, Origin, insert};
 
 /// Writes come object by object and are stored in the order of time, so many pages are in use at once.
-const CACHE_KIB: i64 = 48 << 10;
+const CACHE_KIB: i64 = 112 << 10;
 
 /// Makes rows of writes, on whichever thread judges them.
 #[derive(Default)]

@@ -1,13 +1,11 @@
 //! JSON text in and out, and the bridge to serde.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::{fmt, io};
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{List, MAX_DEPTH, SyntaxError, Text, Value};
+use crate::{List, MAX_DEPTH, Map, SyntaxError, Text, Value};
 
 /// What a key that appears twice in one map means.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,11 +36,11 @@ pub fn parse_stored(text: &str) -> Result<Value, SyntaxError> {
 }
 
 fn parse_within(room: usize, text: &str, repeats: Repeats) -> Result<Parsed, SyntaxError> {
-    let mut repeated_keys = Vec::new();
+    let mut scratch = Scratch::default();
     let mut reader = serde_json::Deserializer::from_str(text);
-    let value = Seed { room, repeats, repeated_keys: &mut repeated_keys }.deserialize(&mut reader)?;
+    let value = Seed { room, repeats, scratch: &mut scratch }.deserialize(&mut reader)?;
     reader.end()?;
-    Ok(Parsed { value, repeated_keys })
+    Ok(Parsed { value, repeated_keys: scratch.repeated_keys })
 }
 
 /// Prints a value byte for byte as Go's `encoding/json` does, for text that is hashed or stored.
@@ -88,7 +86,14 @@ struct Seed<'a> {
     /// How many more levels may open.
     room: usize,
     repeats: Repeats,
-    repeated_keys: &'a mut Vec<Text>,
+    scratch: &'a mut Scratch,
+}
+
+#[derive(Default)]
+struct Scratch {
+    /// Those of every map that is open, so that each map is allocated once, at its size.
+    entries: Vec<(Text, Value)>,
+    repeated_keys: Vec<Text>,
 }
 
 impl Seed<'_> {
@@ -96,7 +101,7 @@ impl Seed<'_> {
         if self.room == 0 {
             return Err(E::custom(format!("nested deeper than the limit of {MAX_DEPTH} levels")));
         }
-        Ok(Seed { room: self.room - 1, repeats: self.repeats, repeated_keys: self.repeated_keys })
+        Ok(Seed { room: self.room - 1, repeats: self.repeats, scratch: self.scratch })
     }
 }
 
@@ -148,19 +153,24 @@ impl<'de> Visitor<'de> for Seed<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut access: A) -> Result<Value, A::Error> {
-        let mut entries = BTreeMap::new();
-        while let Some(key) = access.next_key_seed(self.inner()?)? {
-            let Value::Text(key) = key else { return Err(de::Error::custom("a key must be a string")) };
+        let first = self.scratch.entries.len();
+        while let Some(key) = access.next_key::<Text>()? {
             let value = access.next_value_seed(self.inner()?)?;
-            match entries.entry(key) {
-                Entry::Vacant(slot) => drop(slot.insert(value)),
-                Entry::Occupied(mut slot) => {
-                    self.repeated_keys.push(slot.key().clone());
-                    overlay(slot.get_mut(), value, self.repeats);
-                }
+            self.scratch.entries.push((key, value));
+        }
+        let Scratch { entries, repeated_keys } = self.scratch;
+        // The sort is stable, so a repeated key's values stay in their order.
+        entries[first..].sort_by(|a, b| a.0.cmp(&b.0));
+        let mut map = Map::with_capacity(entries.len() - first);
+        for (key, value) in entries.drain(first..) {
+            if map.entries().last().is_some_and(|(last, _)| *last == key) {
+                overlay(map.entry(&key), value, self.repeats);
+                repeated_keys.push(key);
+            } else {
+                map.push_last(key, value);
             }
         }
-        Ok(Value::map(entries))
+        Ok(map.into())
     }
 }
 
@@ -176,9 +186,9 @@ fn overlay(earlier: &mut Value, later: Value, repeats: Repeats) {
 
 impl<'de> Deserialize<'de> for Parsed {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut repeated_keys = Vec::new();
-        let seed = Seed { room: MAX_DEPTH, repeats: Repeats::Replace, repeated_keys: &mut repeated_keys };
-        Ok(Self { value: seed.deserialize(deserializer)?, repeated_keys })
+        let mut scratch = Scratch::default();
+        let seed = Seed { room: MAX_DEPTH, repeats: Repeats::Replace, scratch: &mut scratch };
+        Ok(Self { value: seed.deserialize(deserializer)?, repeated_keys: scratch.repeated_keys })
     }
 }
 

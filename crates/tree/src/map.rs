@@ -21,6 +21,11 @@ impl Map {
         Self(EcoVec::with_capacity(capacity))
     }
 
+    /// Adds a key that sorts after all others.
+    pub(crate) fn push_last(&mut self, key: Text, value: Value) {
+        self.0.push((key, value));
+    }
+
     /// The entries, by key.
     pub fn entries(&self) -> &[(Text, Value)] {
         &self.0

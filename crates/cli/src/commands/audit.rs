@@ -103,6 +103,8 @@ fn judge(log: &Recording, store: Option<&mpsc::SyncSender<Batch>>) -> Result<Con
         offences.extend(case.offences());
     }
     // The receiver is gone only if it has an error to tell.
-    let _ = store.map(|store| store.send(batcher.take()));
+    if let Some(store) = store {
+        let _ = store.send(batcher.take());
+    }
     Ok(Conduct { name: log.name().into(), offences, tallies, live: None })
 }

@@ -4,11 +4,14 @@ use reconcile_sim_apiserver::{Cause, Status, Target, Verb};
 use reconcile_sim_simulator::conduct::{Action, Sighting};
 use reconcile_sim_tree::json::parse_stored;
 use reconcile_sim_tree::{Text, Value};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+/// JSON never holds this as it is.
+const SEPARATOR: char = '\0';
+
 /// Bodies stay text until the second pass, since most lines are not wanted at all.
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Event<'a> {
     #[serde(rename = "auditID")]
@@ -26,21 +29,21 @@ pub(super) struct Event<'a> {
     user_agent: Text,
     #[serde(default)]
     pub(super) object_ref: ObjectRef,
-    #[serde(borrow)]
+    #[serde(borrow, skip_serializing)]
     response_status: Option<&'a RawValue>,
-    #[serde(borrow)]
+    #[serde(borrow, skip_serializing)]
     request_object: Option<&'a RawValue>,
-    #[serde(borrow)]
+    #[serde(borrow, skip_serializing)]
     response_object: Option<&'a RawValue>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
 struct User {
     username: Text,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct ObjectRef {
     pub(super) api_group: Text,
@@ -116,14 +119,27 @@ impl Event<'_> {
             .unwrap_or_default()
     }
 
-    /// Its time is left to the caller.
-    pub(super) fn into_sighting(self, target: Target) -> Sighting {
+    /// Its text in the spool, where each body stands apart so that it is not scanned twice.
+    pub(super) fn pack(&self) -> String {
+        let head = serde_json::to_string(self).expect("every key is a string");
+        let bodies =
+            [self.response_status, self.request_object, self.response_object].map(|it| it.map_or("", RawValue::get));
+        [head.as_str(), bodies[0], bodies[1], bodies[2]].join(&SEPARATOR.to_string())
+    }
+
+    /// `target` takes the API version. The time is left to the caller.
+    pub(super) fn unpack(packed: &str, target: impl FnOnce(&str) -> Target) -> serde_json::Result<Sighting> {
+        let mut parts = packed.split(SEPARATOR);
+        let event: Event = serde_json::from_str(parts.next().unwrap_or_default())?;
         // A body past the limit of nesting counts as not logged, as does a provider's note in place of one.
-        let parsed = |body: Option<&RawValue>| {
-            body.and_then(|it| parse_stored(it.get()).ok()).filter(|it| it.is_map() || it.is_list()).unwrap_or_default()
-        };
-        let [status, request, mut response] =
-            [self.response_status, self.request_object, self.response_object].map(parsed);
+        let body =
+            |_| parts.next().filter(|text| text.starts_with(['{', '['])).and_then(|text| parse_stored(text).ok());
+        let bodies = std::array::from_fn(body).map(Option::unwrap_or_default);
+        let target = target(&event.object_ref.api_version);
+        Ok(event.into_sighting(target, bodies))
+    }
+
+    fn into_sighting(self, target: Target, [status, request, mut response]: [Value; 3]) -> Sighting {
         let code = status["code"].as_int().and_then(|code| u16::try_from(code).ok()).unwrap_or(200);
         // A client that asks for metadata alone is answered with less than the object.
         if code >= 400 || !response["metadata"]["name"].is_set() || response["kind"] == "PartialObjectMetadata" {

@@ -99,7 +99,7 @@ impl<'a> Intake<'a> {
             let address = Address { group: key.0, resource: key.1, namespace, name: event.name() };
             let identity =
                 Sha256::digest(event.audit_id.as_str())[..8].iter().fold(0, |sum, byte| sum << 8 | u64::from(*byte));
-            self.keep(address, time, identity, Form::AuditEvent, text);
+            self.keep(address, time, identity, Form::AuditEvent, &event.pack());
         }
     }
 

@@ -52,9 +52,7 @@ impl<'a> Playback<'a> {
     fn sighting(&mut self, entry: &Entry) -> io::Result<Sighting> {
         let text = self.spool.text(entry)?;
         let mut sighting = if entry.form == Form::AuditEvent {
-            let event: audit::Event = serde_json::from_str(&text)?;
-            let target = self.objects.target(entry.object, &event.object_ref.api_version);
-            event.into_sighting(target)
+            audit::Event::unpack(&text, |version| self.objects.target(entry.object, version))?
         } else {
             let object = parse_stored(&text).map_err(io::Error::other)?;
             let target = Target::of(&object);

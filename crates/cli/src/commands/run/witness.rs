@@ -36,7 +36,9 @@ impl Observer {
     /// Sends the last writes to the journal.
     pub(super) fn stop_storing(&mut self) {
         // If the journal has failed, its thread has the error to tell.
-        let _ = self.store.take().map(|(mut batcher, store)| store.send(batcher.take()));
+        if let Some((mut batcher, store)) = self.store.take() {
+            let _ = store.send(batcher.take());
+        }
     }
 }
 
