@@ -7,6 +7,7 @@ mod reply;
 mod resources;
 mod route;
 mod state;
+mod view;
 mod write;
 
 use std::convert::Infallible;
