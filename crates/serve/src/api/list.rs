@@ -1,50 +1,103 @@
-//! Lists, and their selectors.
+//! Lists, whole or in pages. No snapshot is kept: an earlier state is the present one with the history undone.
 
-use reconcile_sim_apiserver::{Object, Selector, Server, Status};
-use reconcile_sim_tree::Value;
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use reconcile_sim_apiserver::{Object, Resource, Status};
+use reconcile_sim_tree::json::{self, Repeats};
+use reconcile_sim_tree::{Text, Value};
 
 use super::call::Call;
+use super::list_options::{ListOptions, check_reached};
 use super::route::Route;
+use super::selection::Selection;
+use super::state::State;
 
-/// `limit` is ignored, as a server may: a list always comes whole.
-pub(super) fn list(server: &Server, route: &Route, call: &Call) -> Result<Value, Status> {
-    if call.flag("watch") == Some(true) {
-        return Err(Status::new(405, "MethodNotAllowed", "not modelled: watches"));
+/// An object's namespace and name, by which lists are ordered.
+type Key = (Text, Text);
+
+pub(super) fn list(state: &State, route: &Route, call: &Call) -> Result<Value, Status> {
+    let (selection, options) = (Selection::new(&state.server, route, call)?, ListOptions::of(call, false)?);
+    let (now, version) = (state.server.revision(), options.version.filter(|version| *version != 0));
+    let resumed = options.token.map(Token::parse).transpose()?;
+    if resumed.is_some() && version.is_some() {
+        return Err(Status::bad_request("specifying resource version is not allowed when using continue"));
     }
-    Ok(to_list(server, route, &selected(server, route, call)?))
+    let is_exact = options.version_match.map_or(options.limit.is_some(), |given| given == "Exact");
+    let asked = resumed.as_ref().map(|token| token.revision).or(version);
+    check_reached(asked.unwrap_or(now), now)?;
+    let revision = asked.filter(|_| is_exact || resumed.is_some()).unwrap_or(now);
+
+    let objects = objects_at(state, &selection, revision)?;
+    let rest = &objects[resumed.map_or(0, |token| objects.partition_point(|object| key(object) <= token.last))..];
+    // The real server answers for any version from its cache, which ignores the limit.
+    let limit = options.limit.filter(|_| options.version != Some(0) || options.token.is_some());
+    let (page, remaining) = rest.split_at(limit.unwrap_or(usize::MAX).min(rest.len()));
+    let mut list = to_list(&route.resource, revision, page);
+    if let Some(last) = page.last().filter(|_| !remaining.is_empty()) {
+        list.set("metadata.continue", Token { revision, last: key(last) }.print());
+        list.set("metadata.remainingItemCount", (!selection.has_selectors()).then_some(remaining.len() as i64));
+    }
+    Ok(list)
 }
 
-pub(super) fn selected(server: &Server, route: &Route, call: &Call) -> Result<Vec<Object>, Status> {
-    let labels = Selector::parse(call.option("labelSelector").unwrap_or_default())?;
-    let fields = Selector::parse(call.option("fieldSelector").unwrap_or_default())?;
-    if let Some(key) = fields.keys().find(|key| !route.resource.is_selectable_by(key)) {
-        return Err(Status::bad_request(format!("field label not supported: {key}")));
+fn objects_at(state: &State, selection: &Selection, revision: u64) -> Result<Vec<Object>, Status> {
+    let log = state.history.lock();
+    log.reaches(&selection.resource.kind, revision)?;
+    let mut earlier = BTreeMap::new();
+    for change in log.since(revision).filter(|change| selection.covers(&change.target)) {
+        earlier.entry((change.target.namespace.clone(), change.target.name.clone())).or_insert(&change.before);
     }
-    let printed = |value: &Value| match value {
-        Value::Bool(_) | Value::Int(_) => value.to_string().into(),
-        text => text.str().into(),
-    };
-    let mut objects = server.list(&route.resource, &route.target.namespace);
-    objects.retain(|Object { body, .. }| {
-        labels.matches(body.at("metadata.labels"))
-            && fields.matches(&Value::map(fields.keys().map(|key| (key, printed(body.at(key))))))
-    });
+    let mut objects = selection.objects(&state.server);
+    if !earlier.is_empty() {
+        objects.retain(|object| !earlier.contains_key(&key(object)));
+        objects.extend(earlier.values().filter_map(|before| selection.pick(before.as_ref())));
+        objects.sort_by_cached_key(key);
+    }
     Ok(objects)
 }
 
-pub(super) fn to_list(server: &Server, route: &Route, objects: &[Object]) -> Value {
-    let is_custom = route.resource.is_custom();
+fn key(object: &Object) -> Key {
+    let metadata = &object.body["metadata"];
+    (metadata["namespace"].str().into(), metadata["name"].str().into())
+}
+
+pub(super) fn to_list(resource: &Resource, revision: u64, objects: &[Object]) -> Value {
+    let is_custom = resource.is_custom();
     let item = |object: &Object| {
         let mut item = object.to_value();
         item.make_map().retain(|key, _| is_custom || !matches!(key, "apiVersion" | "kind"));
         item
     };
     let mut list = Value::map([
-        ("apiVersion", route.resource.api_version.clone().into()),
+        ("apiVersion", resource.api_version.clone().into()),
         ("items", Value::list(objects.iter().map(item))),
-        ("kind", format!("{}List", route.resource.kind).into()),
+        ("kind", format!("{}List", resource.kind).into()),
     ]);
-    list.set("metadata.resourceVersion", server.revision().to_string());
+    list.set("metadata.resourceVersion", revision.to_string());
     list.set("metadata.continue", is_custom.then_some(""));
     list
+}
+
+/// What `continue` holds.
+struct Token {
+    revision: u64,
+    last: Key,
+}
+
+impl Token {
+    fn print(self) -> String {
+        URL_SAFE_NO_PAD.encode(Value::list([self.revision.to_string().into(), self.last.0, self.last.1]).to_string())
+    }
+
+    fn parse(text: &str) -> Result<Self, Status> {
+        let read = || {
+            let text = String::from_utf8(URL_SAFE_NO_PAD.decode(text).ok()?).ok()?;
+            let parts = json::parse(&text, Repeats::Replace).ok()?.value;
+            let [revision, namespace, name] = parts.items() else { return None };
+            Some(Self { revision: revision.str().parse().ok()?, last: (namespace.str().into(), name.str().into()) })
+        };
+        read().ok_or_else(|| Status::bad_request("invalid continue token: this server did not give it out"))
+    }
 }

@@ -1,0 +1,117 @@
+//! The latest changes, which watches follow and by which a list goes back in time.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bytes::Bytes;
+use reconcile_sim_apiserver::{Answer, Object, Resource, Server, Status, Target};
+use reconcile_sim_tree::Text;
+use tokio::sync::watch;
+
+const MOST_CHANGES: usize = 10_000;
+const MOST_BYTES: usize = 64 << 20;
+
+pub(super) const DEFINITION: &str = "CustomResourceDefinition";
+
+/// What one resourceVersion did.
+pub(super) struct Change {
+    pub(super) revision: u64,
+    pub(super) target: Target,
+    pub(super) before: Option<Object>,
+    pub(super) after: Option<Object>,
+    /// An estimate of the memory that it holds.
+    pub(super) bytes: usize,
+    /// Its lines in a watch, by event type and API version.
+    printed: Mutex<Vec<(&'static str, Text, Bytes)>>,
+}
+
+impl Change {
+    /// Only the first watcher to ask for a line prints it.
+    pub(super) fn line(&self, event_type: &'static str, api_version: &Text, print: impl FnOnce() -> Bytes) -> Bytes {
+        let mut printed = self.printed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((.., line)) = printed.iter().find(|held| held.0 == event_type && held.1 == *api_version) {
+            return line.clone();
+        }
+        let line = print();
+        printed.push((event_type, api_version.clone(), line.clone()));
+        line
+    }
+}
+
+/// It has a lock of its own, so a watcher does not wait for a write to be handled.
+#[derive(Clone)]
+pub(super) struct History(Arc<Mutex<Log>>);
+
+impl Default for History {
+    fn default() -> Self {
+        let first = Server::new().revision();
+        let log = Log { first, revision: first, changes: VecDeque::new(), bytes: 0, kinds: BTreeMap::new() };
+        Self(Arc::new(Mutex::new(log)))
+    }
+}
+
+impl History {
+    pub(super) fn lock(&self) -> MutexGuard<'_, Log> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) struct Log {
+    first: u64,
+    /// That of the last change.
+    pub(super) revision: u64,
+    changes: VecDeque<Arc<Change>>,
+    bytes: usize,
+    kinds: BTreeMap<Text, Kind>,
+}
+
+/// Kinds are kept apart, so that a busy one neither wakes nor expires the watchers of a quiet one.
+#[derive(Default)]
+struct Kind {
+    last_forgotten: u64,
+    bell: watch::Sender<()>,
+}
+
+impl Log {
+    /// Must hear of every write, in order.
+    pub(super) fn record(&mut self, answer: &Answer) {
+        let Some(object) = answer.after.as_ref().or(answer.before.as_ref()).filter(|_| answer.changed()) else {
+            return;
+        };
+        let (target, before, after) = (Target::of(&object.body), answer.before.clone(), answer.after.clone());
+        // Any watch of a custom kind may have to end with its CRD.
+        let concerned = self.kinds.iter().filter(|(kind, _)| **kind == target.kind || target.kind == DEFINITION);
+        concerned.for_each(|(_, kind)| kind.bell.send_replace(()));
+
+        let bytes = before.iter().chain(&after).map(|object| object.body.footprint()).sum();
+        self.revision += 1;
+        self.bytes += bytes;
+        let change = Change { revision: self.revision, target, before, after, bytes, printed: Mutex::default() };
+        self.changes.push_back(Arc::new(change));
+        while (self.changes.len() > MOST_CHANGES || self.bytes > MOST_BYTES)
+            && let Some(oldest) = self.changes.pop_front()
+        {
+            self.bytes -= oldest.bytes;
+            self.kinds.entry(oldest.target.kind.clone()).or_default().last_forgotten = oldest.revision;
+        }
+    }
+
+    /// Rings when there may be news for a watcher of this kind.
+    pub(super) fn bell(&mut self, resource: &Resource) -> watch::Receiver<()> {
+        self.kinds.entry(resource.kind.clone()).or_default().bell.subscribe()
+    }
+
+    /// Whether every change to a kind after this revision is still here.
+    pub(super) fn reaches(&self, kind: &str, revision: u64) -> Result<(), Status> {
+        let oldest = self.kinds.get(kind).map_or(0, |kind| kind.last_forgotten).max(self.first);
+        if revision < oldest {
+            return Err(Status::new(410, "Expired", format!("too old resource version: {revision} ({oldest})")));
+        }
+        Ok(())
+    }
+
+    /// The changes after a revision, oldest first.
+    pub(super) fn since(&self, revision: u64) -> impl Iterator<Item = &Arc<Change>> {
+        self.changes.range(self.changes.partition_point(|change| change.revision <= revision)..)
+    }
+}

@@ -1,0 +1,65 @@
+//! Which objects a list or a watch is about.
+
+use std::sync::Arc;
+
+use reconcile_sim_apiserver::{Catalog, Object, Resource, Selector, Server, Status, Target};
+use reconcile_sim_tree::{Text, Value};
+
+use super::call::Call;
+use super::route::Route;
+
+pub(super) struct Selection {
+    pub(super) resource: Arc<Resource>,
+    catalog: Catalog,
+    /// Either may be empty, for any.
+    namespace: Text,
+    name: Text,
+    labels: Selector,
+    fields: Selector,
+}
+
+impl Selection {
+    pub(super) fn new(server: &Server, route: &Route, call: &Call) -> Result<Self, Status> {
+        let labels = Selector::parse(call.option("labelSelector").unwrap_or_default())?;
+        let fields = Selector::parse(call.option("fieldSelector").unwrap_or_default())?;
+        if let Some(key) = fields.keys().find(|key| !route.resource.is_selectable_by(key)) {
+            return Err(Status::bad_request(format!("field label not supported: {key}")));
+        }
+        let Target { namespace, name, .. } = route.target.clone();
+        let (resource, catalog) = (Arc::clone(&route.resource), server.catalog().clone());
+        Ok(Self { resource, catalog, namespace, name, labels, fields })
+    }
+
+    pub(super) fn has_selectors(&self) -> bool {
+        self.labels.keys().chain(self.fields.keys()).next().is_some()
+    }
+
+    /// What is selected now, by namespace and name.
+    pub(super) fn objects(&self, server: &Server) -> Vec<Object> {
+        let mut objects = server.list(&self.resource, &self.namespace);
+        objects.retain(|object| self.matches(&object.body));
+        objects
+    }
+
+    /// Whether the object at this address could be selected.
+    pub(super) fn covers(&self, target: &Target) -> bool {
+        self.resource.holds(target) && (self.namespace.is_empty() || self.namespace == target.namespace)
+    }
+
+    /// An object that it covers, in the version that was asked for, if it is selected.
+    pub(super) fn pick(&self, object: Option<&Object>) -> Option<Object> {
+        let mut object = object?.clone();
+        object.body = self.catalog.convert(&object.body, &self.resource);
+        self.matches(&object.body).then_some(object)
+    }
+
+    fn matches(&self, body: &Value) -> bool {
+        let printed = |value: &Value| match value {
+            Value::Bool(_) | Value::Int(_) => value.to_string().into(),
+            text => text.str().into(),
+        };
+        (self.name.is_empty() || body.at("metadata.name") == self.name.as_str())
+            && self.labels.matches(body.at("metadata.labels"))
+            && self.fields.matches(&Value::map(self.fields.keys().map(|key| (key, printed(body.at(key))))))
+    }
+}
