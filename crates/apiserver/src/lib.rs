@@ -16,6 +16,7 @@ mod object;
 mod ownership;
 pub mod patch;
 mod pattern;
+pub mod protobuf;
 mod quantity;
 mod request;
 mod resource;

@@ -113,6 +113,8 @@ pub struct Field {
     /// Whether it belongs to a feature that is off by default, so that the server drops it.
     pub(crate) gated: bool,
     pub(crate) patch: PatchRule,
+    /// Its protobuf number, after those of the inlined structs around it.
+    pub(crate) numbers: Vec<u32>,
 }
 
 impl Field {
@@ -133,6 +135,7 @@ impl Field {
             always: false,
             gated: false,
             patch,
+            numbers: Vec::new(),
         }
     }
 }

@@ -95,6 +95,7 @@ fn field(owner: &str, line: Line) -> Field {
         always: line.has("always"),
         gated: crate::kinds::is_gated(owner, line.word(0)),
         patch,
+        numbers: line.list("number").flat_map(|path| path.split('.')).flat_map(str::parse).collect(),
         ..Field::new(line.word(0).into(), ty)
     }
 }

@@ -1,5 +1,6 @@
 //! From an HTTP request to the fake server, and back.
 
+mod body;
 mod call;
 mod gaps;
 mod list;

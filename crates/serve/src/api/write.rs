@@ -1,10 +1,11 @@
 //! Reading a write's verb, options and body.
 
 use http::Method;
-use reconcile_sim_apiserver::{Cause, Request, Status, Verb};
-use reconcile_sim_tree::json::{self, Parsed, Repeats};
-use reconcile_sim_tree::{SyntaxError, Value, yaml};
+use reconcile_sim_apiserver::{Cause, Request, Status, Subresource, Verb, protobuf};
+use reconcile_sim_tree::Value;
+use reconcile_sim_tree::json::{Parsed, Repeats};
 
+use super::body;
 use super::call::Call;
 use super::route::Route;
 
@@ -12,8 +13,7 @@ use super::route::Route;
 pub(super) fn request(route: &Route, call: &Call) -> Result<(Request, Vec<String>), Status> {
     let verb = verb(call)?;
     check_options(call, verb)?;
-    let Parsed { value: mut body, repeated_keys } =
-        body(call, verb, route).map_err(|error| Status::bad_request(format!("error decoding the body: {error}")))?;
+    let Parsed { value: mut body, repeated_keys } = body(call, verb, route)?;
     let repeats: Vec<_> = repeated_keys.iter().map(|key| format!("duplicate field {key:?}")).collect();
     let strict = call.option("fieldValidation") == Some("Strict");
     if strict && !repeats.is_empty() {
@@ -56,7 +56,7 @@ pub(super) fn nearest_verb(call: &Call) -> Verb {
 }
 
 fn verb(call: &Call) -> Result<Verb, Status> {
-    let is_document = matches!(call.media_type(), "" | "application/json" | "application/yaml");
+    let is_document = matches!(call.media_type(), "" | "application/json" | "application/yaml" | protobuf::MEDIA_TYPE);
     match (call.http.method(), call.media_type()) {
         (&Method::POST, _) if is_document => Ok(Verb::Create),
         (&Method::PUT, _) if is_document => Ok(Verb::Update),
@@ -65,14 +65,7 @@ fn verb(call: &Call) -> Result<Verb, Status> {
         (&Method::PATCH, "application/strategic-merge-patch+json") => Ok(Verb::StrategicPatch),
         (&Method::PATCH, "application/json-patch+json") => Ok(Verb::JsonPatch),
         (&Method::PATCH, "application/apply-patch+yaml") => Ok(Verb::Apply),
-        (_, "application/vnd.kubernetes.protobuf") => {
-            Err(Status::new(415, "UnsupportedMediaType", "not modelled: protobuf bodies; send JSON"))
-        }
-        (_, other) => Err(Status::new(
-            415,
-            "UnsupportedMediaType",
-            format!("the body of the request was in an unknown format: {other}"),
-        )),
+        (_, other) => Err(body::unknown_format(other)),
     }
 }
 
@@ -93,21 +86,17 @@ fn check_options(call: &Call, verb: Verb) -> Result<(), Status> {
     if causes.is_empty() { Ok(()) } else { Err(Status::invalid("Options", "", causes)) }
 }
 
-fn body(call: &Call, verb: Verb, route: &Route) -> Result<Parsed, SyntaxError> {
-    let text = String::from_utf8_lossy(call.http.body());
-    if verb == Verb::Delete && text.is_empty() {
-        return Ok(Parsed::default());
-    }
-    if verb != Verb::Apply && call.media_type() != "application/yaml" {
-        let fills_a_struct = matches!(verb, Verb::Create | Verb::Update) && !route.resource.is_custom();
-        return json::parse(&text, if fills_a_struct { Repeats::Merge } else { Repeats::Replace });
-    }
-    // Nearly every YAML body is JSON, which is far quicker to read.
-    match json::parse(&text, Repeats::Replace) {
-        Ok(parsed) => Ok(Parsed { value: Value::with_whole_floats_as_integers(&parsed.value), ..parsed }),
-        Err(_) => yaml::parse(&text).map(|document| Parsed {
-            value: document.value,
-            repeated_keys: document.repeated_keys.into_iter().map(|(key, _)| key).collect(),
-        }),
+fn body(call: &Call, verb: Verb, route: &Route) -> Result<Parsed, Status> {
+    let (api_version, kind) = (route.target.api_version.as_str(), route.target.kind.as_str());
+    match verb {
+        Verb::Delete if call.http.body().is_empty() => Ok(Parsed::default()),
+        Verb::Delete => body::built_in(call, "v1", "DeleteOptions"),
+        Verb::Create | Verb::Update if route.subresource == Some(Subresource::Scale) => {
+            body::built_in(call, "autoscaling/v1", "Scale")
+        }
+        Verb::Create | Verb::Update if route.resource.is_custom() => body::custom(call),
+        Verb::Create | Verb::Update => body::built_in(call, api_version, kind),
+        Verb::Apply => body::yaml(call),
+        _ => body::json(call, Repeats::Replace),
     }
 }

@@ -1,0 +1,89 @@
+//! Request bodies in `application/vnd.kubernetes.protobuf`, which Go's typed clients send.
+
+#[cfg(test)]
+mod tests;
+mod values;
+mod wire;
+
+use std::borrow::Cow;
+
+use reconcile_sim_tree::{MAX_DEPTH, Value};
+
+use self::wire::{Message, Wire, last};
+use crate::Status;
+use crate::decode::{self, Route};
+use crate::schema::{Type, table};
+
+/// The `Content-Type` of such a body.
+pub const MEDIA_TYPE: &str = "application/vnd.kubernetes.protobuf";
+
+const MAGIC: &[u8] = b"k8s\0";
+
+/// Reads a body as the JSON that its Go struct would print. `api_version` and `kind` are those that the URL implies,
+/// and count only where the body names none. Any bytes are safe to pass.
+pub fn decode(body: &[u8], api_version: &str, kind: &str) -> Result<Value, Status> {
+    read(body, api_version, kind).map_err(|Problem { mut path, what }| {
+        path.reverse();
+        let place = if path.is_empty() { String::new() } else { format!("{}: ", path.join(".")) };
+        Status::bad_request(format!("error decoding the protobuf body: {place}{what}"))
+    })
+}
+
+fn read(body: &[u8], api_version: &str, kind: &str) -> Result<Value, Problem> {
+    let envelope = body.strip_prefix(MAGIC).ok_or("it does not start with the bytes \"k8s\\0\"")?;
+    if envelope.is_empty() {
+        return Err("it is empty".into());
+    }
+    let envelope = Message::read(&[Wire::Bytes(envelope)])?;
+    let type_meta = Message::read(envelope.field(1))?;
+    let named = |number, implied: &str| {
+        values::text(type_meta.field(number)).map(|name| if name.is_empty() { implied.into() } else { name })
+    };
+    let (api_version, kind) = (named(1, api_version)?, named(2, kind)?);
+    let ty = type_of(&api_version, &kind)
+        .ok_or_else(|| format!("no kind {kind:?} is registered for version {api_version:?}"))?;
+
+    let mut object = values::read(&[Wire::Bytes(last(envelope.field(2), Wire::bytes)?)], ty, "", 0)?;
+    if object.depth() > MAX_DEPTH {
+        return Err(Problem::too_deep());
+    }
+    object.insert("apiVersion", api_version);
+    object.insert("kind", kind);
+    Ok(decode::decode(&object, ty, Route::Protobuf, &Value::Null)?.value)
+}
+
+fn type_of(api_version: &str, kind: &str) -> Option<&'static Type> {
+    let name = match (api_version, kind) {
+        // Every group registers it as its own.
+        (_, "DeleteOptions") => "meta.v1.DeleteOptions",
+        ("autoscaling/v1", "Scale") => "autoscaling.v1.Scale",
+        ("policy/v1" | "policy/v1beta1", "Eviction") => "policy.v1.Eviction",
+        ("authentication.k8s.io/v1", "TokenRequest") => "authentication.v1.TokenRequest",
+        _ => table::resources().find(|line| line.word(1) == kind && line.word(0) == api_version)?.word(3),
+    };
+    Some(table::named(name))
+}
+
+/// What is wrong with a body. It holds none of the body's values, which may be a Secret's.
+struct Problem {
+    /// The fields that lead to it, innermost first.
+    path: Vec<String>,
+    what: Cow<'static, str>,
+}
+
+impl Problem {
+    fn too_deep() -> Self {
+        format!("it is nested more than {MAX_DEPTH} deep").into()
+    }
+
+    fn within(mut self, field: &str) -> Self {
+        self.path.push(field.into());
+        self
+    }
+}
+
+impl<T: Into<Cow<'static, str>>> From<T> for Problem {
+    fn from(what: T) -> Self {
+        Self { path: Vec::new(), what: what.into() }
+    }
+}

@@ -1,0 +1,52 @@
+//! Reading a request's body in the format that its `Content-Type` names. A body without one is JSON.
+
+use reconcile_sim_apiserver::{Status, protobuf};
+use reconcile_sim_tree::json::{self, Parsed, Repeats};
+use reconcile_sim_tree::{SyntaxError, Value, yaml};
+
+use super::call::Call;
+
+/// An object of a kind that has a Go struct, such as a Deployment, a review or `DeleteOptions`.
+pub(super) fn built_in(call: &Call, api_version: &str, kind: &str) -> Result<Parsed, Status> {
+    if call.media_type() == protobuf::MEDIA_TYPE {
+        return Ok(Parsed { value: protobuf::decode(call.http.body(), api_version, kind)?, ..Parsed::default() });
+    }
+    text(call, Repeats::Merge)
+}
+
+/// A custom resource, which has no protobuf form.
+pub(super) fn custom(call: &Call) -> Result<Parsed, Status> {
+    text(call, Repeats::Replace)
+}
+
+fn text(call: &Call, repeats: Repeats) -> Result<Parsed, Status> {
+    match call.media_type() {
+        "" | "application/json" => json(call, repeats),
+        "application/yaml" => yaml(call),
+        other => Err(unknown_format(other)),
+    }
+}
+
+pub(super) fn json(call: &Call, repeats: Repeats) -> Result<Parsed, Status> {
+    json::parse(&String::from_utf8_lossy(call.http.body()), repeats).map_err(|error| undecodable(&error))
+}
+
+pub(super) fn yaml(call: &Call) -> Result<Parsed, Status> {
+    // Nearly every YAML body is JSON, which is far quicker to read.
+    if let Ok(parsed) = json(call, Repeats::Replace) {
+        return Ok(Parsed { value: Value::with_whole_floats_as_integers(&parsed.value), ..parsed });
+    }
+    let document = yaml::parse(&String::from_utf8_lossy(call.http.body())).map_err(|error| undecodable(&error))?;
+    Ok(Parsed {
+        value: document.value,
+        repeated_keys: document.repeated_keys.into_iter().map(|(key, _)| key).collect(),
+    })
+}
+
+pub(super) fn unknown_format(media_type: &str) -> Status {
+    Status::new(415, "UnsupportedMediaType", format!("the body of the request was in an unknown format: {media_type}"))
+}
+
+fn undecodable(error: &SyntaxError) -> Status {
+    Status::bad_request(format!("error decoding the body: {error}"))
+}
