@@ -102,6 +102,10 @@ cross-check seed *flags:
 bench: build
     cargo xtask bench target/release/sim
 
+# Measure only sim serve (needs kube-apiserver, etcd and openssl on PATH)
+bench-serve: build
+    cargo xtask bench-serve target/release/sim
+
 # Measure only how reading one object grows with the journal
 bench-journal: build
     cargo xtask bench-journal target/release/sim

@@ -32,3 +32,5 @@ mod secrets;
 #[cfg(unix)]
 mod serve;
 mod snapshots;
+#[cfg(unix)]
+mod watch;

@@ -1,8 +1,11 @@
 //! `sim serve`, through its port.
 
+use std::io::Write;
+use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
+use ureq::SendBody;
 use ureq::http::Request;
 
 use crate::client::{CONFIG_MAPS, Served};
@@ -47,6 +50,41 @@ fn requests_past_a_limit_are_refused() {
     let revisions = "/apis/apps/v1/namespaces/default/controllerrevisions";
     assert_eq!(served.create(revisions, revision(1_570_000)).0, 201);
     assert_eq!(served.create(revisions, revision(1_573_000)).0, 500);
+}
+
+#[test]
+fn stalled_clients_hold_up_nobody() {
+    let sandbox = Sandbox::with("");
+    let mut served = Served::start(&sandbox);
+    let _silent: Vec<_> = (0..20).map(|_| TcpStream::connect(&served.url["https://".len()..]).unwrap()).collect();
+    let (unfinished, mut sender) = std::io::pipe().unwrap();
+    let (agent, request) = (served.agent.clone(), served.request("POST", CONFIG_MAPS));
+    std::thread::spawn(move || agent.run(request.body(SendBody::from_owned_reader(unfinished)).unwrap()).map(drop));
+    sender.write_all(&vec![b' '; 1 << 20]).unwrap();
+    assert_eq!(served.create(CONFIG_MAPS, r#"{"metadata": {"name": "a"}}"#).0, 201);
+    assert_eq!(served.stop(), Some(0));
+}
+
+#[test]
+fn metrics_count_the_writes() {
+    let sandbox = Sandbox::with("");
+    let served = Served::start(&sandbox);
+    for query in ["dryRun=All", "", "", "", "fieldManager=a%22b%5C%0A"] {
+        served.create(&format!("{CONFIG_MAPS}?{query}"), r#"{"metadata": {"name": "a"}}"#);
+    }
+    let metrics = || {
+        let response = served.agent.run(served.request("GET", "/metrics").body(()).unwrap());
+        response.unwrap().body_mut().read_to_string().unwrap()
+    };
+    assert_eq!(
+        metrics().lines().skip(1).collect::<Vec<_>>(),
+        [
+            "# TYPE sim_writes_total counter",
+            r#"sim_writes_total{writer="a\"b\\\n",verb="create",kind="ConfigMap",changed="false"} 1"#,
+            r#"sim_writes_total{writer="tester",verb="create",kind="ConfigMap",changed="false"} 2"#,
+            r#"sim_writes_total{writer="tester",verb="create",kind="ConfigMap",changed="true"} 1"#,
+        ]
+    );
 }
 
 #[test]

@@ -55,6 +55,17 @@ impl Catalog {
         }
     }
 
+    /// An object that was read in one version, as a read in that of `resource` gives it: by way of the stored version.
+    pub fn convert(&self, object: &Value, resource: &Resource) -> Value {
+        if object["apiVersion"] == resource.api_version.as_str() {
+            return object.clone();
+        }
+        let stored_as = self.sibling(resource, &resource.storage_version).unwrap_or(resource);
+        let mut stored = stored_as.convert(object);
+        stored_as.default(&mut stored, &Value::Null);
+        resource.convert(&stored)
+    }
+
     /// Starts to serve what a CRD defines, in place of what it defined before.
     pub fn define(&mut self, definition: &Value) {
         self.forget(definition);

@@ -10,7 +10,7 @@ use crate::kinds::{self, Rules};
 use crate::ownership::FieldSet;
 use crate::schema::Type;
 use crate::schema::table::{self, Line};
-use crate::{ObjectId, Subresource, defaults, group_of};
+use crate::{ObjectId, Subresource, Target, defaults, group_of};
 
 /// What the server knows about a kind.
 pub struct Resource {
@@ -78,6 +78,12 @@ impl Resource {
     /// Whether it is the built-in kind of this name.
     pub fn is(&self, kind: &str) -> bool {
         self.kind == kind && !self.is_custom()
+    }
+
+    /// Whether the object at this address is one of its own, in whichever version.
+    pub fn holds(&self, target: &Target) -> bool {
+        let is_in_either_group = self.is("Event") && matches!(target.group(), "" | "events.k8s.io");
+        target.kind == self.kind && (target.group() == group_of(&self.api_version) || is_in_either_group)
     }
 
     /// Whether it has this subresource.

@@ -238,6 +238,12 @@ impl Value {
         }
     }
 
+    /// Roughly the bytes of memory that it would take if it shared no part.
+    pub fn footprint(&self) -> usize {
+        let entries = self.entries().iter().map(|(key, value)| size_of::<Text>() + key.len() + value.footprint());
+        size_of::<Self>() + self.str().len() + entries.chain(self.items().iter().map(Self::footprint)).sum::<usize>()
+    }
+
     /// Whether both are the same map or list in memory. That implies equality, and costs nothing to see.
     pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {

@@ -17,6 +17,8 @@ enum Task {
     BenchJournal(bench::journal::Arguments),
     /// Measure only `sim audit` beside jq. It needs no server.
     BenchAudit(bench::journal::Arguments),
+    /// Measure only `sim serve` beside the real server.
+    BenchServe(bench::Arguments),
     /// Play histories under every strategy on the real server and the fake, and compare the runs.
     CrossCheck(cross_check::Arguments),
     /// Send generated requests to the real server and the fake, and compare their answers.
@@ -32,6 +34,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(arguments) => bench::run(&arguments),
         Task::BenchJournal(arguments) => bench::journal::run(&arguments.sim),
         Task::BenchAudit(arguments) => bench::audit::run(&arguments.sim),
+        Task::BenchServe(arguments) => bench::serve::run(&arguments.sim, &arguments.manifests),
         Task::CrossCheck(arguments) => cross_check::run(&arguments),
         Task::Differential(arguments) => differential::run(&arguments),
         Task::Schema => schema::print(),

@@ -1,6 +1,7 @@
 //! A throw-away kube-apiserver with its etcd, and a client for it.
 
 use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -23,7 +24,8 @@ pub(crate) struct RealServer {
     _home: TempDir,
 }
 
-struct Process(Child);
+/// It is killed when this is dropped.
+pub(crate) struct Process(pub(crate) Child);
 
 impl Drop for Process {
     fn drop(&mut self) {
@@ -112,7 +114,7 @@ pub(crate) struct Client {
 
 impl Client {
     #[expect(deprecated, reason = "loopback needs no post-quantum key exchange, and ring builds in seconds")]
-    fn new(url: String, token: &str) -> Self {
+    pub(crate) fn new(url: String, token: &str) -> Self {
         // The certificate is the one that our own child process has just made for itself.
         let tls = TlsConfig::builder()
             .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into())
@@ -135,6 +137,14 @@ impl Client {
             .body(body)?;
         let mut response = self.agent.run(request)?;
         Ok((response.status().as_u16(), response.body_mut().read_to_string()?))
+    }
+
+    /// The body of a GET that goes on.
+    pub(crate) fn stream(&self, path: &str) -> Result<impl BufRead + Send + use<>> {
+        let response =
+            self.agent.get(format!("{}{path}", self.url)).header("Authorization", &self.authorization).call()?;
+        ensure!(response.status() == 200, "GET {path} answered {}", response.status());
+        Ok(BufReader::new(response.into_body().into_reader()))
     }
 
     pub(crate) fn get(&self, path: &str) -> Result<Value> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
-use reconcile_sim_apiserver::{Answer, Object, Resource, Server, Status, Target};
+use reconcile_sim_apiserver::{Object, Resource, Server, Status, Target};
 use reconcile_sim_tree::Text;
 use tokio::sync::watch;
 
@@ -44,8 +44,10 @@ pub(super) struct History(Arc<Mutex<Log>>);
 
 impl Default for History {
     fn default() -> Self {
-        let first = Server::new().revision();
-        let log = Log { first, revision: first, changes: VecDeque::new(), bytes: 0, kinds: BTreeMap::new() };
+        let mut first_objects: Vec<_> = Server::new().objects().cloned().collect();
+        first_objects.sort_by_key(|object| object.body.at("metadata.resourceVersion").str().parse::<u64>().ok());
+        let mut log = Log::default();
+        first_objects.iter().for_each(|object| log.record(None, Some(object)));
         Self(Arc::new(Mutex::new(log)))
     }
 }
@@ -56,8 +58,8 @@ impl History {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Log {
-    first: u64,
     /// That of the last change.
     pub(super) revision: u64,
     changes: VecDeque<Arc<Change>>,
@@ -74,11 +76,11 @@ struct Kind {
 
 impl Log {
     /// Must hear of every write, in order.
-    pub(super) fn record(&mut self, answer: &Answer) {
-        let Some(object) = answer.after.as_ref().or(answer.before.as_ref()).filter(|_| answer.changed()) else {
+    pub(super) fn record(&mut self, before: Option<&Object>, after: Option<&Object>) {
+        let Some(object) = after.or(before).filter(|_| before != after) else {
             return;
         };
-        let (target, before, after) = (Target::of(&object.body), answer.before.clone(), answer.after.clone());
+        let (target, before, after) = (Target::of(&object.body), before.cloned(), after.cloned());
         // Any watch of a custom kind may have to end with its CRD.
         let concerned = self.kinds.iter().filter(|(kind, _)| **kind == target.kind || target.kind == DEFINITION);
         concerned.for_each(|(_, kind)| kind.bell.send_replace(()));
@@ -103,7 +105,7 @@ impl Log {
 
     /// Whether every change to a kind after this revision is still here.
     pub(super) fn reaches(&self, kind: &str, revision: u64) -> Result<(), Status> {
-        let oldest = self.kinds.get(kind).map_or(0, |kind| kind.last_forgotten).max(self.first);
+        let oldest = self.kinds.get(kind).map_or(0, |kind| kind.last_forgotten);
         if revision < oldest {
             return Err(Status::new(410, "Expired", format!("too old resource version: {revision} ({oldest})")));
         }

@@ -18,6 +18,9 @@ use super::state::State;
 type Key = (Text, Text);
 
 pub(super) fn list(state: &State, route: &Route, call: &Call) -> Result<Value, Status> {
+    if call.flag("watch") == Some(true) {
+        return Err(Status::new(405, "MethodNotAllowed", "a watch needs Api::respond, whose answers can go on"));
+    }
     let (selection, options) = (Selection::new(&state.server, route, call)?, ListOptions::of(call, false)?);
     let (now, version) = (state.server.revision(), options.version.filter(|version| *version != 0));
     let resumed = options.token.map(Token::parse).transpose()?;

@@ -27,7 +27,9 @@ impl<'a> ListOptions<'a> {
         };
         let version = given("resourceVersion").map(|text| {
             let unreadable = || format!("invalid resource version: {text:?} is not a number");
-            text.parse().map_err(|_| Status::new(500, "", unreadable()))
+            text.parse().map_err(|_| {
+                if is_watch { Status::new(500, "", unreadable()) } else { Status::bad_request(unreadable()) }
+            })
         });
         let timeout = number("timeoutSeconds")?.filter(|seconds| *seconds != 0);
         let options = Self {

@@ -15,7 +15,7 @@ const MAX_WRITER_BYTES: usize = 128;
 /// Stands for the labels that there was no room for.
 const OTHERS: &str = "(others)";
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Series {
     writer: Text,
     verb: &'static str,
@@ -23,7 +23,7 @@ struct Series {
     changed: bool,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Metrics(BTreeMap<Series, u64>);
 
 impl Metrics {
@@ -58,8 +58,31 @@ impl fmt::Display for Metrics {
         for (Series { writer, verb, kind, changed }, count) in &self.0 {
             let [writer, kind] =
                 [writer, kind].map(|text| text.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n"));
-            writeln!(f, r#"sim_writes_total{{writer="{writer}",verb="{verb}",kind="{kind}",changed="{changed}"}} {count}"#)?;
+            writeln!(
+                f,
+                r#"sim_writes_total{{writer="{writer}",verb="{verb}",kind="{kind}",changed="{changed}"}} {count}"#
+            )?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use reconcile_sim_apiserver::{Status, Target, Verb};
+    use reconcile_sim_tree::Value;
+
+    use super::*;
+
+    #[test]
+    fn series_past_the_limit_are_counted_together() {
+        let (mut metrics, answer) = (Metrics::default(), Answer::refusal(Status::not_served()));
+        let request = |number: usize| Request::new(Verb::Apply, Target::default(), number.to_string(), Value::Null);
+        (0..MOST_SERIES + 5).for_each(|number| metrics.count(Caller::Other, &request(number), &answer));
+        metrics.count(Caller::Operator, &request(0), &answer);
+        assert_eq!(metrics.0.len(), MOST_SERIES + 2);
+        let text = metrics.to_string();
+        assert!(text.contains(r#"{writer="(others)",verb="apply",kind="(others)",changed="false"} 5"#));
+        assert!(text.contains(r#"{writer="operator",verb="apply",kind="(others)",changed="false"} 1"#));
     }
 }

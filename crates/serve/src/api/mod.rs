@@ -3,12 +3,17 @@
 mod body;
 mod call;
 mod gaps;
+mod history;
 mod list;
+mod list_options;
+mod metrics;
 mod reply;
 mod resources;
 mod route;
+mod selection;
 mod state;
 mod view;
+mod watch;
 mod write;
 
 use std::convert::Infallible;
@@ -58,7 +63,8 @@ impl Api {
 
     /// Answers any request.
     pub async fn respond(self: &Arc<Self>, caller: Caller, request: http::Request<Bytes>) -> Response<Body> {
-        self.answer(&Call::new(&request, caller)).map(whole)
+        let call = Call::new(&request, caller);
+        self.watch(&call).unwrap_or_else(|| self.answer(&call).map(whole))
     }
 
     /// Answers at once a request that is no watch and meets no webhook of a client's.
@@ -93,6 +99,9 @@ impl Api {
         let mut state = self.lock();
         if let Some(witness) = &mut state.witness {
             witness.called(call.sender.caller, call.http.method() == Method::GET);
+        }
+        if call.http.method() == Method::GET && call.http.uri().path() == "/metrics" {
+            return state.metrics.to_response();
         }
         let reply = resources::reply(&mut state, call);
         if let Some(status) = reply.as_ref().err().filter(|status| gaps::is_gap(status)) {

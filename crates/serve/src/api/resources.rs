@@ -8,13 +8,14 @@ use super::call::Call;
 use super::gaps::is_gap;
 use super::reply::Reply;
 use super::route::Route;
+use super::selection::Selection;
 use super::state::State;
 use super::{list, write};
 
 pub(super) fn reply(state: &mut State, call: &Call) -> Result<Reply, Status> {
     let route = Route::parse(call.http.uri().path(), state.server.catalog())?;
     match (call.http.method(), route.is_collection()) {
-        (&Method::GET, true) => list::list(&state.server, &route, call).map(Reply::ok),
+        (&Method::GET, true) => list::list(state, &route, call).map(Reply::ok),
         (&Method::GET, false) if route.subresource == Some(Subresource::Scale) => {
             Ok(Reply::ok(state.server.get_scale(&route.target)?.to_value()))
         }
@@ -48,8 +49,8 @@ fn unreadable(state: &mut State, route: &Route, call: &Call, refusal: &Status) {
 
 fn delete_collection(state: &mut State, route: &Route, call: &Call) -> Result<Reply, Status> {
     let (request, _) = write::request(route, call)?;
-    let selected = list::selected(&state.server, route, call)?;
-    let body = list::to_list(&state.server, route, &selected);
+    let selected = Selection::new(&state.server, route, call)?.objects(&state.server);
+    let body = list::to_list(&route.resource, state.server.revision(), &selected);
     for object in selected {
         state.write(call.sender, &Request { target: Target::of(&object.body), ..request.clone() }).result?;
     }

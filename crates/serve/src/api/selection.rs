@@ -26,6 +26,11 @@ impl Selection {
             return Err(Status::bad_request(format!("field label not supported: {key}")));
         }
         let Target { namespace, name, .. } = route.target.clone();
+        let is_named = fields.keys().any(|key| key == "metadata.name")
+            && fields.matches(&Value::map([("metadata.name", name.clone().into())]));
+        if !name.is_empty() && fields.keys().next().is_some() && !is_named {
+            return Err(Status::bad_request("fieldSelector metadata.name doesn't match requested name"));
+        }
         let (resource, catalog) = (Arc::clone(&route.resource), server.catalog().clone());
         Ok(Self { resource, catalog, namespace, name, labels, fields })
     }

@@ -3,6 +3,8 @@
 use reconcile_sim_apiserver::{Answer, Request, Server, Warning};
 
 use super::gaps::Gaps;
+use super::history::History;
+use super::metrics::Metrics;
 use crate::{Sender, Witness};
 
 #[derive(Default)]
@@ -10,6 +12,8 @@ pub(super) struct State {
     pub(super) server: Server,
     pub(super) witness: Option<Box<dyn Witness>>,
     pub(super) gaps: Gaps,
+    pub(super) history: History,
+    pub(super) metrics: Metrics,
 }
 
 impl State {
@@ -27,6 +31,8 @@ impl State {
     /// Tells everyone of a write that has been answered, and then of those that it led to.
     pub(super) fn publish(&mut self, sender: Sender, request: &Request, answer: &mut Answer) {
         let consequences = std::mem::take(&mut answer.consequences);
+        self.history.lock().record(answer.before.as_ref(), answer.after.as_ref());
+        self.metrics.count(sender.caller, request, answer);
         for warning in answer.warnings.iter().filter(|warning| matches!(warning, Warning::NotModelled(_))) {
             self.gaps.note(&warning.to_string());
         }

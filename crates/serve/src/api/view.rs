@@ -22,7 +22,7 @@ enum Form {
 }
 
 impl View {
-    const WHOLE: Self = Self { form: Form::Whole, version: "" };
+    pub(super) const WHOLE: Self = Self { form: Form::Whole, version: "" };
 
     /// The client's first choice among the forms that are served. Answers are always JSON.
     pub(super) fn of(call: &Call) -> Result<Self, Status> {

@@ -6,6 +6,9 @@ mod fuzz;
 pub(crate) mod journal;
 mod process;
 mod replay;
+pub(crate) mod serve;
+mod served;
+mod watchers;
 mod writes;
 
 use std::path::{Path, PathBuf};
@@ -16,10 +19,10 @@ use reconcile_sim_tree::{Value, yaml};
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// A release build of `sim`
-    sim: PathBuf,
+    pub(crate) sim: PathBuf,
     /// A folder of real projects' manifests
     #[arg(long, value_name = "DIR", default_value = "../shared/manifests")]
-    manifests: PathBuf,
+    pub(crate) manifests: PathBuf,
 }
 
 pub(crate) fn run(Arguments { sim, manifests }: &Arguments) -> Result<()> {
@@ -27,6 +30,7 @@ pub(crate) fn run(Arguments { sim, manifests }: &Arguments) -> Result<()> {
     [
         replay::run(sim),
         writes::run(manifests),
+        serve::run(sim, manifests),
         check::run(sim, manifests),
         fuzz::run(sim),
         journal::run(sim),

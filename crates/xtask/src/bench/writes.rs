@@ -15,11 +15,16 @@ const REAL_WRITES: u32 = 600;
 const FAKE_WRITES: u32 = 20_000;
 const LEAST_SPEED_UP: f64 = 50.0;
 
-pub(super) fn run(manifests: &Path) -> Result<()> {
+pub(super) fn deployment(manifests: &Path) -> Result<Value> {
     let objects = bundle(&manifests.join(BUNDLE))?;
     let mut deployment =
         objects.into_iter().find(|object| object["kind"] == "Deployment").context("the bundle has no Deployment")?;
     deployment.set("metadata.namespace", "default");
+    Ok(deployment)
+}
+
+pub(super) fn run(manifests: &Path) -> Result<()> {
+    let mut deployment = deployment(manifests)?;
     let real = RealServer::start()?;
     let mut slowest = f64::MAX;
     for (verb, changes) in [(Verb::Update, true), (Verb::Update, false), (Verb::Apply, true), (Verb::Apply, false)] {

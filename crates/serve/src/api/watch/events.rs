@@ -39,7 +39,8 @@ impl Events {
 
     pub(super) fn bookmark(&self, revision: u64, ends_initial_events: bool) -> Bytes {
         let resource = &self.selection.resource;
-        let bare = Value::map([("apiVersion", resource.api_version.clone().into()), ("kind", resource.kind.clone().into())]);
+        let bare =
+            Value::map([("apiVersion", resource.api_version.clone().into()), ("kind", resource.kind.clone().into())]);
         let mut object = resource.as_typed(&bare).unwrap_or(bare);
         object.set("metadata.resourceVersion", revision.to_string());
         if ends_initial_events {

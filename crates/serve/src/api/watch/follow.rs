@@ -30,6 +30,8 @@ pub(super) struct Watch {
     /// The objects that are yet to be sent as ADDED, and the line that follows them.
     initial: std::vec::IntoIter<Object>,
     after_initial: Option<Bytes>,
+    /// The revision that the client has already, which no bookmark repeats.
+    start: u64,
     /// The revision up to which the history has been read.
     cursor: u64,
     /// The server's revision when the watch was opened.
@@ -53,9 +55,12 @@ impl Watch {
             bell: state.history.lock().bell(resource),
             initial: Default::default(),
             after_initial: None,
+            start: version.unwrap_or(0),
             cursor: version.unwrap_or(opened),
             opened,
-            definition: resource.is_custom().then(|| format!("{}.{}", resource.plural, group_of(&resource.api_version))),
+            definition: resource
+                .is_custom()
+                .then(|| format!("{}.{}", resource.plural, group_of(&resource.api_version))),
             deadline: options.timeout.map(|timeout| Instant::now() + timeout),
             next_bookmark: None,
             is_over: false,
@@ -96,7 +101,9 @@ impl Watch {
             }
             if has_come(self.next_bookmark) {
                 self.plan_bookmark();
-                return Some(self.events.bookmark(self.cursor, false));
+                if self.cursor > self.start {
+                    return Some(self.events.bookmark(self.cursor, false));
+                }
             }
             if changes.is_empty() && !self.is_over {
                 match self.next_bookmark.into_iter().chain(self.deadline).min() {

@@ -10,29 +10,39 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Method, Response};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
-use reconcile_sim_apiserver::Status;
 
 use self::follow::Watch;
-use super::Body;
 use super::call::Call;
+use super::gaps::is_gap;
 use super::route::Route;
-use super::state::State;
+use super::{Api, Body, refusal, whole};
+
+impl Api {
+    /// None if the request is no watch. The real server ignores `watch=true` on one object's own URL.
+    pub(super) fn watch(&self, call: &Call) -> Option<Response<Body>> {
+        let (path, is_old) = path(call)?;
+        let mut state = self.lock();
+        let route = Route::parse(&path, state.server.catalog()).ok();
+        let route = route.filter(|route| route.subresource.is_none() && (is_old || route.is_collection()))?;
+        if let Some(witness) = &mut state.witness {
+            witness.called(call.sender.caller, true);
+        }
+        let opened = Watch::open(&state, &route, call);
+        if let Some(status) = opened.as_ref().err().filter(|status| is_gap(status)) {
+            state.gaps.note(&format!("GET {path}: {status}"));
+        }
+        Some(opened.map_or_else(|status| refusal(&status).map(whole), respond))
+    }
+}
 
 /// The path that a request may be a watch of, without the `watch` segment of the old URLs, and whether it had one.
-pub(super) fn path<'a>(call: &Call<'a>) -> Option<(Cow<'a, str>, bool)> {
+fn path<'a>(call: &Call<'a>) -> Option<(Cow<'a, str>, bool)> {
     let path = Some(call.http.uri().path()).filter(|_| call.http.method() == Method::GET)?;
     let slashes = if path.starts_with("/apis/") { 4 } else { 3 };
     match path.split_once("/watch/").filter(|(prefix, _)| prefix.split('/').count() == slashes) {
         Some((prefix, rest)) => Some((format!("{prefix}/{rest}").into(), true)),
         None => (call.flag("watch") == Some(true)).then(|| (path.into(), false)),
     }
-}
-
-/// None if the request is no watch after all. The real server ignores `watch=true` on one object's URL.
-pub(super) fn open(state: &State, call: &Call, path: &str, is_old: bool) -> Option<Result<Response<Body>, Status>> {
-    let route = Route::parse(path, state.server.catalog()).ok()?;
-    let is_watch = route.subresource.is_none() && (is_old || route.is_collection());
-    is_watch.then(|| Watch::open(state, &route, call).map(respond))
 }
 
 fn respond(watch: Watch) -> Response<Body> {
