@@ -5,6 +5,8 @@ mod bad_input;
 mod check;
 #[cfg(unix)]
 mod client;
+#[cfg(unix)]
+mod discovery;
 mod explain;
 mod formats;
 mod fuzz;

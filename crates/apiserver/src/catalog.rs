@@ -44,6 +44,12 @@ impl Catalog {
         BUILT_IN.values().chain(self.custom.values()).flatten().filter(|resource| is_served(resource))
     }
 
+    /// A kind that is a question, such as TokenReview. It stores nothing, and so is not among the others.
+    pub fn review(api_version: &str, plural: &str) -> Option<Resource> {
+        let mut reviews = table::resources().filter(|line| line.word(1).ends_with("Review"));
+        reviews.find(|line| line.word(0) == api_version && line.word(2) == plural).map(Resource::built_in)
+    }
+
     /// Whether each value of a manifest has the type of its field. Of an unknown kind, only the metadata is known.
     pub fn check_types(&self, manifest: &Value) -> Result<(), (FieldPath, String)> {
         let resource = self.find(manifest["apiVersion"].str(), manifest["kind"].str());

@@ -10,6 +10,7 @@ mod cel;
 mod custom;
 mod decode;
 mod defaults;
+mod discovery;
 mod kinds;
 mod memo;
 mod object;
@@ -28,6 +29,7 @@ mod status;
 mod validation;
 
 pub use catalog::Catalog;
+pub use discovery::Discovery;
 pub use kinds::TEMPLATE_GENERATION;
 pub use object::Object;
 pub use ownership::LAST_APPLIED;

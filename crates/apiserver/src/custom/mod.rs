@@ -18,6 +18,8 @@ use crate::resource::{Derived, ScalePaths};
 pub(crate) struct Custom {
     /// Its `openAPIV3Schema`.
     pub(crate) schema: Value,
+    /// Its CRD's `spec.names`.
+    pub(crate) names: Value,
     pub(crate) served: bool,
     pub(crate) selectable_fields: Vec<Text>,
     /// Whether the real server would call a webhook to convert between versions.
@@ -74,6 +76,7 @@ pub(crate) fn resources(definition: &Value) -> impl Iterator<Item = Resource> {
             rules: Rules::CUSTOM,
             custom: Some(Custom {
                 schema: schema.clone(),
+                names: spec["names"].clone(),
                 served: version["served"].is_true(),
                 selectable_fields: version["selectableFields"]
                     .items()

@@ -22,9 +22,7 @@ use super::{Field, Identity, PatchRule, Shape, Type};
 const TABLE: &str = include_str!("../../schema/1.34.txt");
 
 static TYPES: LazyLock<BTreeMap<&str, Type>> = LazyLock::new(|| {
-    let types = TABLE.split("\ntype ").skip(1).map(|block| {
-        let (heading, fields) = block.split_once('\n').unwrap_or((block, ""));
-        let heading = Line(heading);
+    let types = blocks().map(|(heading, fields)| {
         let name = heading.word(0);
         let shape = Shape::new(name, None, move || fields.lines().map(|line| field(name, Line(line))).collect());
         (name, Type::Map { shape, atomic: heading.has("atomic") })
@@ -46,13 +44,24 @@ impl Line {
         self.0.split_ascii_whitespace().skip(1).any(|word| word == flag)
     }
 
-    fn attribute(self, name: &str) -> Option<&'static str> {
+    pub(crate) fn attribute(self, name: &str) -> Option<&'static str> {
         self.0.split(' ').find_map(|word| word.strip_prefix(name)?.strip_prefix('='))
     }
 
     pub(crate) fn list(self, name: &str) -> impl Iterator<Item = &'static str> {
         self.attribute(name).into_iter().flat_map(|values| values.split(','))
     }
+}
+
+/// The release that the table was made from, such as `v1.34.3`.
+pub(crate) fn version() -> &'static str {
+    TABLE.lines().find_map(|line| line.strip_prefix("version ")).unwrap_or_default()
+}
+
+/// Each type's heading, and the lines of its fields.
+pub(crate) fn blocks() -> impl Iterator<Item = (Line, &'static str)> {
+    let blocks = TABLE.split("\ntype ").skip(1).map(|block| block.split_once('\n').unwrap_or((block, "")));
+    blocks.map(|(heading, fields)| (Line(heading), fields))
 }
 
 pub(crate) fn resources() -> impl Iterator<Item = Line> {

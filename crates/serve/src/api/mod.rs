@@ -2,6 +2,7 @@
 
 mod body;
 mod call;
+mod documents;
 mod gaps;
 mod history;
 mod list;
@@ -9,6 +10,7 @@ mod list_options;
 mod metrics;
 mod reply;
 mod resources;
+mod reviews;
 mod route;
 mod selection;
 mod state;
@@ -27,6 +29,7 @@ use http_body_util::{BodyExt, Full};
 use reconcile_sim_apiserver::{Answer, Request, Server, Status, Webhook};
 
 use self::call::Call;
+use self::documents::Document;
 pub use self::gaps::Gap;
 use self::reply::Reply;
 pub(crate) use self::reply::refusal;
@@ -103,7 +106,13 @@ impl Api {
         if call.http.method() == Method::GET && call.http.uri().path() == "/metrics" {
             return state.metrics.to_response();
         }
-        let reply = resources::reply(&mut state, call);
+        if let Some(document) = Document::named_by(call) {
+            document.note_gap(&mut state.gaps);
+            let catalog = state.server.catalog().clone();
+            drop(state);
+            return document.respond(&catalog, call);
+        }
+        let reply = reviews::reply(&mut state.gaps, call).unwrap_or_else(|| resources::reply(&mut state, call));
         if let Some(status) = reply.as_ref().err().filter(|status| gaps::is_gap(status)) {
             state.gaps.note(&format!("{} {}: {status}", call.http.method(), call.http.uri().path()));
         }

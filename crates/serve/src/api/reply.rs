@@ -39,6 +39,10 @@ impl Reply {
     }
 }
 
+pub(super) fn not_allowed() -> Status {
+    Status::new(405, "MethodNotAllowed", "the server does not allow this method on the requested resource")
+}
+
 pub(crate) fn refusal(status: &Status) -> Response<String> {
     json_response(status.code, &status.to_value())
 }
