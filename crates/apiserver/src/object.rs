@@ -20,6 +20,11 @@ impl Object {
         value
     }
 
+    /// Whether both have the same managedFields, which costs far less to see than to spell them out.
+    pub fn has_same_managers(&self, other: &Self) -> bool {
+        self.managers == other.managers
+    }
+
     /// Reads an object as a server sent it. managedFields that cannot be read count as none.
     pub fn from_value(mut body: Value) -> Self {
         let managers = body.unset("metadata.managedFields").and_then(|entries| Managers::parse(&entries));

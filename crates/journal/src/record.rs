@@ -167,6 +167,11 @@ fn write_row(seq: usize, write: &Write, unsnapped: &mut Unsnapped, bodies: &mut 
 }
 
 fn patch(answer: &Answer) -> Value {
+    if let (Some(before), Some(after)) = (&answer.before, &answer.after)
+        && before.has_same_managers(after)
+    {
+        return json_patch_between(&before.body, &after.body);
+    }
     let [before, after] = [&answer.before, &answer.after].map(|stored| stored.as_ref().map(Object::to_value).into());
     json_patch_between(&before, &after)
 }

@@ -1,5 +1,6 @@
 //! `sim serve`.
 
+use std::iter::{once, repeat_with};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,14 +12,17 @@ use reconcile_sim_apiserver::{Answer, Catalog, Request};
 use reconcile_sim_journal::{self as journal, Journal};
 use reconcile_sim_serve::{Api, Caller, Listener, Sender, Witness};
 use reconcile_sim_simulator::Write;
+use reconcile_sim_tree::Value;
 
 use crate::error::Error;
 use crate::interrupt::Interrupt;
 use crate::options::Recording;
 use crate::{Outcome, terminal};
 
-/// Once this many writes wait for the journal, clients wait too.
+/// Once this many slots wait for the journal, clients wait too.
 const BACKLOG: usize = 1024;
+/// A larger write takes further, empty slots, so the backlog is bounded in bytes as well.
+const SLOT_BYTES: usize = 64 << 10;
 /// A commit costs as much as hundreds of rows, so writes are gathered for this long.
 const GATHER: Duration = Duration::from_millis(200);
 const POLL: Duration = Duration::from_millis(20);
@@ -64,14 +68,19 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     Ok(Outcome::Passed)
 }
 
-struct Recorder(SyncSender<Write>);
+struct Recorder(SyncSender<Option<Write>>);
 
 impl Witness for Recorder {
     fn wrote(&mut self, _: Sender, request: &Request, answer: &Answer, _: &Catalog) {
         if !request.dry_run {
             let (request, answer) = (request.clone(), Answer { trail: Vec::new(), ..answer.clone() });
-            // If the journal has failed, the server is about to stop.
-            let _ = self.0.send(Write { event: 0, reconcile: None, by_operator: false, request, answer });
+            let stored = answer.before.iter().chain(&answer.after).map(|object| &object.body);
+            let bytes: usize = stored.chain([&request.body]).map(Value::footprint).sum();
+            let write = Write { event: 0, reconcile: None, by_operator: false, request, answer };
+            for slot in once(Some(write)).chain(repeat_with(|| None).take(bytes / SLOT_BYTES)) {
+                // If the journal has failed, the server is about to stop.
+                let _ = self.0.send(slot);
+            }
         }
     }
 }
@@ -80,19 +89,26 @@ impl Witness for Recorder {
 #[expect(clippy::needless_pass_by_value, reason = "dropping the receiver frees a client that waits for room")]
 fn record(
     mut journal: Journal,
-    writes: Receiver<Write>,
+    writes: Receiver<Option<Write>>,
     is_stopped: &AtomicBool,
     kubernetes: &str,
 ) -> Result<(), journal::Error> {
     let mut run = journal.start("serve", kubernetes)?;
+    let (mut slots, mut committed) = (Vec::new(), Instant::now());
     loop {
         let is_last = is_stopped.load(Ordering::Acquire);
-        let deadline = Instant::now() + if is_last { Duration::ZERO } else { GATHER };
-        let more = std::iter::from_fn(|| writes.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok());
-        let batch: Vec<_> = more.take(BACKLOG).collect();
-        if !batch.is_empty() {
-            journal.extend(&mut run, batch)?;
-        } else if is_last {
+        // Waiting on the channel would cost every write a system call to wake this thread.
+        slots.extend(writes.try_iter().take(BACKLOG));
+        if is_last || slots.len() >= BACKLOG || committed.elapsed() >= GATHER {
+            let batch: Vec<_> = slots.drain(..).flatten().collect();
+            if !batch.is_empty() {
+                journal.extend(&mut run, batch)?;
+            }
+            committed = Instant::now();
+        } else {
+            std::thread::sleep(POLL);
+        }
+        if is_last {
             return journal.close();
         }
     }
