@@ -64,15 +64,17 @@ snapshots:
 build:
     cargo build --locked --release --bin sim
 
-# Hold sim to the recordings of a real server, if they are there
+# Hold sim to the recordings of a real server and to real clients, if the checks are there
 oracles shared="../shared": build
     if [ -f "{{ shared }}/oracle/replay-check" ]; then \
         python3 "{{ shared }}/oracle/replay-check" target/release/sim "{{ shared }}"/traces/{core,field}/*.json && \
         python3 "{{ shared }}/oracle/inputs-check" target/release/sim "{{ shared }}/inputs" && \
         python3 "{{ shared }}/oracle/audit-check" target/release/sim "{{ shared }}/audit" && \
-        {{ just_executable() }} served python3 "{{ shared }}/oracle/conformance" check "{{ shared }}"/conformance/*.jsonl; \
+        {{ just_executable() }} served python3 "{{ shared }}/oracle/conformance" check "{{ shared }}"/conformance/*.jsonl && \
+        {{ just_executable() }} served python3 "{{ shared }}/oracle/clients-check" --helm "${HELM3:-helm}" --helm "${HELM4:-helm4}" && \
+        python3 "{{ shared }}/oracle/operators-check" target/release/sim "{{ shared }}/operators"; \
     else \
-        echo "Skipped: no recordings in {{ shared }}"; \
+        echo "Skipped: no recordings or client checks in {{ shared }}"; \
     fi
 
 # Run a command with KUBECONFIG set to a new `sim serve`
