@@ -129,6 +129,15 @@ fn openapi_has_what_kubectl_and_helm_decide_by() {
         "x-kubernetes-patch-strategy": "merge,retainKeys", "x-kubernetes-patch-merge-key": "name",
     });
     assert_eq!(schemas["io.k8s.api.core.v1.PodSpec"]["properties"]["volumes"], volumes);
+
+    let allowed = |root: &str, place: &str| {
+        let (_, mut document) = served.get(&format!("/openapi/v3/{root}"));
+        document.pointer_mut(&format!("/components/schemas/io.k8s.api.{place}/enum")).unwrap().take()
+    };
+    let signals = allowed("api/v1", "core.v1.Lifecycle/properties/stopSignal");
+    assert!(signals.as_array().unwrap().contains(&json!("SIGRTMIN+1")));
+    let usages = "certificates.v1.CertificateSigningRequestSpec/properties/usages/items";
+    assert_eq!(allowed("apis/certificates.k8s.io/v1", usages)[1], "cert sign");
 }
 
 #[test]

@@ -7,7 +7,7 @@
 //!  FIELD TYPE [pointer] [always] number=N [list=…] [keys=…] [map=…] [patch=…] [mergeKey=…] [default=JSON] [enum=…] [required]
 //! ```
 //!
-//! A field's type is a scalar, a type's name, `[]TYPE` or `map[]TYPE`. A space in an `enum` is spelled `+`.
+//! A field's type is a scalar, a type's name, `[]TYPE` or `map[]TYPE`. A space in an `enum` is spelled `%20`.
 //! `always` means that Go prints it even when it
 //! is zero, and `number` is its protobuf number, after those of any inlined structs around it. The table is compiled
 //! in and a test reads all of it, so a malformed line is a bug and may panic.
@@ -50,6 +50,10 @@ impl Line {
 
     pub(crate) fn list(self, name: &str) -> impl Iterator<Item = &'static str> {
         self.attribute(name).into_iter().flat_map(|values| values.split(','))
+    }
+
+    pub(crate) fn allowed(self) -> impl Iterator<Item = String> {
+        self.list("enum").map(|value| value.replace("%20", " "))
     }
 }
 
@@ -99,7 +103,7 @@ fn field(owner: &str, line: Line) -> Field {
             .and_then(|text| json::parse(text, Repeats::Replace).ok())
             .map(|parsed| parsed.value),
         required: line.has("required"),
-        allowed: line.list("enum").map(|value| value.replace('+', " ").into()).collect(),
+        allowed: line.allowed().map(Into::into).collect(),
         pointer: line.has("pointer"),
         always: line.has("always"),
         gated: crate::kinds::is_gated(owner, line.word(0)),

@@ -6,7 +6,7 @@ use reconcile_sim_tree::Value;
 
 use super::call::Call;
 use super::gaps::is_gap;
-use super::reply::Reply;
+use super::reply::{Reply, not_allowed};
 use super::route::Route;
 use super::selection::Selection;
 use super::state::State;
@@ -29,9 +29,7 @@ pub(super) fn reply(state: &mut State, call: &Call) -> Result<Reply, Status> {
             reply.warnings.retain(|_| call.option("fieldValidation") != Some("Ignore"));
             Ok(reply)
         }
-        _ => {
-            Err(Status::new(405, "MethodNotAllowed", "the server does not allow this method on the requested resource"))
-        }
+        _ => Err(not_allowed()),
     }
 }
 

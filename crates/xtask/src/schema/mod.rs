@@ -89,7 +89,7 @@ fn describe(property: &Value, go: &GoField, schemas: &BTreeMap<Text, Value>) -> 
         attribute("patch", &go.patch_strategy),
         attribute("mergeKey", &go.merge_key),
         attribute("default", &if default.is_null() || default.is_map() { String::new() } else { default.to_string() }),
-        attribute("enum", &joined(allowed).replace(' ', "+")),
+        attribute("enum", &joined(allowed).replace(' ', "%20")),
     ]
     .concat())
 }

@@ -68,7 +68,7 @@ impl Types {
         let default = line.attribute("default").and_then(|text| json::parse(text, Repeats::Replace).ok());
         schema.set("default", default.map(|parsed| parsed.value));
         if line.attribute("enum").is_some() {
-            let allowed = Value::list(line.list("enum").map(|value| value.replace('+', " ")));
+            let allowed = Value::list(line.allowed());
             schema.set(if schema["type"] == "array" { "items.enum" } else { "enum" }, allowed);
         }
         schema

@@ -15,6 +15,7 @@ use super::root_of;
 use crate::schema::table;
 
 const KIND_EXTENSION: &str = "x-kubernetes-group-version-kind";
+const SCALE: &str = "autoscaling.v1.Scale";
 
 /// An entry of the index. Clients may cache by URL, so it changes with the document.
 pub(super) fn link(api_version: &str, listings: &[&Listing]) -> (String, Value) {
@@ -51,6 +52,9 @@ pub(super) fn document(listings: &[&Listing]) -> Value {
         own.insert(name, schema);
     }
     let mut schemas = types.into_referenced();
+    if let Some(scale) = schemas.get_mut(&built_in::full_name(SCALE)) {
+        scale.insert(KIND_EXTENSION, Value::list([scale_kind()]));
+    }
     schemas.extend(own);
     Value::map([
         ("components", Value::map([("schemas", Value::map(schemas))])),
@@ -72,6 +76,10 @@ fn list_of(item: &str, types: &mut Types) -> Value {
 
 fn kind_of(listing: &Listing, kind: &str) -> Value {
     tree!({"group": listing.group(), "version": listing.version(), "kind": kind})
+}
+
+fn scale_kind() -> Value {
+    tree!({"group": "autoscaling", "version": "v1", "kind": "Scale"})
 }
 
 fn reference(name: &str) -> Value {

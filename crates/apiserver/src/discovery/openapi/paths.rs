@@ -6,7 +6,7 @@
 use reconcile_sim_tree::{Value, tree};
 
 use super::built_in::Types;
-use super::{KIND_EXTENSION, kind_of};
+use super::{KIND_EXTENSION, SCALE, kind_of, scale_kind};
 use crate::discovery::listing::{Listing, Source};
 use crate::discovery::root_of;
 
@@ -29,7 +29,7 @@ struct Payload<'a> {
 pub(super) fn of(listing: &Listing, object: &Value, list: &Value, types: &mut Types) -> Vec<(String, Value)> {
     let is_built_in = matches!(listing.source, Source::Table(_));
     let whole = Payload { kind: kind_of(listing, &listing.kind), object, list, is_built_in };
-    let scale = listing.subresources.contains(&"scale").then(|| types.refer_to("autoscaling.v1.Scale"));
+    let scale = listing.subresources.contains(&"scale").then(|| types.refer_to(SCALE));
     let (root, plural) = (root_of(&listing.api_version), &listing.plural);
     let collection = format!("/{root}/{}{plural}", if listing.namespaced { "namespaces/{namespace}/" } else { "" });
     let (on_collection, on_object): (Vec<_>, Vec<_>) = (listing.verbs.iter().copied())
@@ -55,7 +55,7 @@ pub(super) fn of(listing: &Listing, object: &Value, list: &Value, types: &mut Ty
     for name in &listing.subresources {
         let (path, part) = (format!("{collection}/{{name}}/{name}"), listing.part(name));
         if let Some(object) = scale.as_ref().filter(|_| *name == "scale") {
-            let kind = tree!({"group": part.group, "version": "v1", "kind": part.kind});
+            let kind = if is_built_in { scale_kind() } else { whole.kind.clone() };
             add(path, part.verbs, &Payload { kind, object, ..whole });
         } else if part.kind.is_none() && part.verbs.contains(&"update") {
             add(path, part.verbs, &whole);
