@@ -48,8 +48,9 @@ impl<'a> Document<'a> {
     }
 
     /// A group that is not found is no gap: clients probe for optional ones, and the real server has none either.
-    pub(super) fn note_gap(&self, gaps: &mut Gaps) {
-        if matches!(self, Self::OpenApiV2) {
+    pub(super) fn note_gap(&self, gaps: &mut Gaps, call: &Call) {
+        // kubectl has read v3 first. It asks at each apply of a custom resource, whose patch is the same either way.
+        if matches!(self, Self::OpenApiV2) && call.agent() != "kubectl" {
             gaps.note("not modelled: OpenAPI v2, so a client that checks or merges by it has no schemas; use v3");
         }
     }

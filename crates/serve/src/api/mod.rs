@@ -107,7 +107,7 @@ impl Api {
             return state.metrics.to_response();
         }
         if let Some(document) = Document::named_by(call) {
-            document.note_gap(&mut state.gaps);
+            document.note_gap(&mut state.gaps, call);
             let catalog = state.server.catalog().clone();
             drop(state);
             return document.respond(&catalog, call);
