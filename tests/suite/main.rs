@@ -36,3 +36,7 @@ mod serve;
 mod snapshots;
 #[cfg(unix)]
 mod watch;
+#[cfg(unix)]
+mod webhook_server;
+#[cfg(unix)]
+mod webhooks;

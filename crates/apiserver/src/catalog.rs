@@ -36,12 +36,12 @@ impl Catalog {
 
     /// A kind in a version that is served.
     pub fn find(&self, api_version: &str, kind: &str) -> Option<&Arc<Resource>> {
-        self.named(kind).find(|resource| resource.api_version == api_version && is_served(resource))
+        self.named(kind).find(|resource| resource.api_version == api_version && resource.is_served())
     }
 
     /// Every kind in every version that is served.
     pub fn resources(&self) -> impl Iterator<Item = &Arc<Resource>> {
-        BUILT_IN.values().chain(self.custom.values()).flatten().filter(|resource| is_served(resource))
+        BUILT_IN.values().chain(self.custom.values()).flatten().filter(|resource| resource.is_served())
     }
 
     /// A kind that is a question, such as TokenReview. It stores nothing, and so is not among the others.
@@ -89,10 +89,12 @@ impl Catalog {
 
     /// Another version of `resource`, served or not.
     pub(crate) fn sibling(&self, resource: &Resource, api_version: &str) -> Option<&Resource> {
-        let is_sibling = |other: &&Arc<Resource>| {
-            other.api_version == api_version && other.storage_version == resource.storage_version
-        };
-        self.named(&resource.kind).find(is_sibling).map(Arc::as_ref)
+        self.versions(resource).find(|other| other.api_version == api_version).map(Arc::as_ref)
+    }
+
+    /// Every version of `resource`, served or not.
+    pub(crate) fn versions<'a>(&'a self, resource: &Resource) -> impl Iterator<Item = &'a Arc<Resource>> {
+        self.named(&resource.kind).filter(|other| other.storage_version == resource.storage_version)
     }
 
     fn named(&self, kind: &str) -> impl Iterator<Item = &Arc<Resource>> + use<'_> {
@@ -100,6 +102,8 @@ impl Catalog {
     }
 }
 
-fn is_served(resource: &Resource) -> bool {
-    resource.custom.as_ref().is_none_or(|custom| custom.served)
+impl Resource {
+    pub(crate) fn is_served(&self) -> bool {
+        self.custom.as_ref().is_none_or(|custom| custom.served)
+    }
 }

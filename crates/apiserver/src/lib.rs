@@ -27,6 +27,7 @@ mod server;
 mod sources;
 mod status;
 mod validation;
+mod webhooks;
 
 pub use catalog::Catalog;
 pub use discovery::Discovery;
@@ -38,6 +39,7 @@ pub use resource::Resource;
 pub use selector::Selector;
 pub use server::{FreshInstall, SERVER_MANAGER, Server};
 pub use status::{Cause, Status};
+pub use webhooks::{Callout, Calls, Endpoint};
 
 /// The Kubernetes release that is modelled.
 pub const KUBERNETES: &str = "1.34";

@@ -216,6 +216,8 @@ pub enum Warning {
     UnknownField(String),
     /// The real server would have done something here that this one does not.
     NotModelled(String),
+    /// An admission webhook said this.
+    Webhook(String),
 }
 
 impl fmt::Display for Warning {
@@ -223,6 +225,7 @@ impl fmt::Display for Warning {
         match self {
             Self::UnknownField(path) => write!(f, "unknown field {path:?}"),
             Self::NotModelled(what) => write!(f, "not modelled: {what}"),
+            Self::Webhook(text) => f.write_str(text),
         }
     }
 }

@@ -22,6 +22,13 @@ impl Default for Sources {
 }
 
 impl Sources {
+    /// Sources for one write alone, which give out nothing that these will.
+    pub(crate) fn fork(&mut self) -> Self {
+        let fork = Self { seed: self.next(), ..*self };
+        self.now += i64::from(self.ticking);
+        fork
+    }
+
     pub(crate) fn uid(&mut self) -> String {
         let (a, b) = (self.next(), self.next());
         let variant = 0x8000 | (b >> 48) & 0x3fff;

@@ -11,6 +11,16 @@ pub enum Caller {
     Other,
 }
 
+impl Caller {
+    /// The user that it is to the API.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Operator => "operator",
+            Self::Other => "admin",
+        }
+    }
+}
+
 /// Who sent a request.
 #[derive(Debug, Clone, Copy)]
 pub struct Sender<'a> {

@@ -59,6 +59,21 @@ pub(crate) fn compiles(source: &str) -> Result<(), String> {
     }
 }
 
+/// Whether every expression is true of these untyped variables. One that is false outweighs the errors of the others.
+pub(crate) fn all_hold<'a>(
+    sources: impl Iterator<Item = &'a str>,
+    variables: &[(&'static str, &Value)],
+    budget: &Budget,
+) -> Outcome<bool> {
+    let variables: Vec<_> = variables.iter().map(|(name, value)| (*name, values::typed(value, &Value::Null))).collect();
+    let holds = |source| {
+        let program = compiled(source);
+        let program = (*program).as_ref().map_err(Error::clone)?;
+        Evaluator { variables: variables.clone(), budget }.test(&program.expr)
+    };
+    values::truth(&evaluate::decide(false, sources.map(holds))?)
+}
+
 /// What a rule calls `self` or `oldSelf`.
 #[derive(Clone)]
 pub(crate) struct Input(Val);

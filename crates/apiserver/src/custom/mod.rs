@@ -13,6 +13,7 @@ pub(crate) use self::prune::has_unknown_fields;
 use crate::Resource;
 use crate::kinds::Rules;
 use crate::resource::{Derived, ScalePaths};
+use crate::webhooks::ConversionWebhook;
 
 /// One version of a CRD.
 pub(crate) struct Custom {
@@ -22,8 +23,7 @@ pub(crate) struct Custom {
     pub(crate) names: Value,
     pub(crate) served: bool,
     pub(crate) selectable_fields: Vec<Text>,
-    /// Whether the real server would call a webhook to convert between versions.
-    pub(crate) converts_by_webhook: bool,
+    pub(crate) conversion_webhook: Option<ConversionWebhook>,
     /// Whether its CRD is being deleted.
     pub(crate) terminating: bool,
     has_rules: OnceLock<bool>,
@@ -83,7 +83,7 @@ pub(crate) fn resources(definition: &Value) -> impl Iterator<Item = Resource> {
                     .iter()
                     .map(|field| field["jsonPath"].str().trim_start_matches('.').into())
                     .collect(),
-                converts_by_webhook: spec.at("conversion.strategy") == "Webhook",
+                conversion_webhook: ConversionWebhook::of(&spec["conversion"]),
                 terminating: definition.at("metadata.deletionTimestamp").is_set(),
                 has_rules: OnceLock::new(),
             }),

@@ -13,7 +13,7 @@ pub(crate) use self::autoscaler::{cpu_metric, default_v1};
 pub(crate) use self::gates::is_gated;
 pub(crate) use self::pod::container_total;
 pub(crate) use self::prepare::{allocate_job_labels, condition, set_condition};
-pub(crate) use self::service::{Allocator, is_externally_accessible};
+pub(crate) use self::service::{Allocator, Cursors, is_externally_accessible};
 use crate::schema::Type;
 
 /// The annotation in which a DaemonSet counts its templates.

@@ -110,6 +110,9 @@ pub(crate) struct Allocator {
     ports: Pool,
 }
 
+/// Where the searches for a free address and a free port start.
+pub(crate) type Cursors = [i64; 2];
+
 impl Default for Allocator {
     fn default() -> Self {
         Self {
@@ -120,6 +123,14 @@ impl Default for Allocator {
 }
 
 impl Allocator {
+    pub(crate) fn cursors(&self) -> Cursors {
+        [self.addresses.next, self.ports.next]
+    }
+
+    pub(crate) fn set_cursors(&mut self, cursors: Cursors) {
+        [self.addresses.next, self.ports.next] = cursors;
+    }
+
     /// Notes that a stored Service has changed. Either side may be null.
     pub(crate) fn record(&mut self, old: &Value, new: &Value) {
         let ports = |spec: &Value| node_ports(spec).into_iter().chain(spec["healthCheckNodePort"].as_int());

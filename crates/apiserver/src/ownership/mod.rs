@@ -16,6 +16,7 @@ use self::compare::{Comparison, compare, differing_in_go, equal, fields_of, fitt
 pub(crate) use self::field_set::FieldSet;
 pub(crate) use self::managers::Managers;
 use self::managers::{Entry, Owner};
+use crate::webhooks::Converter;
 use crate::{Catalog, Cause, Object, Resource, Status, Subresource};
 
 /// The annotation in which `kubectl apply` keeps the manifest.
@@ -43,6 +44,7 @@ pub(crate) struct FieldManager<'a> {
     pub(crate) resource: &'a Resource,
     pub(crate) subresource: Option<Subresource>,
     pub(crate) now: i64,
+    pub(crate) converter: Converter<'a>,
 }
 
 impl FieldManager<'_> {
@@ -75,14 +77,18 @@ impl FieldManager<'_> {
         self.record_update([old, new], &respelled.unwrap_or_default(), managers, manager)
     }
 
-    /// A custom resource is not pruned when it is converted for a manager, so it must fit every manager's version.
+    /// Only a webhook prunes a custom resource that is converted for a manager. Else it must fit every manager's version.
     fn check_versions(&self, objects: [&Value; 2], managers: &Managers) -> Result<(), String> {
         let others = managers.0.iter().filter(|entry| entry.owner.api_version != self.resource.api_version);
         let mut versions = others
             .filter_map(|entry| self.version_of(entry))
             .chain([self.resource])
             .filter(|version| version.is_custom());
-        versions.try_for_each(|version| objects.iter().try_for_each(|object| merge::check(object, &version.ty, true)))
+        let check = |object: &Value, version: &Resource| match self.converter.calls {
+            Some(_) => merge::check(&self.converter.convert(version, object), &version.ty, true),
+            None => merge::check(object, &version.ty, true),
+        };
+        versions.try_for_each(|version| objects.iter().try_for_each(|object| check(object, version)))
     }
 
     fn record_update(
@@ -165,7 +171,7 @@ impl FieldManager<'_> {
         if manager == "kubectl" {
             refresh_last_applied(&mut new, config);
         }
-        Ok(Object { body: new, managers })
+        Ok(Object::new(new, managers))
     }
 
     fn check_config(&self, config: &Value) -> Result<(), Status> {
@@ -218,7 +224,8 @@ impl FieldManager<'_> {
         applier: Option<&Owner>,
     ) -> (Comparison, Vec<(Owner, FieldSet)>) {
         let compare_in = |version: &Resource| {
-            let all = compare(Some(&version.convert(old)), Some(&version.convert(new)), &version.ty);
+            let [old, new] = [old, new].map(|object| self.converter.convert(version, object));
+            let all = compare(Some(&old), Some(&new), &version.ty);
             let reset = version.reset_fields(self.subresource);
             // A custom resource's reset fields are known only in the request's version.
             let reset = if version.is_custom() && version.api_version != self.resource.api_version {
@@ -249,9 +256,11 @@ impl FieldManager<'_> {
     fn prune(&self, merged: Value, previous: &Entry, managers: &Managers) -> Value {
         let Some(last_version) = self.version_of(previous) else { return merged };
         let all_fields = |value: &Value, version: &Resource| {
-            with_declared_parents(&fields_of(&version.convert(value), &version.ty), &version.ty)
+            with_declared_parents(&fields_of(&self.converter.convert(version, value), &version.ty), &version.ty)
         };
-        let cut = |fields: &FieldSet, version: &Resource| merge::remove(&version.convert(&merged), fields, &version.ty);
+        let cut = |fields: &FieldSet, version: &Resource| {
+            merge::remove(&self.converter.convert(version, &merged), fields, &version.ty)
+        };
 
         let last = with_declared_parents(&previous.fields, &last_version.ty);
         let mut pruned = cut(&last, last_version);
@@ -269,7 +278,7 @@ impl FieldManager<'_> {
         }
         let dropped =
             all_fields(&merged, last_version).difference(&all_fields(&pruned, last_version)).intersection(&last);
-        self.resource.convert(&cut(&dropped, last_version))
+        self.converter.convert(self.resource, &cut(&dropped, last_version))
     }
 
     /// The fields that still hold what `kubectl apply` last gave them, which kubectl takes over without a conflict.

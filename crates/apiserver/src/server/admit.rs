@@ -1,8 +1,9 @@
-//! Admission: the built-in plugins, then the webhooks.
+//! Admission: the built-in plugins, then a trace's webhooks.
 
 use reconcile_sim_tree::{Value, merge_patch};
 
 use super::Handling;
+use super::calling::uncalled_conversion;
 use crate::admission::{Admission, check_namespace, plugins};
 use crate::decode::Route;
 use crate::patch::apply_strategic;
@@ -13,11 +14,7 @@ impl Handling<'_> {
         if self.resource.namespaced && old.is_none() {
             self.enforce(check_namespace(&self.server.store, &self.target, true))?;
         }
-        for (name, plugin) in plugins(&self.resource, old.is_none()) {
-            let verdict = plugin(object, &Admission { store: &self.server.store, target: &self.target, old });
-            self.enforce(verdict)?;
-            self.passed(Stage::Admitted(name), object);
-        }
+        self.run_plugins(object, old)?;
         let sees = |hook: &&Webhook| {
             hook.kinds.contains(&self.target.kind) && if old.is_some() { hook.on_update } else { hook.on_create }
         };
@@ -32,6 +29,15 @@ impl Handling<'_> {
             self.passed(Stage::Webhook(webhook), object);
         }
         self.note_absent_admission(old.is_none());
+        Ok(())
+    }
+
+    pub(super) fn run_plugins(&mut self, object: &mut Value, old: Option<&Value>) -> Result<(), Status> {
+        for (name, plugin) in plugins(&self.resource, old.is_none()) {
+            let verdict = plugin(object, &Admission { store: &self.server.store, target: &self.target, old });
+            self.enforce(verdict)?;
+            self.passed(Stage::Admitted(name), object);
+        }
         Ok(())
     }
 
@@ -80,14 +86,15 @@ impl Handling<'_> {
                 any("admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding", ""),
                 "admission policies are stored but not enforced",
             ),
-            (
-                self.resource.custom.as_ref().is_some_and(|custom| custom.converts_by_webhook)
-                    && self.resource.api_version != self.resource.storage_version,
-                "conversion webhooks; only apiVersion is changed",
-            ),
         ];
         self.warnings.extend(
             absent.into_iter().filter(|(applies, _)| *applies).map(|(_, what)| Warning::NotModelled(what.into())),
         );
+        if self.resource.conversion_webhook().is_some()
+            && self.conversion_calls().is_none()
+            && self.resource.api_version != self.resource.storage_version
+        {
+            self.warnings.push(uncalled_conversion(&self.resource, self.calls.is_some_and(|calls| calls.can_dial)));
+        }
     }
 }

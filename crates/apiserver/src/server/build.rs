@@ -6,6 +6,7 @@ use super::Handling;
 use crate::decode::Route;
 use crate::ownership::FieldManager;
 use crate::patch::{apply_json_patch, apply_strategic};
+use crate::webhooks::{Calls, Converter};
 use crate::{Cause, Object, Resource, Stage, Status, Verb, Warning};
 
 const MAX_MANAGER_BYTES: usize = 128;
@@ -51,12 +52,17 @@ impl Handling<'_> {
             resource,
             subresource: request.subresource,
             now: self.server.sources.now,
+            converter: Converter {
+                calls: self.conversion_calls().filter(|_| resource.is_custom()),
+                ..Converter::default()
+            },
         };
         let known = live.map(|live| &live.body).unwrap_or_default();
 
         let (mut body, applied) = match request.verb {
             Verb::Apply => {
-                let applied = fields.apply(live, &request.body, &request.manager, request.force)?;
+                let applied = fields.apply(live, &request.body, &request.manager, request.force);
+                let applied = fields.converter.failure.get().cloned().map_or(applied, Err)?;
                 (applied.body, Some(applied.managers))
             }
             _ => (self.patched(resource, live)?, None),
@@ -90,8 +96,14 @@ impl Handling<'_> {
             }
             None => Default::default(),
         };
+        // A failed conversion does not stop an update, which then leaves the managers as they were.
+        let managers = match fields.converter.failure.get() {
+            Some(failure) if self.calls.is_some_and(Calls::is_waiting) => return Err(failure.clone()),
+            Some(_) => live.map(|live| live.managers.clone()).unwrap_or_default(),
+            None => managers,
+        };
         drop_repeated_owners(&mut body);
-        Ok(Object { body, managers })
+        Ok(Object::new(body, managers))
     }
 
     fn patched(&self, resource: &Resource, live: Option<&Object>) -> Result<Value, Status> {
@@ -158,7 +170,7 @@ impl Handling<'_> {
         }
     }
 
-    fn check_address(&self, body: &mut Value, live: Option<&Object>) -> Result<(), Status> {
+    pub(super) fn check_namespace_of(&self, body: &mut Value) -> Result<(), Status> {
         let target = &self.target;
         let namespace = body.at("metadata.namespace").str();
         if self.resource.namespaced && !namespace.is_empty() && namespace != target.namespace {
@@ -167,7 +179,12 @@ impl Handling<'_> {
             ));
         }
         body.set("metadata.namespace", self.resource.namespaced.then(|| target.namespace.clone()));
+        Ok(())
+    }
 
+    fn check_address(&self, body: &mut Value, live: Option<&Object>) -> Result<(), Status> {
+        self.check_namespace_of(body)?;
+        let target = &self.target;
         let (uid, live_uid) =
             (body.at("metadata.uid"), live.map(|live| live.body.at("metadata.uid")).unwrap_or_default());
         let is_precondition = self.request.verb == Verb::Update || (self.request.verb == Verb::Apply && live.is_none());

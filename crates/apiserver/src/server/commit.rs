@@ -46,8 +46,9 @@ impl Handling<'_> {
         }
         self.prepare(body, None)?;
         self.validate(body, None)?;
+        self.ask_validators([Some(&new), None])?;
 
-        let sent_version = body.unset(RESOURCE_VERSION).filter(|version| version != "0");
+        let sent_version = new.body.unset(RESOURCE_VERSION).filter(|version| version != "0");
         if sent_version.is_some() && self.request.verb == Verb::Create && !self.request.dry_run {
             return Err(Status::unforeseen("resourceVersion should not be set on objects to be created"));
         }
@@ -81,7 +82,9 @@ impl Handling<'_> {
         if !body.share_with(old) || self.resource.custom.as_ref().is_some_and(Custom::has_rules) {
             self.validate(body, Some(old))?;
         }
+        self.ask_validators([Some(&new), Some(live)])?;
 
+        let body = &new.body;
         let is_same = || if self.resource.is_custom() { body == old } else { self.resource.ty.same_meaning(body, old) };
         if new.managers.same_but_for_times(&live.managers) && is_same() {
             new.managers = live.managers.clone();
@@ -114,7 +117,7 @@ impl Handling<'_> {
         let mut verdict = Ok(());
         if self.resource.is("Service") && self.request.subresource.is_none() {
             self.passed(Stage::Prepared, body);
-            verdict = self.server.allocator.allocate(body, old, self.request.dry_run);
+            verdict = self.allocate_service(body, old);
         } else if self.resource.is("Job") && old.is_none() {
             self.passed(Stage::Prepared, body);
             allocate_job_labels(body);
@@ -123,6 +126,19 @@ impl Handling<'_> {
         }
         self.passed(Stage::Allocated, body);
         self.enforce(verdict.map_err(|cause| Status::invalid(&self.target.kind, &self.target.name, vec![cause])))
+    }
+
+    /// A later try searches from where the first did, and so finds the same numbers if they are still free.
+    fn allocate_service(&mut self, body: &mut Value, old: Option<&Value>) -> Result<(), Cause> {
+        let allocator = &mut self.server.allocator;
+        let current = allocator.cursors();
+        let first = self.calls.and_then(|calls| calls.cursors.replace(calls.cursors.get().or(Some(current))));
+        allocator.set_cursors(first.unwrap_or(current));
+        let verdict = allocator.allocate(body, old, self.request.dry_run);
+        if first.is_some() {
+            allocator.set_cursors(current);
+        }
+        verdict
     }
 
     /// A write to the object cannot change its status, and a write to the status can change little else.
@@ -203,8 +219,7 @@ impl Handling<'_> {
     /// Stores `new`, unless this is a dry run or the store holds just that. Returns it as a read would.
     pub(super) fn store(&mut self, mut new: Object, known: &Value) -> Result<Object, Status> {
         let (server, resource, id) = (&*self.server, Arc::clone(&self.resource), self.id());
-        let mut persisted =
-            server.catalog.sibling(&resource, &resource.storage_version).unwrap_or(&resource).convert(&new.body);
+        let (mut persisted, kept) = self.convert_for_storage(&new.body)?;
         if let Some(custom) =
             server.catalog.sibling(&resource, &resource.storage_version).and_then(|stored_as| stored_as.custom.as_ref())
         {
@@ -220,6 +235,7 @@ impl Handling<'_> {
             self.passed(Stage::Stored, &object.body);
             return Ok(object);
         }
+        let mut conversions = kept.map_or_else(|| self.convert_for_readers(&persisted), Ok)?;
         if !self.request.dry_run {
             // Any write but an apply is tried again without managedFields.
             if !fits_in_etcd(&new, &resource) {
@@ -231,13 +247,15 @@ impl Handling<'_> {
                 }
             }
             persisted.set(RESOURCE_VERSION, (server.store.revision + 1).to_string());
+            conversions.copy_from(&persisted, RESOURCE_VERSION);
         }
-        let mut body = server.view(&resource, &persisted, known);
+        let converted = conversions.get(&resource.api_version).cloned();
+        let mut body = converted.unwrap_or_else(|| server.view(&resource, &persisted, known));
         if !persisted.share_with(&body) || resource.is_custom() {
             body.share_with(known);
         }
         self.passed(Stage::Stored, &body);
-        let object = Object { body, managers: new.managers };
+        let object = Object { body, managers: new.managers, conversions };
         if !self.request.dry_run {
             self.replace(Some(Stored { persisted, object: object.clone(), read_as: resource }));
         }

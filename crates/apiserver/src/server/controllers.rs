@@ -13,6 +13,7 @@ impl Server {
             self.catalog.forget(answer.before.as_ref().map(|object| &object.body).unwrap_or_default());
             return Vec::new();
         };
+        self.has_had_webhooks |= definition.at("spec.conversion.strategy") == "Webhook";
         if definition.at("metadata.deletionTimestamp").is_set() {
             return self.clean_up(definition);
         }

@@ -2,10 +2,13 @@
 
 mod admit;
 mod build;
+mod calling;
 mod commit;
+mod configured;
 mod controllers;
 mod delete;
 mod fresh;
+mod review;
 mod scale;
 mod size;
 mod store;
@@ -20,6 +23,7 @@ use self::store::Stored;
 use crate::decode::Route;
 use crate::kinds::Allocator;
 use crate::sources::Sources;
+use crate::webhooks::Calls;
 use crate::{
     Answer, Catalog, Object, ObjectId, Request, Resource, Stage, Status, Subresource, Target, Verb, Warning, Webhook,
 };
@@ -35,6 +39,8 @@ pub struct Server {
     sources: Sources,
     allocator: Allocator,
     webhooks: Vec<Webhook>,
+    /// Until an object has configured a webhook, no write looks for one.
+    has_had_webhooks: bool,
 }
 
 static STARTED: LazyLock<Server> = LazyLock::new(|| {
@@ -44,6 +50,7 @@ static STARTED: LazyLock<Server> = LazyLock::new(|| {
         sources: Sources::default(),
         allocator: Allocator::default(),
         webhooks: Vec::new(),
+        has_had_webhooks: false,
     };
     let namespaces = ["default", "kube-node-lease", "kube-public", "kube-system"]
         .map(|name| tree!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
@@ -108,11 +115,16 @@ impl Server {
         (self.sources.now, self.sources.ticking) = (seconds, false);
     }
 
-    /// Handles a write.
+    /// Handles a write. The webhooks that stored objects configure are not called.
     pub fn write(&mut self, request: &Request) -> Answer {
+        self.write_with(request, None)
+    }
+
+    fn write_with(&mut self, request: &Request, calls: Option<&Calls>) -> Answer {
+        self.has_had_webhooks |= request.target.kind.ends_with("WebhookConfiguration");
         self.sources.now += i64::from(self.sources.ticking);
         let mut answer = match self.resource(&request.target).cloned() {
-            Ok(resource) => Handling::new(self, resource, request).answer(),
+            Ok(resource) => Handling { calls, ..Handling::new(self, resource, request) }.answer(),
             Err(status) => Answer::refusal(status),
         };
         if answer.changed() && request.target.kind == "CustomResourceDefinition" {
@@ -133,16 +145,28 @@ impl Server {
         if Arc::ptr_eq(resource, &stored.read_as) {
             return stored.object.clone();
         }
-        Object { body: self.view(resource, &stored.persisted, &Value::Null), managers: stored.object.managers.clone() }
+        let Object { managers, conversions, .. } = stored.object.clone();
+        let is_converted =
+            resource.converts_by_calling() && stored.persisted["apiVersion"] != resource.api_version.as_str();
+        let converted = conversions.get(&resource.api_version).filter(|_| is_converted).cloned();
+        Object {
+            body: converted.unwrap_or_else(|| self.view(resource, &stored.persisted, &Value::Null)),
+            managers,
+            conversions,
+        }
     }
 
     /// A read decodes and defaults in the version that was stored, and then converts.
     fn view(&self, resource: &Resource, persisted: &Value, known: &Value) -> Value {
+        resource.convert(&self.as_stored(resource, persisted, known))
+    }
+
+    fn as_stored(&self, resource: &Resource, persisted: &Value, known: &Value) -> Value {
         let stored_as = self.catalog.sibling(resource, persisted["apiVersion"].str()).unwrap_or(resource);
         let pruned = stored_as.custom.as_ref().and_then(|custom| custom.prune(persisted, Route::Storage).ok());
         let mut view = pruned.map_or_else(|| persisted.clone(), |pruned| pruned.value);
         stored_as.default(&mut view, known);
-        resource.convert(&view)
+        view
     }
 }
 
@@ -177,6 +201,8 @@ struct Handling<'a> {
     target: Target,
     /// Off for a fresh install, which shows what would be stored even of an object that is refused.
     enforcing: bool,
+    /// None if no configured webhook is to be called.
+    calls: Option<&'a Calls>,
     trail: Vec<(Stage, Value)>,
     warnings: Vec<Warning>,
 }
@@ -190,14 +216,26 @@ impl<'a> Handling<'a> {
         if !resource.namespaced {
             target.namespace = "".into();
         }
-        Self { server, resource, request, target, enforcing: true, trail: Vec::with_capacity(6), warnings: Vec::new() }
+        Self {
+            server,
+            resource,
+            request,
+            target,
+            enforcing: true,
+            calls: None,
+            trail: Vec::with_capacity(6),
+            warnings: Vec::new(),
+        }
     }
 
     fn answer(mut self) -> Answer {
         let stored =
             |handling: &Self| handling.server.store.objects.get(&handling.id()).map(|stored| stored.object.clone());
         let before = stored(&self);
+        let sent_name = self.target.name.clone();
         let result = self.handle();
+        // A webhook may have given a create another name.
+        let before = before.filter(|_| self.target.name == sent_name);
         let after = if result.is_ok() { stored(&self) } else { before.clone() };
         let status = result.as_ref().map_or_else(|refusal| refusal.code, |(status, _)| *status);
         let (trail, warnings) = (self.trail, self.warnings);
@@ -226,6 +264,7 @@ impl<'a> Handling<'a> {
             }
             let mut new = self.build(&Arc::clone(&self.resource), None)?;
             self.admit(&mut new.body, None)?;
+            self.mutate(&mut new, None)?;
             return self.create(new);
         };
         match (self.request.verb, self.request.subresource) {
@@ -236,6 +275,7 @@ impl<'a> Handling<'a> {
                 if subresource.is_none() {
                     self.admit(&mut new.body, Some(&live.body))?;
                 }
+                self.mutate(&mut new, Some(&live))?;
                 self.update(new, &live)
             }
         }

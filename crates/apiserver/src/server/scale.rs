@@ -7,9 +7,9 @@ use reconcile_sim_tree::Value;
 use super::{Accepted, Handling, Server};
 use crate::resource::ScalePaths;
 use crate::schema::table::Line;
-use crate::{Cause, Object, Resource, Selector, Status, Target, Verb};
+use crate::{Cause, Object, Resource, Selector, Stage, Status, Target, Verb};
 
-static SCALE: LazyLock<Resource> =
+pub(super) static SCALE: LazyLock<Resource> =
     LazyLock::new(|| Resource::built_in(Line("autoscaling/v1 Scale scales autoscaling.v1.Scale")));
 
 impl Server {
@@ -26,24 +26,43 @@ impl Handling<'_> {
         let resource = self.resource.clone();
         let paths = resource.scale.as_ref().ok_or_else(Status::not_served)?;
         let old = Object { managers: live.managers.of_scale(&paths.wanted), ..scale_of(&live.body, &resource, paths) };
-        let scale = self.build(&SCALE, Some(&old))?;
-        self.trail.clear();
+        let mut scale = self.build(&SCALE, Some(&old))?;
+        self.trail.drain(..self.trail.len().saturating_sub(1));
+        self.mutate(&mut scale, Some(&old))?;
+        self.move_trail_to_parent(&live.body, paths);
 
         let replicas = scale.body.at("spec.replicas").int();
         if replicas < 0 && !resource.is_custom() {
             let cause = Cause::invalid("spec.replicas", "must be greater than or equal to 0");
             return Err(Status::invalid("Scale", &self.target.name, vec![cause]));
         }
-        let mut new = Object {
-            body: live.body.clone(),
-            managers: live.managers.after_scaling(&scale.managers, &resource, &paths.wanted),
-        };
+        let mut new =
+            Object::new(live.body.clone(), live.managers.after_scaling(&scale.managers, &resource, &paths.wanted));
         new.body.set(&paths.wanted, replicas);
         if self.request.verb == Verb::Update || scale.body.at("metadata.resourceVersion").is_set() {
             new.body.copy_from(&scale.body, "metadata.resourceVersion");
         }
         let (status, stored) = self.update(new, live)?;
         Ok((status, scale_of(&stored.body, &resource, paths)))
+    }
+
+    pub(super) fn as_scale(&self, parent: &Object) -> Option<Object> {
+        Some(scale_of(&parent.body, &self.resource, self.resource.scale.as_ref()?))
+    }
+
+    /// A trail shows the parent. Of the Scale's stages, only what webhooks did to the count is worth keeping.
+    fn move_trail_to_parent(&mut self, parent: &Value, paths: &ScalePaths) {
+        if self.trail.len() == 1 {
+            self.trail.clear();
+        }
+        for (stage, object) in &mut self.trail {
+            let replicas = std::mem::replace(object, parent.clone()).at("spec.replicas").int();
+            object.set(&paths.wanted, replicas);
+            if let Stage::Webhook(webhook) = stage {
+                let count = std::mem::replace(&mut webhook.patch, Value::EMPTY_MAP).at("spec.replicas").clone();
+                webhook.patch.set(&paths.wanted, count);
+            }
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, HeaderName, USER_AGENT};
 
+use super::tries::Tries;
 use crate::{Caller, Sender};
 
 const MAX_MANAGER_BYTES: usize = 128;
@@ -12,6 +13,7 @@ const MAX_MANAGER_BYTES: usize = 128;
 pub(super) struct Call<'a> {
     pub(super) http: &'a http::Request<Bytes>,
     pub(super) sender: Sender<'a>,
+    pub(super) tries: Tries,
     query: Vec<(Cow<'a, str>, Cow<'a, str>)>,
 }
 
@@ -21,6 +23,7 @@ impl<'a> Call<'a> {
         Self {
             http,
             sender: Sender { caller, agent },
+            tries: Tries::default(),
             query: form_urlencoded::parse(http.uri().query().unwrap_or_default().as_bytes()).collect(),
         }
     }

@@ -50,6 +50,7 @@ fn objects_at(state: &State, selection: &Selection, revision: u64) -> Result<Vec
     log.reaches(&selection.resource.kind, revision)?;
     let mut earlier = BTreeMap::new();
     for change in log.since(revision).filter(|change| selection.covers(&change.target)) {
+        selection.check_converted(change)?;
         earlier.entry((change.target.namespace.clone(), change.target.name.clone())).or_insert(&change.before);
     }
     let mut objects = selection.objects(&state.server);

@@ -14,12 +14,13 @@ mod reviews;
 mod route;
 mod selection;
 mod state;
+mod tries;
 mod view;
 mod watch;
 mod write;
 
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
@@ -34,6 +35,7 @@ pub use self::gaps::Gap;
 use self::reply::Reply;
 pub(crate) use self::reply::refusal;
 use self::state::State;
+use self::tries::Dial;
 use crate::{Caller, Sender, Witness};
 
 /// The real server's limit.
@@ -46,17 +48,22 @@ pub type Body = UnsyncBoxBody<Bytes, Infallible>;
 pub struct Api {
     state: Mutex<State>,
     follows_wall_clock: bool,
+    dial: OnceLock<Dial>,
 }
 
 impl Api {
     /// A new server with a clock of its own, which keeps no record.
     pub fn simulated() -> Self {
-        Self { state: Mutex::default(), follows_wall_clock: false }
+        Self { state: Mutex::default(), follows_wall_clock: false, dial: OnceLock::new() }
     }
 
     /// A new server on the wall clock.
     pub fn live(witness: Option<Box<dyn Witness>>) -> Self {
-        Self { state: Mutex::new(State { witness, ..State::default() }), follows_wall_clock: true }
+        Self {
+            state: Mutex::new(State { witness, ..State::default() }),
+            follows_wall_clock: true,
+            dial: OnceLock::new(),
+        }
     }
 
     /// Stops a simulated clock at this many seconds since 1970.
@@ -66,8 +73,10 @@ impl Api {
 
     /// Answers any request.
     pub async fn respond(self: &Arc<Self>, caller: Caller, request: http::Request<Bytes>) -> Response<Body> {
-        let call = Call::new(&request, caller);
-        self.watch(&call).unwrap_or_else(|| self.answer(&call).map(whole))
+        let mut call = Call::new(&request, caller);
+        call.tries = self.tries(Some(&call));
+        let attempt = || self.watch(&call).unwrap_or_else(|| self.answer(&call).map(whole));
+        self.persist(&call.tries, attempt).await.unwrap_or_else(|status| refusal(&status).map(whole))
     }
 
     /// Answers at once a request that is no watch and meets no webhook of a client's.
@@ -77,7 +86,10 @@ impl Api {
 
     /// Makes a write as someone other than the operator.
     pub async fn write(&self, request: &Request) -> Answer {
-        self.lock().write(Sender::INSIDE, request)
+        let tries = self.tries(None);
+        self.persist(&tries, || self.lock().write(Sender::INSIDE, request, &tries))
+            .await
+            .unwrap_or_else(Answer::refusal)
     }
 
     /// Looks at the server while every client waits.
@@ -100,9 +112,7 @@ impl Api {
             return refusal(&too_large());
         }
         let mut state = self.lock();
-        if let Some(witness) = &mut state.witness {
-            witness.called(call.sender.caller, call.http.method() == Method::GET);
-        }
+        state.greet(call);
         if call.http.method() == Method::GET && call.http.uri().path() == "/metrics" {
             return state.metrics.to_response();
         }

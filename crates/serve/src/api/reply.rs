@@ -2,14 +2,14 @@
 
 use http::header::{CONTENT_TYPE, WARNING};
 use http::{HeaderValue, Response, StatusCode};
-use reconcile_sim_apiserver::{Answer, Status};
+use reconcile_sim_apiserver::{Answer, Status, Warning};
 use reconcile_sim_tree::Value;
 
 /// Clients refuse a response with very many headers, or very long ones.
 const MAX_WARNINGS: usize = 32;
 const MAX_WARNING_BYTES: usize = 256;
 
-/// An accepted request's response.
+/// The response to a request that was accepted, or that was refused with a webhook's warnings.
 pub(super) struct Reply {
     pub(super) status: u16,
     pub(super) body: Value,
@@ -23,7 +23,11 @@ impl Reply {
 
     pub(super) fn to(answer: Answer) -> Result<Self, Status> {
         let warnings = answer.warnings.iter().map(ToString::to_string).collect();
-        Ok(Self { status: answer.status, body: answer.result?.to_value(), warnings })
+        let body = match answer.result {
+            Err(denial) if answer.warnings.iter().any(|it| matches!(it, Warning::Webhook(_))) => denial.to_value(),
+            result => result?.to_value(),
+        };
+        Ok(Self { status: answer.status, body, warnings })
     }
 
     pub(super) fn into_response(self) -> Response<String> {

@@ -1,7 +1,7 @@
 //! The verbs on objects and their collections.
 
 use http::Method;
-use reconcile_sim_apiserver::{Answer, Request, Status, Subresource, Target};
+use reconcile_sim_apiserver::{Answer, Request, Status, Subresource, Target, Warning};
 use reconcile_sim_tree::Value;
 
 use super::call::Call;
@@ -14,19 +14,29 @@ use super::{list, write};
 
 pub(super) fn reply(state: &mut State, call: &Call) -> Result<Reply, Status> {
     let route = Route::parse(call.http.uri().path(), state.server.catalog())?;
+    let reads = call.http.method() == Method::GET || (call.http.method() == Method::DELETE && route.is_collection());
+    let unconverted = if reads { state.convert_stored(&route.target, &call.tries)? } else { None };
+    let mut reply = perform(state, &route, call)?;
+    reply.warnings.extend(unconverted);
+    Ok(reply)
+}
+
+fn perform(state: &mut State, route: &Route, call: &Call) -> Result<Reply, Status> {
     match (call.http.method(), route.is_collection()) {
-        (&Method::GET, true) => list::list(state, &route, call).map(Reply::ok),
+        (&Method::GET, true) => list::list(state, route, call).map(Reply::ok),
         (&Method::GET, false) if route.subresource == Some(Subresource::Scale) => {
             Ok(Reply::ok(state.server.get_scale(&route.target)?.to_value()))
         }
         (&Method::GET, false) => Ok(Reply::ok(state.server.get(&route.target)?.to_value())),
-        (&Method::DELETE, true) if !route.resource.is("Namespace") => delete_collection(state, &route, call),
+        (&Method::DELETE, true) if !route.resource.is("Namespace") => delete_collection(state, route, call),
         (&Method::POST, true) | (&Method::PUT | &Method::PATCH | &Method::DELETE, false) if route.is_placed() => {
             let (request, repeated_keys) =
-                write::request(&route, call).inspect_err(|refusal| unreadable(state, &route, call, refusal))?;
-            let mut reply = Reply::to(state.write(call.sender, &request))?;
-            reply.warnings.extend(repeated_keys);
-            reply.warnings.retain(|_| call.option("fieldValidation") != Some("Ignore"));
+                write::request(route, call).inspect_err(|refusal| unreadable(state, route, call, refusal))?;
+            let mut answer = state.write(call.sender, &request, &call.tries);
+            let checks_fields = call.option("fieldValidation") != Some("Ignore");
+            answer.warnings.retain(|warning| checks_fields || !matches!(warning, Warning::UnknownField(_)));
+            let mut reply = Reply::to(answer)?;
+            reply.warnings.extend(repeated_keys.into_iter().filter(|_| checks_fields));
             Ok(reply)
         }
         _ => Err(not_allowed()),
@@ -47,10 +57,24 @@ fn unreadable(state: &mut State, route: &Route, call: &Call, refusal: &Status) {
 
 fn delete_collection(state: &mut State, route: &Route, call: &Call) -> Result<Reply, Status> {
     let (request, _) = write::request(route, call)?;
-    let selected = Selection::new(&state.server, route, call)?.objects(&state.server);
-    let body = list::to_list(&route.resource, state.server.revision(), &selected);
-    for object in selected {
-        state.write(call.sender, &Request { target: Target::of(&object.body), ..request.clone() }).result?;
+    let begun = call.tries.progress().collection.take();
+    let (body, mut targets) = match begun {
+        Some(begun) => begun,
+        None => {
+            let selected = Selection::new(&state.server, route, call)?.objects(&state.server);
+            let targets = selected.iter().map(|object| Target::of(&object.body)).collect();
+            (list::to_list(&route.resource, state.server.revision(), &selected), targets)
+        }
+    };
+    while let Some(target) = targets.front().cloned() {
+        match state.write(call.sender, &Request { target, ..request.clone() }, &call.tries).result {
+            // Someone else may have deleted it during a webhook's call.
+            Ok(_) | Err(Status { code: 404, .. }) => drop(targets.pop_front()),
+            Err(refusal) => {
+                call.tries.progress().collection = Some((body, targets));
+                return Err(refusal);
+            }
+        }
     }
     Ok(Reply::ok(body))
 }

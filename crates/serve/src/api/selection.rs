@@ -6,11 +6,13 @@ use reconcile_sim_apiserver::{Catalog, Object, Resource, Selector, Server, Statu
 use reconcile_sim_tree::{Text, Value};
 
 use super::call::Call;
+use super::history::Change;
 use super::route::Route;
 
 pub(super) struct Selection {
     pub(super) resource: Arc<Resource>,
     catalog: Catalog,
+    calls_webhooks: bool,
     /// Either may be empty, for any.
     namespace: Text,
     name: Text,
@@ -32,7 +34,7 @@ impl Selection {
             return Err(Status::bad_request("fieldSelector metadata.name doesn't match requested name"));
         }
         let (resource, catalog) = (Arc::clone(&route.resource), server.catalog().clone());
-        Ok(Self { resource, catalog, namespace, name, labels, fields })
+        Ok(Self { resource, catalog, calls_webhooks: call.tries.progress().can_dial, namespace, name, labels, fields })
     }
 
     pub(super) fn has_selectors(&self) -> bool {
@@ -51,10 +53,21 @@ impl Selection {
         self.resource.holds(target) && (self.namespace.is_empty() || self.namespace == target.namespace)
     }
 
+    /// A change that was made while its conversion webhook failed cannot be shown, so the client has to list again.
+    pub(super) fn check_converted(&self, change: &Change) -> Result<(), Status> {
+        let mut objects = change.before.iter().chain(&change.after);
+        if self.calls_webhooks && objects.any(|object| object.awaits_conversion(&self.resource)) {
+            let why = format!("the conversion webhook did not convert resource version {}", change.revision);
+            return Err(Status::new(410, "Expired", why));
+        }
+        Ok(())
+    }
+
     /// An object that it covers, in the version that was asked for, if it is selected.
     pub(super) fn pick(&self, object: Option<&Object>) -> Option<Object> {
         let mut object = object?.clone();
-        object.body = self.catalog.convert(&object.body, &self.resource);
+        let converted = object.converted(&self.resource).cloned();
+        object.body = converted.unwrap_or_else(|| self.catalog.convert(&object.body, &self.resource));
         self.matches(&object.body).then_some(object)
     }
 

@@ -1,4 +1,4 @@
-//! All that is behind the lock, and the one way to write to it.
+//! All that is behind the lock, and the one way to make a write known.
 
 use reconcile_sim_apiserver::{Answer, Request, Server, Warning};
 
@@ -17,17 +17,6 @@ pub(super) struct State {
 }
 
 impl State {
-    pub(super) fn write(&mut self, sender: Sender, request: &Request) -> Answer {
-        for rival in
-            self.witness.as_mut().map(|witness| witness.racing(sender, request, &self.server)).unwrap_or_default()
-        {
-            self.write(Sender::INSIDE, &rival);
-        }
-        let mut answer = self.server.write(request);
-        self.publish(sender, request, &mut answer);
-        answer
-    }
-
     /// Tells everyone of a write that has been answered, and then of those that it led to.
     pub(super) fn publish(&mut self, sender: Sender, request: &Request, answer: &mut Answer) {
         let consequences = std::mem::take(&mut answer.consequences);

@@ -1,8 +1,10 @@
-//! HTTPS on loopback.
+//! HTTPS on loopback: the server's port, and its calls to webhooks.
 
 mod bodies;
 mod connections;
+mod dial;
 mod exchange;
+mod trust;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
@@ -25,9 +27,10 @@ pub struct Listener {
 }
 
 impl Listener {
-    /// Opens a port, or any free one for 0.
+    /// Opens a port, or any free one for 0. From now on the API calls webhooks.
     pub fn start(api: Arc<Api>, port: u16) -> Result<Self, Error> {
         let credentials = Arc::new(Credentials::generate().map_err(|error| Error::Credentials(error.to_string()))?);
+        api.dial_with(dial::dial);
         let open = || {
             let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
             let socket = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, port)))?;

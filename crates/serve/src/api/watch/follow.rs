@@ -144,6 +144,7 @@ impl Watch {
             }
             self.cursor = change.revision;
             if self.events.selection.covers(&change.target) {
+                self.events.selection.check_converted(change)?;
                 bytes += change.bytes;
                 changes.push(Arc::clone(change));
             }

@@ -24,10 +24,8 @@ impl Api {
         let mut state = self.lock();
         let route = Route::parse(&path, state.server.catalog()).ok();
         let route = route.filter(|route| route.subresource.is_none() && (is_old || route.is_collection()))?;
-        if let Some(witness) = &mut state.witness {
-            witness.called(call.sender.caller, true);
-        }
-        let opened = Watch::open(&state, &route, call);
+        state.greet(call);
+        let opened = state.convert_stored(&route.target, &call.tries).and_then(|_| Watch::open(&state, &route, call));
         if let Some(status) = opened.as_ref().err().filter(|status| is_gap(status)) {
             state.gaps.note(&format!("GET {path}: {status}"));
         }

@@ -1,0 +1,159 @@
+//! Putting a request to one admission webhook.
+
+use std::sync::Arc;
+
+use reconcile_sim_tree::{Value, tree};
+
+use super::Handling;
+use crate::webhooks::{Attempt, Calls, Endpoint, Hook, Operation, Phase, Verdict, internal_error};
+use crate::{Object, Resource, Status, Subresource, Warning, cel};
+
+/// What a webhook that saw a request, and did not refuse it, was sent and gave back.
+pub(super) struct Reviewed {
+    /// The version that it asked for.
+    pub(super) version: Arc<Resource>,
+    pub(super) object: Value,
+    pub(super) patch: Value,
+}
+
+/// The new and the old object of a request.
+pub(super) type Objects<'a> = [Option<&'a Object>; 2];
+
+impl Handling<'_> {
+    /// There is no answer if the webhook does not see the request.
+    pub(super) fn review(
+        &mut self,
+        calls: &Calls,
+        hook: &Hook,
+        phase: Phase,
+        objects: Objects,
+    ) -> Result<Option<Reviewed>, Status> {
+        let [new, old] = objects.map(|object| object.map(|object| &object.body).unwrap_or_default());
+        let operation = match objects {
+            [None, _] => Operation::Delete,
+            [_, None] => Operation::Create,
+            _ => Operation::Update,
+        };
+        let attempt = Attempt {
+            resource: &self.resource,
+            subresource: self.request.subresource,
+            target: &self.target,
+            operation,
+            new,
+            old,
+        };
+        let Some(version) = hook.sees(&attempt, &self.server.catalog, &self.server.store) else { return Ok(None) };
+
+        let mut request = self.admission_request(calls, &attempt, &version);
+        for (field, object) in ["object", "oldObject"].into_iter().zip(objects) {
+            request.insert(field, object.map(|object| self.as_seen(calls, &version, object)).transpose()?);
+        }
+        match hook.conditions_hold(&request) {
+            Ok(true) => {}
+            Ok(false) => return Ok(None),
+            Err(cel::Error::NotModelled(what)) => {
+                self.not_modelled(format!(
+                    "{what}, in a match condition of the webhook {:?}; taken as true",
+                    hook.name()
+                ));
+            }
+            Err(cel::Error::Failed(_)) if hook.fails_open() => return Ok(None),
+            Err(cel::Error::Failed(why)) => return Err(hook.failed_condition(&self.target, &why)),
+        }
+        let endpoint = match calls
+            .can_dial
+            .then(|| Endpoint::of(&hook.spec["clientConfig"]))
+            .unwrap_or(Err("this server has no network"))
+        {
+            Ok(endpoint) => endpoint,
+            Err(why) => {
+                self.not_modelled(format!("the webhook {:?} is not called, as {why}", hook.name()));
+                return Ok(None);
+            }
+        };
+
+        let object = request["object"].clone();
+        let reply = calls.ask(hook.callout(phase, endpoint, request))?;
+        let patch = match reply.and_then(|response| Verdict::read(&response, hook, phase)) {
+            Ok(Verdict { warnings, outcome }) => {
+                warnings.into_iter().for_each(|text| self.warn_once(Warning::Webhook(text)));
+                outcome?
+            }
+            Err(_) if hook.fails_open() => Value::Null,
+            Err(why) => return Err(internal_error(format!("failed calling webhook {:?}: {why}", hook.name()))),
+        };
+        Ok(Some(Reviewed { version, object, patch }))
+    }
+
+    pub(super) fn is_scaling(&self) -> bool {
+        self.request.subresource == Some(Subresource::Scale)
+    }
+
+    fn as_seen(&self, calls: &Calls, version: &Resource, object: &Object) -> Result<Value, Status> {
+        let mut seen = if self.is_scaling() { object.body.clone() } else { calls.convert(version, &object.body)? };
+        seen.set("metadata.managedFields", object.managers.to_value());
+        Ok(seen)
+    }
+
+    fn admission_request(&self, calls: &Calls, attempt: &Attempt, version: &Resource) -> Value {
+        let mut request = tree!({
+            "operation": attempt.operation.name(),
+            "userInfo": {"username": calls.user, "uid": calls.user, "groups": ["system:masters", "system:authenticated"]},
+            "dryRun": self.request.dry_run,
+        });
+        for (kind, plural, resource) in
+            [("kind", "resource", version), ("requestKind", "requestResource", &self.resource)]
+        {
+            let (group, version) = resource.api_version.split_once('/').unwrap_or(("", &resource.api_version));
+            request.set(plural, tree!({"group": group, "version": version, "resource": resource.plural.as_str()}));
+            let own = tree!({"group": group, "version": version, "kind": resource.kind.as_str()});
+            let scale = || tree!({"group": "autoscaling", "version": "v1", "kind": "Scale"});
+            request.set(kind, if self.is_scaling() { scale() } else { own });
+        }
+        let name = self.target.name.as_str();
+        let namespace = if self.resource.is("Namespace") { name } else { &self.target.namespace };
+        let subresource = attempt.subresource.map_or("", Subresource::name);
+        for (field, text) in [
+            ("name", name),
+            ("namespace", namespace),
+            ("subResource", subresource),
+            ("requestSubResource", subresource),
+        ] {
+            request.set(field, Some(text).filter(|text| !text.is_empty()));
+        }
+        request.set("options", self.options(calls, attempt.operation));
+        request
+    }
+
+    /// A patch's options are those of the create or the update that it comes to.
+    fn options(&self, calls: &Calls, operation: Operation) -> Value {
+        let mut options = Value::EMPTY_MAP;
+        if operation == Operation::Delete {
+            for field in ["gracePeriodSeconds", "orphanDependents", "preconditions", "propagationPolicy"] {
+                options.copy_from(&self.request.body, field);
+            }
+        } else {
+            options.set("fieldManager", calls.field_manager.clone());
+            options.set("fieldValidation", calls.field_validation.clone());
+        }
+        let kind = match operation {
+            Operation::Create => "CreateOptions",
+            Operation::Update => "UpdateOptions",
+            Operation::Delete => "DeleteOptions",
+        };
+        options.set("apiVersion", "meta.k8s.io/v1");
+        options.set("kind", kind);
+        options.set("dryRun", self.request.dry_run.then(|| Value::list(["All"])));
+        options
+    }
+
+    pub(super) fn not_modelled(&mut self, what: String) {
+        self.warn_once(Warning::NotModelled(what));
+    }
+
+    fn warn_once(&mut self, warning: Warning) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Which admission webhooks are configured, and which of them see a request.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use reconcile_sim_tree::Value;
+
+use super::{Callout, Endpoint};
+use crate::cel::{self, Budget};
+use crate::server::Store;
+use crate::{Catalog, Resource, Selector, Status, Subresource, Target, group_of};
+
+const GROUP: &str = "admissionregistration.k8s.io";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Mutating,
+    /// The second pass of the mutating webhooks.
+    Reinvoking,
+    Validating,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Operation {
+    Create,
+    Update,
+    Delete,
+}
+
+impl Operation {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Create => "CREATE",
+            Self::Update => "UPDATE",
+            Self::Delete => "DELETE",
+        }
+    }
+}
+
+/// A request as admission sees it. A create has no old object, and a delete no new one.
+pub(crate) struct Attempt<'a> {
+    pub(crate) resource: &'a Arc<Resource>,
+    pub(crate) subresource: Option<Subresource>,
+    pub(crate) target: &'a Target,
+    pub(crate) operation: Operation,
+    pub(crate) new: &'a Value,
+    pub(crate) old: &'a Value,
+}
+
+/// One entry of a configuration's `webhooks`.
+pub(crate) struct Hook {
+    configuration: Value,
+    pub(crate) spec: Value,
+}
+
+impl Hook {
+    /// In the order of their configurations' names. None sees its own group, so that a broken one can be removed.
+    pub(crate) fn all(store: &Store, phase: Phase, resource: &Resource) -> Vec<Self> {
+        if group_of(&resource.api_version) == GROUP {
+            return Vec::new();
+        }
+        let kind =
+            if phase == Phase::Validating { "ValidatingWebhookConfiguration" } else { "MutatingWebhookConfiguration" };
+        let each = store.all_built_in(GROUP, kind, "").flat_map(|configuration| {
+            let hook =
+                |spec: &Value| Self { configuration: configuration.at("metadata.name").clone(), spec: spec.clone() };
+            configuration["webhooks"].items().iter().map(hook)
+        });
+        each.collect()
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.spec["name"].str()
+    }
+
+    pub(crate) fn fails_open(&self) -> bool {
+        self.spec["failurePolicy"] == "Ignore"
+    }
+
+    /// The version in which its rules ask for the request, if they and its selectors do.
+    pub(crate) fn sees(&self, attempt: &Attempt, catalog: &Catalog, store: &Store) -> Option<Arc<Resource>> {
+        let rules = self.spec["rules"].items();
+        let equivalent = |rule| catalog.versions(attempt.resource).find(|version| covers(rule, version, attempt));
+        let version = match rules.iter().any(|rule| covers(rule, attempt.resource, attempt)) {
+            true => attempt.resource,
+            false => rules.iter().filter(|_| self.spec["matchPolicy"] == "Equivalent").find_map(equivalent)?,
+        };
+        let selects = |selector: &str, object: &Value| {
+            Selector::of(&self.spec[selector]).is_some_and(|selector| selector.matches(object.at("metadata.labels")))
+        };
+        let in_namespace = namespace_of(attempt, store).is_none_or(|namespace| selects("namespaceSelector", namespace));
+        let has_labels = [attempt.new, attempt.old].into_iter().any(|it| it.is_set() && selects("objectSelector", it));
+        (in_namespace && has_labels).then(|| Arc::clone(version))
+    }
+
+    /// Whether its `matchConditions` hold for a review's `request`. One that is false outweighs the errors of others.
+    pub(crate) fn conditions_hold(&self, request: &Value) -> Result<bool, cel::Error> {
+        let conditions = self.spec["matchConditions"].items();
+        if conditions.is_empty() {
+            return Ok(true);
+        }
+        let variables = [("object", &request["object"]), ("oldObject", &request["oldObject"]), ("request", request)];
+        let expressions = conditions.iter().map(|condition| condition["expression"].str());
+        cel::all_hold(expressions, &variables, &Budget::default())
+    }
+
+    /// A condition that cannot be evaluated refuses the request, unless the webhook fails open.
+    pub(crate) fn failed_condition(&self, target: &Target, why: &str) -> Status {
+        Status::forbidden(
+            target,
+            format!("a match condition of the webhook {:?} resulted in error: {why}", self.name()),
+        )
+    }
+
+    pub(crate) fn review_version(&self) -> &'static str {
+        review_version(&self.spec["admissionReviewVersions"])
+    }
+
+    pub(crate) fn callout(&self, phase: Phase, endpoint: Endpoint, request: Value) -> Callout {
+        let api_version = format!("admission.k8s.io/{}", self.review_version());
+        Callout {
+            asker: format!("{phase:?} {} {}", self.configuration, self.name()),
+            endpoint,
+            timeout: Duration::from_secs(self.spec["timeoutSeconds"].int().unsigned_abs()),
+            review: Value::map([
+                ("apiVersion", api_version.into()),
+                ("kind", "AdmissionReview".into()),
+                ("request", request),
+            ]),
+        }
+    }
+}
+
+/// The first that the server knows of the versions that a webhook accepts.
+pub(super) fn review_version(accepted: &Value) -> &'static str {
+    let known = |version: &Value| ["v1", "v1beta1"].into_iter().find(|known| version == known);
+    accepted.items().iter().find_map(known).unwrap_or("v1")
+}
+
+fn covers(rule: &Value, resource: &Resource, attempt: &Attempt) -> bool {
+    let lists = |field: &str, wanted: &str| rule[field].contains("*") || rule[field].contains(wanted);
+    let subresource = attempt.subresource.map_or("", Subresource::name);
+    let names = |pattern: &Value| {
+        let (plural, part) = pattern.str().split_once('/').unwrap_or((pattern.str(), ""));
+        (plural == "*" || plural == resource.plural) && (part == "*" || part == subresource)
+    };
+    let (group, version) = resource.api_version.split_once('/').unwrap_or(("", &resource.api_version));
+    lists("operations", attempt.operation.name())
+        && lists("apiGroups", group)
+        && lists("apiVersions", version)
+        && rule["resources"].items().iter().any(names)
+        && rule["scope"] != if resource.namespaced { "Cluster" } else { "Namespaced" }
+        && attempt.subresource.is_none_or(|subresource| resource.serves(subresource))
+}
+
+/// The Namespace whose labels count. Other cluster-scoped objects have none, and pass every selector.
+fn namespace_of<'a>(attempt: &Attempt<'a>, store: &'a Store) -> Option<&'a Value> {
+    if attempt.resource.is("Namespace") {
+        let is_rewritten = attempt.subresource.is_none() && attempt.operation != Operation::Delete;
+        return Some(if is_rewritten { attempt.new } else { attempt.old });
+    }
+    let stored = || store.built_in("", "Namespace", "", &attempt.target.namespace).unwrap_or_default();
+    attempt.resource.namespaced.then(stored)
+}

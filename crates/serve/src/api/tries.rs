@@ -1,0 +1,137 @@
+//! A request that meets a webhook is abandoned, and tried again once the call has been made. So no lock is held while
+//! a webhook thinks, and it may use the API itself.
+
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use http::Method;
+use reconcile_sim_apiserver::{Answer, Callout, Calls, Request, Status, Target};
+use reconcile_sim_tree::Value;
+
+use super::Api;
+use super::call::Call;
+use super::state::State;
+use crate::Sender;
+
+/// The real server's `--request-timeout`.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Posts a review, and gives the reply or why there is none. The listener brings one, as it alone has a network.
+pub(crate) type Dial =
+    for<'a> fn(&'a Callout, Value) -> Pin<Box<dyn Future<Output = Result<Value, String>> + Send + 'a>>;
+
+/// What one request has done in its tries so far, and must not do twice.
+#[derive(Default)]
+pub(super) struct Progress {
+    /// None for a request that is answered at once, whatever webhooks there are.
+    calls: Option<Calls>,
+    pub(super) can_dial: bool,
+    is_retry: bool,
+    /// The writes of others that have yet to get in before the one at hand, once the witness has been asked.
+    rivals: Option<VecDeque<Request>>,
+    /// The answer to the delete of a collection, and the objects that are left.
+    pub(super) collection: Option<(Value, VecDeque<Target>)>,
+}
+
+/// Nothing contends for it. It is a lock so that the request's future can move between threads.
+#[derive(Default)]
+pub(super) struct Tries(Mutex<Progress>);
+
+impl Tries {
+    pub(super) fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Progress {
+    fn is_waiting(&self) -> bool {
+        self.calls.as_ref().is_some_and(Calls::is_waiting)
+    }
+}
+
+impl Api {
+    pub(crate) fn dial_with(&self, dial: Dial) {
+        self.dial.get_or_init(|| dial);
+    }
+
+    /// For a client's request, or else for a write from inside.
+    pub(super) fn tries(&self, call: Option<&Call>) -> Tries {
+        let can_dial = self.dial.get().is_some();
+        let mut calls = Calls::new(can_dial);
+        calls.field_manager = call.and_then(|call| call.option("fieldManager")).map(Into::into);
+        calls.field_validation = call.and_then(|call| call.option("fieldValidation")).map(Into::into);
+        Tries(Mutex::new(Progress { calls: Some(calls), can_dial, ..Progress::default() }))
+    }
+
+    /// Repeats `attempt`, and makes the calls that it asks for, until it asks for none.
+    pub(super) async fn persist<T>(&self, tries: &Tries, attempt: impl Fn() -> T) -> Result<T, Status> {
+        let mut first_call = None;
+        loop {
+            let (callout, dial) = {
+                let outcome = attempt();
+                let wanted = tries.progress().calls.as_mut().and_then(Calls::take_wanted);
+                let Some(wanted) = wanted.zip(self.dial.get()) else { return Ok(outcome) };
+                wanted
+            };
+            if first_call.get_or_insert_with(Instant::now).elapsed() > REQUEST_TIMEOUT {
+                return Err(Status::new(504, "Timeout", "Timeout: the request's webhooks took more than a minute"));
+            }
+            let uid = review_uid();
+            let reply = dial(&callout, callout.review(&uid)).await;
+            let mut progress = tries.progress();
+            progress.is_retry = true;
+            if let Some(calls) = &mut progress.calls {
+                calls.record(callout, &uid, reply);
+            }
+        }
+    }
+}
+
+fn review_uid() -> String {
+    static REVIEWS: AtomicU64 = AtomicU64::new(1);
+    format!("00000000-0000-4000-8000-{:012x}", REVIEWS.fetch_add(1, Ordering::Relaxed))
+}
+
+impl State {
+    /// Tells the witness of a request, on its first try alone.
+    pub(super) fn greet(&mut self, call: &Call) {
+        if let Some(witness) = self.witness.as_mut().filter(|_| !call.tries.progress().is_retry) {
+            witness.called(call.sender.caller, call.http.method() == Method::GET);
+        }
+    }
+
+    /// The answer to an abandoned try is a refusal that nobody is told of.
+    pub(super) fn write(&mut self, sender: Sender, request: &Request, tries: &Tries) -> Answer {
+        let progress = &mut *tries.progress();
+        let racing = || self.witness.as_mut().map(|witness| witness.racing(sender, request, &self.server).into());
+        let mut rivals = progress.rivals.take().or_else(racing).unwrap_or_default();
+        loop {
+            let (sender, next) = rivals.front().map_or((sender, request), |rival| (Sender::INSIDE, rival));
+            let mut answer = match &mut progress.calls {
+                Some(calls) => {
+                    calls.user = sender.caller.name();
+                    self.server.write_calling(next, calls)
+                }
+                None => self.server.write(next),
+            };
+            if progress.is_waiting() {
+                progress.rivals = Some(rivals);
+                return answer;
+            }
+            self.publish(sender, next, &mut answer);
+            if rivals.pop_front().is_none() {
+                return answer;
+            }
+        }
+    }
+
+    /// Has a CRD's webhook convert what is about to be read, unless it has already.
+    pub(super) fn convert_stored(&mut self, target: &Target, tries: &Tries) -> Result<Option<String>, Status> {
+        let Some(calls) = &mut tries.progress().calls else { return Ok(None) };
+        let warning = self.server.convert_stored(target, calls)?.map(|warning| warning.to_string());
+        Ok(warning.inspect(|warning| self.gaps.note(warning)))
+    }
+}
