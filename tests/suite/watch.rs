@@ -171,6 +171,7 @@ fn the_pages_of_a_list_show_one_moment() {
     ] {
         assert_eq!(list(query).0, status, "{query}");
     }
+    assert_eq!(served.get(&format!("{CONFIG_MAPS}/a?resourceVersion=99")).0, 504);
 }
 
 #[test]

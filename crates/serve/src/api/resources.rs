@@ -6,6 +6,7 @@ use reconcile_sim_tree::Value;
 
 use super::call::Call;
 use super::gaps::is_gap;
+use super::list_options::check_reached;
 use super::reply::{Reply, not_allowed};
 use super::route::Route;
 use super::selection::Selection;
@@ -22,6 +23,12 @@ pub(super) fn reply(state: &mut State, call: &Call) -> Result<Reply, Status> {
 }
 
 fn perform(state: &mut State, route: &Route, call: &Call) -> Result<Reply, Status> {
+    if call.http.method() == Method::GET && !route.is_collection() {
+        check_reached(
+            call.option("resourceVersion").and_then(|text| text.parse().ok()).unwrap_or(0),
+            state.server.revision(),
+        )?;
+    }
     match (call.http.method(), route.is_collection()) {
         (&Method::GET, true) => list::list(state, route, call).map(Reply::ok),
         (&Method::GET, false) if route.subresource == Some(Subresource::Scale) => {
