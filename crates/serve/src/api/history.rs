@@ -77,7 +77,8 @@ struct Kind {
 impl Log {
     /// Must hear of every write, in order.
     pub(super) fn record(&mut self, before: Option<&Object>, after: Option<&Object>) {
-        let Some(object) = after.or(before).filter(|_| before != after) else {
+        let [old, new] = [before, after].map(|object| object.map(|object| object.body.at("metadata.resourceVersion")));
+        let Some(object) = after.or(before).filter(|_| old != new) else {
             return;
         };
         let (target, before, after) = (Target::of(&object.body), before.cloned(), after.cloned());

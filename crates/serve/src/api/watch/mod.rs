@@ -49,3 +49,26 @@ fn respond(watch: Watch) -> Response<Body> {
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use bytes::Bytes;
+    use futures_util::FutureExt;
+    use http::Request;
+
+    use super::*;
+    use crate::Caller;
+
+    #[test]
+    fn a_watch_needs_no_socket_and_no_task() {
+        let (api, path) = (Arc::new(Api::simulated()), "/api/v1/namespaces/default/configmaps");
+        let request = Request::get(format!("{path}?watch=true")).body(Bytes::new()).unwrap();
+        let mut body = api.respond(Caller::Other, request).now_or_never().unwrap().into_body();
+        assert!(body.frame().now_or_never().is_none());
+        api.handle(&Request::post(path).body(r#"{"metadata": {"name": "a"}}"#.into()).unwrap());
+        let line = body.frame().now_or_never().flatten().unwrap().unwrap().into_data().unwrap();
+        assert!(line.starts_with(br#"{"type":"ADDED","object":{"#));
+    }
+}
