@@ -292,7 +292,8 @@ fn each_object_of_a_collection_is_reviewed_and_deleted_once() {
     }
     register(&served, "Validating", &hooks, "see", &json!({}));
     assert_eq!(served.send("DELETE", CONFIG_MAPS, "").1["items"].as_array().unwrap().len(), 3);
-    assert_eq!(hooks.paths(), "see see see");
+    let names = |request: &Value| json!([request["name"], request["oldObject"]["metadata"]["name"]]);
+    assert_eq!(Value::from_iter(hooks.requests().iter().map(names)), json!([[null, "a"], [null, "b"], [null, "c"]]));
     served.stop();
     assert_eq!(sandbox.rows("j.db", "name", "writes WHERE verb = 'delete'"), [r#"["a"]"#, r#"["b"]"#, r#"["c"]"#]);
 }

@@ -34,7 +34,7 @@ impl Handling<'_> {
                 *seen = (hook.spec["reinvocationPolicy"] == "IfNeeded").then_some(changes);
             }
         }
-        Ok(())
+        if changes > 0 { self.follow_address(&mut new.body) } else { Ok(()) }
     }
 
     /// Every validating webhook is called, and the first refusal is the answer.
@@ -89,7 +89,7 @@ impl Handling<'_> {
         }
         let mut patched = version.decode(&patched, Route::Json, &Value::Null).map_err(misfit)?.value;
         version.default(&mut patched, &Value::Null);
-        let mut patched = calls.convert(own, &patched)?;
+        let mut patched = calls.convert(own, &patched).map_err(|failure| internal_error(failure.message))?;
         if patched.share_with(&new.body) {
             return Ok(false);
         }
@@ -99,7 +99,6 @@ impl Handling<'_> {
         let patch = strategic.and_then(Result::ok).unwrap_or_else(|| merge_patch::between(&new.body, &patched));
         let kinds = vec![self.target.kind.clone()];
         let webhook = Webhook { name: hook.name().into(), kinds, on_create: creates, on_update: !creates, patch };
-        self.follow_address(&mut patched)?;
         self.passed(Stage::Webhook(webhook), &patched);
         new.body = patched;
         Ok(true)

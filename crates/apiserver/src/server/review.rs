@@ -6,7 +6,7 @@ use reconcile_sim_tree::{Value, tree};
 
 use super::Handling;
 use crate::webhooks::{Attempt, Calls, Endpoint, Hook, Operation, Phase, Verdict, internal_error};
-use crate::{Object, Resource, Status, Subresource, Warning, cel};
+use crate::{Object, Resource, Status, Subresource, Verb, Warning, cel};
 
 /// What a webhook that saw a request, and did not refuse it, was sent and gave back.
 pub(super) struct Reviewed {
@@ -90,7 +90,8 @@ impl Handling<'_> {
     }
 
     fn as_seen(&self, calls: &Calls, version: &Resource, object: &Object) -> Result<Value, Status> {
-        let mut seen = if self.is_scaling() { object.body.clone() } else { calls.convert(version, &object.body)? };
+        let converted = || calls.convert(version, &object.body).map_err(|failure| internal_error(failure.message));
+        let mut seen = if self.is_scaling() { object.body.clone() } else { converted()? };
         seen.set("metadata.managedFields", object.managers.to_value());
         Ok(seen)
     }
@@ -110,7 +111,9 @@ impl Handling<'_> {
             let scale = || tree!({"group": "autoscaling", "version": "v1", "kind": "Scale"});
             request.set(kind, if self.is_scaling() { scale() } else { own });
         }
-        let name = self.target.name.as_str();
+        // A webhook that renames the object does not rename the request.
+        let sent_name = self.request.body.at("metadata.name").as_str().filter(|_| self.request.verb == Verb::Create);
+        let name = if calls.is_of_collection { "" } else { sent_name.unwrap_or(&self.target.name) };
         let namespace = if self.resource.is("Namespace") { name } else { &self.target.namespace };
         let subresource = attempt.subresource.map_or("", Subresource::name);
         for (field, text) in [
@@ -121,17 +124,18 @@ impl Handling<'_> {
         ] {
             request.set(field, Some(text).filter(|text| !text.is_empty()));
         }
-        request.set("options", self.options(calls, attempt.operation));
+        request.set("options", self.options(calls, attempt));
         request
     }
 
     /// A patch's options are those of the create or the update that it comes to.
-    fn options(&self, calls: &Calls, operation: Operation) -> Value {
+    fn options(&self, calls: &Calls, &Attempt { operation, old, .. }: &Attempt) -> Value {
         let mut options = Value::EMPTY_MAP;
         if operation == Operation::Delete {
             for field in ["gracePeriodSeconds", "orphanDependents", "preconditions", "propagationPolicy"] {
                 options.copy_from(&self.request.body, field);
             }
+            options.set_default("preconditions.uid", self.resource.is("Namespace").then(|| old.at("metadata.uid")));
         } else {
             options.set("fieldManager", calls.field_manager.clone());
             options.set("fieldValidation", calls.field_validation.clone());

@@ -61,6 +61,8 @@ pub struct Calls {
     pub field_manager: Option<Text>,
     /// Its `fieldValidation`, likewise.
     pub field_validation: Option<Text>,
+    /// Whether the write is part of the delete of a collection, whose reviews name no object.
+    pub is_of_collection: bool,
     pub(crate) can_dial: bool,
     answered: Vec<(Callout, Reply)>,
     wanted: RefCell<Option<Box<Callout>>>,

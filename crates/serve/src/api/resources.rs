@@ -11,6 +11,7 @@ use super::reply::{Reply, not_allowed};
 use super::route::Route;
 use super::selection::Selection;
 use super::state::State;
+use super::tries::Collection;
 use super::{list, write};
 
 pub(super) fn reply(state: &mut State, call: &Call) -> Result<Reply, Status> {
@@ -64,24 +65,18 @@ fn unreadable(state: &mut State, route: &Route, call: &Call, refusal: &Status) {
 
 fn delete_collection(state: &mut State, route: &Route, call: &Call) -> Result<Reply, Status> {
     let (request, _) = write::request(route, call)?;
-    let begun = call.tries.progress().collection.take();
-    let (body, mut targets) = match begun {
-        Some(begun) => begun,
-        None => {
-            let selected = Selection::new(&state.server, route, call)?.objects(&state.server);
-            let targets = selected.iter().map(|object| Target::of(&object.body)).collect();
-            (list::to_list(&route.resource, state.server.revision(), &selected), targets)
-        }
-    };
-    while let Some(target) = targets.front().cloned() {
-        match state.write(call.sender, &Request { target, ..request.clone() }, &call.tries).result {
-            // Someone else may have deleted it during a webhook's call.
-            Ok(_) | Err(Status { code: 404, .. }) => drop(targets.pop_front()),
-            Err(refusal) => {
-                call.tries.progress().collection = Some((body, targets));
-                return Err(refusal);
-            }
-        }
+    if call.tries.progress().collection.is_none() {
+        let selected = Selection::new(&state.server, route, call)?.objects(&state.server);
+        let answer = list::to_list(&route.resource, state.server.revision(), &selected);
+        let left = selected.iter().map(|object| Target::of(&object.body)).collect();
+        call.tries.progress().collection = Some(Collection { answer, left });
     }
-    Ok(Reply::ok(body))
+    let next = || call.tries.progress().collection.as_ref()?.left.front().cloned();
+    while let Some(target) = next() {
+        let result = state.write(call.sender, &Request { target, ..request.clone() }, &call.tries).result;
+        // Someone else may have deleted it during a webhook's call.
+        result.map(drop).or_else(|refusal| if refusal.code == 404 { Ok(()) } else { Err(refusal) })?;
+        call.tries.progress().collection.as_mut().and_then(|collection| collection.left.pop_front());
+    }
+    Ok(Reply::ok(call.tries.progress().collection.take().map(|collection| collection.answer).unwrap_or_default()))
 }

@@ -32,8 +32,13 @@ pub(super) struct Progress {
     is_retry: bool,
     /// The writes of others that have yet to get in before the one at hand, once the witness has been asked.
     rivals: Option<VecDeque<Request>>,
-    /// The answer to the delete of a collection, and the objects that are left.
-    pub(super) collection: Option<(Value, VecDeque<Target>)>,
+    pub(super) collection: Option<Collection>,
+}
+
+/// The delete of a collection.
+pub(super) struct Collection {
+    pub(super) answer: Value,
+    pub(super) left: VecDeque<Target>,
 }
 
 /// Nothing contends for it. It is a lock so that the request's future can move between threads.
@@ -113,6 +118,7 @@ impl State {
             let mut answer = match &mut progress.calls {
                 Some(calls) => {
                     calls.user = sender.caller.name();
+ calls.is_of_collection = progress.collection.is_some() && rivals.is_empty();
                     self.server.write_calling(next, calls)
                 }
                 None => self.server.write(next),
