@@ -309,6 +309,18 @@ fn a_finding_names_the_webhook_that_an_operator_fights() {
     assert!(report.contains("the webhook `floor.example.com` turns 1 into 3"), "{output:?}");
 }
 
+#[test]
+fn an_input_gets_its_defaults_before_it_is_nudged() {
+    let (sandbox, hooks) = (Sandbox::with(""), WebhookServer::start(|_, _| add("/data/zone", "a")));
+    let site = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "site"}, "data": {"disk": "ssd"}});
+    sandbox.write("site.yaml", format!("{site}\n---\n{}", configuration("Mutating", &hooks, "zone", &json!({}))));
+    let flags = "--apply site.yaml --quiet 1500ms --nudge 1 --restarts 0 --fresh";
+    let output = under_sim(&sandbox, "tidy", flags).output().unwrap();
+    assert_eq!(output.status.code(), Some(0), "{output:?}");
+    let shown = sandbox.sim("show deployment/web --db j.db --format json").json();
+    assert_eq!(shown["spec"]["template"]["spec"]["nodeSelector"], json!({"disk": "ssd", "zone": "a"}));
+}
+
 /// A Widget has `spec.v1` in v1, which is stored, and `spec.v2` in v2.
 fn definition(client_config: &Value) -> Value {
     let version = |name: &str| {

@@ -12,7 +12,6 @@ use super::gaps::Gaps;
 use super::reply::{Reply, not_allowed};
 use super::route::Route;
 use super::write;
-use crate::Caller;
 
 /// The answer, if the call is a review.
 pub(super) fn reply(gaps: &mut Gaps, call: &Call) -> Option<Result<Reply, Status>> {
@@ -126,6 +125,6 @@ fn check_access_review(spec: &Value, target: &Target) -> Result<(), Status> {
 }
 
 fn user(call: &Call) -> Value {
-    let name = if call.sender.caller == Caller::Operator { "operator" } else { "admin" };
+    let name = call.sender.caller.name();
     tree!({"username": name, "uid": name, "groups": ["system:masters", "system:authenticated"]})
 }

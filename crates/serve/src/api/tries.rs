@@ -118,7 +118,7 @@ impl State {
             let mut answer = match &mut progress.calls {
                 Some(calls) => {
                     calls.user = sender.caller.name();
- calls.is_of_collection = progress.collection.is_some() && rivals.is_empty();
+                    calls.is_of_collection = progress.collection.is_some() && rivals.is_empty();
                     self.server.write_calling(next, calls)
                 }
                 None => self.server.write(next),

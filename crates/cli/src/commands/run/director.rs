@@ -1,9 +1,10 @@
 //! The steps of a run, in order.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::{ObjectId, Request, Target, Verb};
+use reconcile_sim_apiserver::{Object, ObjectId, Request, Target, Verb};
 use reconcile_sim_simulator::conduct::{Offence, Outcome};
 use reconcile_sim_simulator::{Event, SETUP, Timing};
 use reconcile_sim_tree::{Value, tree};
@@ -56,6 +57,8 @@ impl<'a> Director<'a> {
         self.inputs.manifests.iter().try_for_each(|manifest| self.apply(manifest))?;
         self.stage.start()?;
         self.stage.settle(quiet)?;
+        let inputs = self.nudged().collect();
+        readmit(&mut self.stage, inputs, quiet)?;
 
         for (index, event) in self.inputs.events.iter().enumerate() {
             self.begin(format!("event {index} ({})", event.name()), *event == Event::Redeploy);
@@ -173,6 +176,7 @@ impl<'a> Director<'a> {
         requests.iter().for_each(|request| drop(stage.send(request)));
         stage.start()?;
         stage.settle(self.arguments.quiet)?;
+        readmit(&mut stage, self.nudged().collect(), self.arguments.quiet)?;
         stage.stop();
         Ok(stage.outcome())
     }
@@ -189,6 +193,25 @@ fn applying(manifest: &Value) -> Request {
 
 fn deleting(target: &Target) -> Request {
     Request::new(Verb::Delete, target.clone(), USER, Value::Null)
+}
+
+/// The inputs were stored before the command could answer its webhooks. Left at that, they would get their defaults
+/// from the first nudge, and what the operator did about those would look needless.
+fn readmit(stage: &mut Stage, inputs: Vec<Target>, quiet: Duration) -> Result<(), Halt> {
+    let is_configuration = |object: &Object| is_webhook_configuration(object.body["kind"].str());
+    if !stage.is_running() || !stage.api.inspect(|server| server.objects().any(is_configuration)) {
+        return Ok(());
+    }
+    let mut is_changed = false;
+    for target in inputs {
+        let answer = stage.send(&Request::new(Verb::MergePatch, target.clone(), SETUP, Value::EMPTY_MAP));
+        is_changed |= answer.changed();
+        // The operator may have deleted an input.
+        if let Some(refusal) = answer.result.err().filter(|refusal| refusal.code != 404) {
+            terminal::warning(format_args!("the input {target} does not pass the webhooks: {refusal}"));
+        }
+    }
+    if is_changed { stage.settle(quiet) } else { Ok(()) }
 }
 
 fn nudge(target: Target, number: u16) -> Request {
