@@ -1,5 +1,7 @@
 set shell := ["bash", "-cu"]
 
+kube_example := "--locked --manifest-path examples/kube-operator/Cargo.toml --target-dir target/kube-operator"
+
 # List the recipes
 default:
     @just --list --unsorted
@@ -10,9 +12,11 @@ ci: lint test page examples oracles
 # Check formatting, lints and doc comments
 lint: page-tools
     cargo fmt --all --check
-    cargo clippy --locked --workspace --all-targets -- -D warnings
+    cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
+    cargo fmt --manifest-path examples/kube-operator/Cargo.toml --check
+    cargo clippy {{ kube_example }} --all-targets -- -D warnings
     cargo clippy --locked --package reconcile-sim --no-default-features -- -D warnings
-    RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib
+    RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib --features reconcile-sim/kube
     ruff format --check examples/python
     ruff check examples/python
     mypy --strict --cache-dir target/mypy examples/python
@@ -46,6 +50,8 @@ examples:
     finds_bug() { local status=0; "${@:2}" > "$out/log" 2>&1 || status=$?; [ $status = "$1" ] && grep -m1 needless-write "$out/log"; }
     target/debug/examples/fixed_point
     finds_bug 101 target/debug/examples/fixed_point --bug
+    cargo test {{ kube_example }} --test settles
+    finds_bug 101 cargo test {{ kube_example }} --test settles --features bug
     for way in parts python; do
         fuzz=(target/debug/sim fuzz examples/releases/v1.yaml --seed 1 --cases 50 --db :memory: --out "$out/$way")
         for code in clobbered rejected missed-update stale-field fight needless-rollout; do fuzz+=(--ignore $code); done

@@ -25,9 +25,13 @@
 //!
 //! To test your own update logic, write a [`Strategy`], and give it to [`Trace::replay_with`] or to [`Fuzz`].
 //!
+//! To test a whole kube-rs operator in process, turn on the feature `kube` and use `Cluster`.
+//!
 //! With `default-features = false`, neither the command line nor SQLite is compiled.
 
 mod client;
+#[cfg(feature = "kube")]
+mod cluster;
 mod fuzz;
 mod run;
 mod snapshot;
@@ -41,6 +45,8 @@ use reconcile_sim_replay::{self as replay, Diagnostic, names};
 use reconcile_sim_simulator::{self as simulator, Options};
 
 pub use self::client::{ApiError, Client};
+#[cfg(feature = "kube")]
+pub use self::cluster::{Cluster, Service, Verdict};
 pub use self::fuzz::{Counterexample, Fuzz};
 pub use self::run::{Field, Finding, Run};
 use self::strategy::Restartable;

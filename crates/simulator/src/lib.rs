@@ -19,6 +19,6 @@ pub use cluster::Cluster;
 pub use evidence::{Course, Evidence};
 pub use finding::{Code, FieldReport, Finding, Note, NoteCode, Reason};
 pub use history::{Event, Fault, History, Timing};
-pub use play::{OPERATOR, Options, SETUP, as_foreign, replay, replay_on};
+pub use play::{OPERATOR, Options, SETUP, as_foreign, missing_namespace, replay, replay_on};
 pub use run::{Run, Write};
 pub use strategy::Strategy;

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use reconcile_sim_journal::Origin;
-use reconcile_sim_simulator::conduct::{Tallies, is_fixed_point};
+use reconcile_sim_simulator::conduct::{NUDGES, Tallies, is_fixed_point};
 use reconcile_sim_simulator::{OPERATOR, Run};
 
 use self::director::Director;
@@ -40,8 +40,8 @@ pub(crate) struct Arguments {
     trace: Option<PathBuf>,
 
     /// Then annotate each input this many times, to wake the operator
-    #[arg(long, value_name = "N", default_value_t = 5)]
-    nudge: u16,
+    #[arg(long, value_name = "N", default_value_t = NUDGES)]
+    nudge: usize,
 
     /// Then stop the command and start it again this many times [default: 1, or 0 if it exits by itself]
     #[arg(long, value_name = "N")]

@@ -9,7 +9,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use reconcile_sim_apiserver::Target;
+use reconcile_sim_apiserver::{Catalog, Resource, Target, group_of};
 use reconcile_sim_simulator::strategy::BuiltIn;
 use reconcile_sim_simulator::{Event, History};
 use reconcile_sim_tree::Value;
@@ -114,6 +114,16 @@ impl Rollout {
             _ => Vec::new(),
         });
         manifests.collect()
+    }
+
+    /// The same for a server that has the kinds in `catalog` already, and needs no stand-ins for those.
+    pub fn into_inputs(mut self, catalog: &Catalog) -> Vec<Value> {
+        let is_known = |crd: &Value| {
+            let defines = |it: &Resource| *crd.at("spec.group") == group_of(&it.api_version) && *crd.at("spec.names.kind") == it.kind.as_str();
+            catalog.resources().any(|resource| defines(resource))
+        };
+        self.trace.history.events.retain(|event| !matches!(event, Event::Write(request, _) if is_known(&request.body)));
+        self.into_manifests()
     }
 }
 

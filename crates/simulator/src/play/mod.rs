@@ -203,9 +203,8 @@ impl<'a> Player<'a> {
         if name.is_empty() || !self.known_namespaces.insert(name.clone()) {
             return;
         }
-        let namespace = tree!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name.as_str()}});
-        if self.cluster.get(&Target::of(&namespace)).is_none() {
-            let request = Request::new(Verb::Create, Target::of(&namespace), SETUP, namespace);
+        let request = new_namespace(name);
+        if self.cluster.get(&request.target).is_none() {
             let answer = self.cluster.write(&request);
             self.log(request, answer, false);
         }
@@ -245,6 +244,17 @@ pub fn as_foreign(request: &Request, read: impl FnOnce(&Target) -> Option<Object
         _ => {}
     }
     request
+}
+
+/// The write that must go first, if `request` makes an object in a namespace that is not there.
+pub fn missing_namespace(request: &Request, server: &Server) -> Option<Request> {
+    let needs_one = matches!(request.verb, Verb::Create | Verb::Apply) && !request.target.namespace.is_empty();
+    needs_one.then(|| new_namespace(&request.target.namespace)).filter(|namespace| server.get(&namespace.target).is_err())
+}
+
+fn new_namespace(name: &str) -> Request {
+    let namespace = tree!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+    Request::new(Verb::Create, Target::of(&namespace), SETUP, namespace)
 }
 
 /// A plain delete would leave a Job waiting on an `orphan` finalizer.

@@ -6,6 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use reconcile_sim_apiserver::{Object, ObjectId, Request, Target, Verb};
 use reconcile_sim_simulator::conduct::{Offence, Outcome};
+use reconcile_sim_apiserver::{ObjectId, Request, Target, Verb};
+use reconcile_sim_simulator::conduct::{Offence, Outcome, USER, is_nudged, nudge};
 use reconcile_sim_simulator::{Event, SETUP, Timing};
 use reconcile_sim_tree::{Value, tree};
 
@@ -15,17 +17,13 @@ use super::stage::{Halt, Stage};
 use crate::error::Error;
 use crate::terminal;
 
-/// The manager of the operator's inputs.
-const USER: &str = "user";
-const NUDGE: &str = "reconcile-sim/nudge";
-
 pub(super) struct Director<'a> {
     arguments: &'a Arguments,
     inputs: &'a Inputs,
     pub(super) stage: Stage<'a>,
     /// The inputs that are there now, as last applied.
     applied: BTreeMap<ObjectId, &'a Value>,
-    nudges: u16,
+    nudges: usize,
     /// What each step so far was.
     pub(super) steps: Vec<String>,
     /// What `--fresh` found.
@@ -143,8 +141,7 @@ impl<'a> Director<'a> {
     }
 
     fn nudged(&self) -> impl Iterator<Item = Target> {
-        let targets = self.applied.values().map(|manifest| Target::of(manifest));
-        targets.filter(|it| it.kind != "CustomResourceDefinition" && !is_webhook_configuration(&it.kind))
+        self.applied.values().map(|manifest| Target::of(manifest)).filter(is_nudged)
     }
 
     fn compare_with_fresh(&self) -> Result<Vec<Offence>, Halt> {

@@ -5,12 +5,12 @@ use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::{Answer, Request, Server, Target, Verb};
+use reconcile_sim_apiserver::{Answer, Request, Server, Verb};
 use reconcile_sim_journal::Batch;
 use reconcile_sim_serve::{Api, Caller, Listener};
 use reconcile_sim_simulator::conduct::Outcome;
-use reconcile_sim_simulator::{SETUP, as_foreign, stand_in};
-use reconcile_sim_tree::{Value, tree};
+use reconcile_sim_simulator::{SETUP, as_foreign, missing_namespace, stand_in};
+use reconcile_sim_tree::tree;
 use tempfile::TempDir;
 
 use super::process::{self, Process};
@@ -128,16 +128,10 @@ impl<'a> Stage<'a> {
 
     /// Sends a request as a trace's writer does, after making its namespace if there is none.
     pub(super) fn send(&self, request: &Request) -> Answer {
-        let read = |target: &Target| self.api.inspect(|server| server.get(target).ok());
-        let name = &request.target.namespace;
-        let namespace: Value = tree!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
-        if matches!(request.verb, Verb::Create | Verb::Apply)
-            && !name.is_empty()
-            && read(&Target::of(&namespace)).is_none()
-        {
-            self.write(&Request::new(Verb::Create, Target::of(&namespace), SETUP, namespace));
+        if let Some(namespace) = self.api.inspect(|server| missing_namespace(request, server)) {
+            self.write(&namespace);
         }
-        self.write(&as_foreign(request, read))
+        self.write(&as_foreign(request, |target| self.api.inspect(|server| server.get(target).ok())))
     }
 
     fn write(&self, request: &Request) -> Answer {
