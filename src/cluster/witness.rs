@@ -72,7 +72,8 @@ impl Witness for Shared {
         }
         let (is_operator, mut observer) = (sender.caller == Caller::Operator, self.lock());
         let time = observer.started.0.saturating_add(observer.started.1.elapsed()).unwrap_or(Timestamp::MAX);
-        let observed = observer.docket.observe(&Author { is_operator, agent: sender.agent, time }, request, answer, catalog);
+        let observed =
+            observer.docket.observe(&Author { is_operator, agent: sender.agent, time }, request, answer, catalog);
         let target = &observed.seen.sighting.target;
         if is_operator && observer.docket.is_open(target) {
             observer.last_write = Instant::now();

@@ -119,7 +119,9 @@ impl Rollout {
     /// The same for a server that has the kinds in `catalog` already, and needs no stand-ins for those.
     pub fn into_inputs(mut self, catalog: &Catalog) -> Vec<Value> {
         let is_known = |crd: &Value| {
-            let defines = |it: &Resource| *crd.at("spec.group") == group_of(&it.api_version) && *crd.at("spec.names.kind") == it.kind.as_str();
+            let defines = |it: &Resource| {
+                *crd.at("spec.group") == group_of(&it.api_version) && *crd.at("spec.names.kind") == it.kind.as_str()
+            };
             catalog.resources().any(|resource| defines(resource))
         };
         self.trace.history.events.retain(|event| !matches!(event, Event::Write(request, _) if is_known(&request.body)));

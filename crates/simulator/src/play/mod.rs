@@ -249,7 +249,9 @@ pub fn as_foreign(request: &Request, read: impl FnOnce(&Target) -> Option<Object
 /// The write that must go first, if `request` makes an object in a namespace that is not there.
 pub fn missing_namespace(request: &Request, server: &Server) -> Option<Request> {
     let needs_one = matches!(request.verb, Verb::Create | Verb::Apply) && !request.target.namespace.is_empty();
-    needs_one.then(|| new_namespace(&request.target.namespace)).filter(|namespace| server.get(&namespace.target).is_err())
+    needs_one
+        .then(|| new_namespace(&request.target.namespace))
+        .filter(|namespace| server.get(&namespace.target).is_err())
 }
 
 fn new_namespace(name: &str) -> Request {
