@@ -17,9 +17,9 @@ lint: page-tools
     cargo clippy {{ kube_example }} --all-targets -- -D warnings
     cargo clippy --locked --package reconcile-sim --no-default-features -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib --features reconcile-sim/kube
-    ruff format --check examples/python
-    ruff check examples/python
-    mypy --strict --cache-dir target/mypy examples/python
+    ruff format --check examples/python tests/controllers.py
+    ruff check examples/python tests/controllers.py
+    mypy --strict --cache-dir target/mypy examples/python tests/controllers.py
     tests/page/node_modules/.bin/biome ci --error-on-warnings
     tests/page/node_modules/.bin/tsc --project tests/page
 
@@ -78,10 +78,15 @@ oracles shared="../shared": build
         python3 "{{ shared }}/oracle/audit-check" target/release/sim "{{ shared }}/audit" && \
         {{ just_executable() }} served python3 "{{ shared }}/oracle/conformance" check "{{ shared }}"/conformance/*.jsonl && \
         {{ just_executable() }} served python3 "{{ shared }}/oracle/clients-check" --helm "${HELM3:-helm}" --helm "${HELM4:-helm4}" && \
-        python3 "{{ shared }}/oracle/operators-check" target/release/sim "{{ shared }}/operators"; \
+        python3 "{{ shared }}/oracle/operators-check" target/release/sim "{{ shared }}/operators" && \
+        {{ just_executable() }} controllers; \
     else \
         echo "Skipped: no recordings or client checks in {{ shared }}"; \
     fi
+
+# Judge Kubernetes' own controllers, which must be clean (needs kube-controller-manager and kubectl on PATH)
+controllers: build
+    target/release/sim run --db :memory: --ready never --quiet 2m --timeout 5m -- python3 tests/controllers.py 2> target/controllers.log || { tail -n 30 target/controllers.log; exit 1; }
 
 # Run a command with KUBECONFIG set to a new `sim serve`
 [positional-arguments]

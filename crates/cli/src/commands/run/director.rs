@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use reconcile_sim_apiserver::{Object, ObjectId, Request, Target, Verb};
-use reconcile_sim_simulator::conduct::{Offence, Outcome};
 use reconcile_sim_apiserver::{ObjectId, Request, Target, Verb};
+use reconcile_sim_simulator::conduct::{Offence, Outcome};
 use reconcile_sim_simulator::conduct::{Offence, Outcome, USER, is_nudged, nudge};
 use reconcile_sim_simulator::{Event, SETUP, Timing};
 use reconcile_sim_tree::{Value, tree};
