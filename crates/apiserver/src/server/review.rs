@@ -60,11 +60,9 @@ impl Handling<'_> {
             Err(cel::Error::Failed(_)) if hook.fails_open() => return Ok(None),
             Err(cel::Error::Failed(why)) => return Err(hook.failed_condition(&self.target, &why)),
         }
-        let endpoint = match calls
-            .can_dial
-            .then(|| Endpoint::of(&hook.spec["clientConfig"]))
-            .unwrap_or(Err("this server has no network"))
-        {
+        let client = &hook.spec["clientConfig"];
+        let endpoint = if calls.can_dial { Endpoint::of(client) } else { Err("this server has no network") };
+        let endpoint = match endpoint {
             Ok(endpoint) => endpoint,
             Err(why) => {
                 self.not_modelled(format!("the webhook {:?} is not called, as {why}", hook.name()));
