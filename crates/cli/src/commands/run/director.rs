@@ -5,8 +5,6 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use reconcile_sim_apiserver::{Object, ObjectId, Request, Target, Verb};
-use reconcile_sim_apiserver::{ObjectId, Request, Target, Verb};
-use reconcile_sim_simulator::conduct::{Offence, Outcome};
 use reconcile_sim_simulator::conduct::{Offence, Outcome, USER, is_nudged, nudge};
 use reconcile_sim_simulator::{Event, SETUP, Timing};
 use reconcile_sim_tree::{Value, tree};
@@ -209,8 +207,4 @@ fn readmit(stage: &mut Stage, inputs: Vec<Target>, quiet: Duration) -> Result<()
         }
     }
     if is_changed { stage.settle(quiet) } else { Ok(()) }
-}
-
-fn nudge(target: Target, number: u16) -> Request {
-    Request::new(Verb::MergePatch, target, SETUP, tree!({"metadata": {"annotations": {NUDGE: number.to_string()}}}))
 }
