@@ -7,6 +7,7 @@
 mod admission;
 mod catalog;
 mod cel;
+mod columns;
 mod custom;
 mod decode;
 mod defaults;
@@ -26,10 +27,12 @@ mod selector;
 mod server;
 mod sources;
 mod status;
+mod unstored;
 mod validation;
 mod webhooks;
 
 pub use catalog::Catalog;
+pub use columns::Columns;
 pub use discovery::Discovery;
 pub use kinds::TEMPLATE_GENERATION;
 pub use object::Object;
@@ -40,6 +43,7 @@ pub use selector::Selector;
 pub use server::{FreshInstall, SERVER_MANAGER, Server};
 pub use status::{Cause, Status};
 pub use webhooks::{Callout, Calls, Endpoint};
+pub use unstored::{as_kind, check_delete_options};
 
 /// The Kubernetes release that is modelled.
 pub const KUBERNETES: &str = "1.34";

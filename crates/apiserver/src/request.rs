@@ -133,6 +133,10 @@ pub enum Subresource {
     Scale,
     /// A Namespace's `spec.finalizers`.
     Finalize,
+    /// A Pod's node, which an update with a `Binding` sets.
+    Binding,
+    /// A delete of a Pod that marks it as disrupted.
+    Eviction,
 }
 
 impl Subresource {
@@ -142,6 +146,8 @@ impl Subresource {
             Self::Status => "status",
             Self::Scale => "scale",
             Self::Finalize => "finalize",
+            Self::Binding => "binding",
+            Self::Eviction => "eviction",
         }
     }
 }

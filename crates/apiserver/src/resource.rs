@@ -92,7 +92,14 @@ impl Resource {
             Subresource::Status => self.has_status,
             Subresource::Scale => self.scale.is_some(),
             Subresource::Finalize => self.is("Namespace"),
+            Subresource::Binding | Subresource::Eviction => self.is("Pod"),
         }
+    }
+
+    /// Whether the real server gives this built-in kind a subresource of this name, be it modelled or not.
+    pub fn has_subresource(&self, name: &str) -> bool {
+        table::resource(&self.api_version, &self.kind)
+            .is_some_and(|line| line.list("subresources").any(|it| it == name))
     }
 
     /// The dotted path of the field that its `scale` subresource sets.

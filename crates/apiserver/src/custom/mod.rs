@@ -21,6 +21,8 @@ pub(crate) struct Custom {
     pub(crate) schema: Value,
     /// Its CRD's `spec.names`.
     pub(crate) names: Value,
+    /// Its `additionalPrinterColumns`.
+    pub(crate) printer_columns: Value,
     pub(crate) served: bool,
     pub(crate) selectable_fields: Vec<Text>,
     pub(crate) conversion_webhook: Option<ConversionWebhook>,
@@ -77,6 +79,7 @@ pub(crate) fn resources(definition: &Value) -> impl Iterator<Item = Resource> {
             custom: Some(Custom {
                 schema: schema.clone(),
                 names: spec["names"].clone(),
+                printer_columns: version["additionalPrinterColumns"].clone(),
                 served: version["served"].is_true(),
                 selectable_fields: version["selectableFields"]
                     .items()

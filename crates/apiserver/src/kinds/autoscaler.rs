@@ -112,7 +112,7 @@ pub(super) fn to_v1(v2: &Value) -> Value {
     v1
 }
 
-pub(super) fn to_v2(v1: &Value) -> Value {
+pub(crate) fn to_v2(v1: &Value) -> Value {
     let mut v2 = v1.clone();
     for (path, annotation) in CARRIED {
         let text = v2.at_mut("metadata.annotations").and_then(|annotations| annotations.remove(annotation));

@@ -9,6 +9,7 @@ mod service;
 
 use reconcile_sim_tree::Value;
 
+pub(crate) use self::autoscaler::to_v2 as autoscaler_to_v2;
 pub(crate) use self::autoscaler::{cpu_metric, default_v1};
 pub(crate) use self::gates::is_gated;
 pub(crate) use self::pod::container_total;

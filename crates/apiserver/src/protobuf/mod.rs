@@ -12,7 +12,7 @@ use reconcile_sim_tree::{MAX_DEPTH, Value};
 use self::wire::{Message, Wire, last};
 use crate::Status;
 use crate::decode::{self, Route};
-use crate::schema::{Type, table};
+use crate::schema::table;
 
 /// The `Content-Type` of such a body.
 pub const MEDIA_TYPE: &str = "application/vnd.kubernetes.protobuf";
@@ -40,7 +40,7 @@ fn read(body: &[u8], api_version: &str, kind: &str) -> Result<Value, Problem> {
         values::text(type_meta.field(number)).map(|name| if name.is_empty() { implied.into() } else { name })
     };
     let (api_version, kind) = (named(1, api_version)?, named(2, kind)?);
-    let ty = type_of(&api_version, &kind)
+    let ty = table::of_kind(&api_version, &kind)
         .ok_or_else(|| format!("no kind {kind:?} is registered for version {api_version:?}"))?;
 
     let mut object = values::read(&[Wire::Bytes(last(envelope.field(2), Wire::bytes)?)], ty, "", 0)?;
@@ -50,18 +50,6 @@ fn read(body: &[u8], api_version: &str, kind: &str) -> Result<Value, Problem> {
     object.insert("apiVersion", api_version);
     object.insert("kind", kind);
     Ok(decode::decode(&object, ty, Route::Protobuf, &Value::Null)?.value)
-}
-
-fn type_of(api_version: &str, kind: &str) -> Option<&'static Type> {
-    let name = match (api_version, kind) {
-        // Every group registers it as its own.
-        (_, "DeleteOptions") => "meta.v1.DeleteOptions",
-        ("autoscaling/v1", "Scale") => "autoscaling.v1.Scale",
-        ("policy/v1" | "policy/v1beta1", "Eviction") => "policy.v1.Eviction",
-        ("authentication.k8s.io/v1", "TokenRequest") => "authentication.v1.TokenRequest",
-        _ => table::resources().find(|line| line.word(1) == kind && line.word(0) == api_version)?.word(3),
-    };
-    Some(table::named(name))
 }
 
 /// What is wrong with a body. It holds none of the body's values, which may be a Secret's.

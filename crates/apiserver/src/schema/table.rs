@@ -80,6 +80,24 @@ pub(crate) fn named(name: &str) -> &'static Type {
     &TYPES[name]
 }
 
+/// The type of a built-in kind, stored or not.
+pub(crate) fn of_kind(api_version: &str, kind: &str) -> Option<&'static Type> {
+    Some(named(match (api_version, kind) {
+        // Every group registers it as its own.
+        (_, "DeleteOptions") => "meta.v1.DeleteOptions",
+        ("autoscaling/v1", "Scale") => "autoscaling.v1.Scale",
+        ("policy/v1" | "policy/v1beta1", "Eviction") => "policy.v1.Eviction",
+        ("authentication.k8s.io/v1", "TokenRequest") => "authentication.v1.TokenRequest",
+        _ => resource(api_version, kind)?.word(3),
+    }))
+}
+
+pub(crate) fn resource(api_version: &str, kind: &str) -> Option<Line> {
+    static BY_KIND: LazyLock<BTreeMap<(&str, &str), Line>> =
+        LazyLock::new(|| resources().map(|line| ((line.word(0), line.word(1)), line)).collect());
+    BY_KIND.get(&(api_version, kind)).copied()
+}
+
 fn field(owner: &str, line: Line) -> Field {
     let patch = PatchRule {
         merge: line.list("patch").any(|rule| rule == "merge"),

@@ -7,7 +7,7 @@ use crate::decode::Route;
 use crate::ownership::FieldManager;
 use crate::patch::{apply_json_patch, apply_strategic};
 use crate::webhooks::{Calls, Converter};
-use crate::{Cause, Object, Resource, Stage, Status, Verb, Warning};
+use crate::{Cause, Object, Resource, Stage, Status, Subresource, Verb, Warning};
 
 const MAX_MANAGER_BYTES: usize = 128;
 
@@ -18,7 +18,7 @@ impl Handling<'_> {
             if !self.resource.serves(subresource) {
                 return Err(Status::not_served());
             }
-            if matches!(verb, Verb::Create | Verb::Delete) {
+            if matches!(verb, Verb::Create | Verb::Delete) && subresource != Subresource::Eviction {
                 return Err(Status::new(405, "MethodNotAllowed", "a subresource is neither created nor deleted"));
             }
         }

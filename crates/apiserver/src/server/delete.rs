@@ -5,7 +5,7 @@ use reconcile_sim_tree::{Value, tree};
 use super::{Accepted, Handling};
 use crate::kinds::{condition, set_condition};
 use crate::sources::{seconds, timestamp};
-use crate::{Cause, Object, Status, group_of};
+use crate::{Object, Status, check_delete_options, group_of};
 
 const DELETED_AT: &str = "metadata.deletionTimestamp";
 const GRACE: &str = "metadata.deletionGracePeriodSeconds";
@@ -67,25 +67,13 @@ impl Handling<'_> {
         {
             return Err(Status::forbidden(&self.target, "this namespace may not be deleted"));
         }
-        if let Some(policy) = options["propagationPolicy"].as_str() {
-            let mut causes = Vec::new();
-            if options["orphanDependents"].is_set() {
-                causes.push(Cause::invalid(
-                    "propagationPolicy",
-                    "orphanDependents and propagationPolicy cannot both be set",
-                ));
-            }
-            if !["Foreground", "Background", "Orphan"].contains(&policy) {
-                let message =
-                    format!("Unsupported value: {policy:?}: supported values: Foreground, Background, Orphan");
-                causes.push(Cause::new("propagationPolicy", "FieldValueNotSupported", message));
-            }
-            if !causes.is_empty() {
-                return Err(Status::invalid("DeleteOptions", "", causes));
-            }
-        }
+        check_delete_options(options)?;
+        self.check_preconditions(&options["preconditions"], live)
+    }
+
+    pub(super) fn check_preconditions(&self, preconditions: &Value, live: &Value) -> Result<(), Status> {
         for field in ["uid", "resourceVersion"] {
-            let (expected, actual) = (&options["preconditions"][field], &live["metadata"][field]);
+            let (expected, actual) = (&preconditions[field], &live["metadata"][field]);
             if expected.is_set() && expected != actual {
                 return Err(Status::conflict(
                     &self.target,

@@ -9,9 +9,11 @@ mod controllers;
 mod delete;
 mod fresh;
 mod review;
+mod placement;
 mod scale;
 mod size;
 mod store;
+mod token;
 
 use std::sync::{Arc, LazyLock};
 
@@ -268,6 +270,8 @@ impl<'a> Handling<'a> {
             return self.create(new);
         };
         match (self.request.verb, self.request.subresource) {
+            (_, Some(Subresource::Binding)) => self.bind(&live),
+            (_, Some(Subresource::Eviction)) => self.evict(live),
             (Verb::Delete, _) => self.delete(live),
             (_, Some(Subresource::Scale)) => self.scale(&live),
             (_, subresource) => {

@@ -38,10 +38,12 @@ impl From<&Event> for format::Event {
                 verb: request.verb,
                 target: Some((&request.target).into()),
                 body: request.body.clone(),
-                subresource: request.subresource.map(|subresource| match subresource {
-                    Subresource::Status => format::Subresource::Status,
-                    Subresource::Scale => format::Subresource::Scale,
-                    Subresource::Finalize => format::Subresource::Finalize,
+                subresource: request.subresource.and_then(|subresource| match subresource {
+                    Subresource::Status => Some(format::Subresource::Status),
+                    Subresource::Scale => Some(format::Subresource::Scale),
+                    Subresource::Finalize => Some(format::Subresource::Finalize),
+                    // Only the HTTP API makes these.
+                    Subresource::Binding | Subresource::Eviction => None,
                 }),
                 timing: *timing,
             }),

@@ -67,7 +67,7 @@ fn key(object: &Object) -> Key {
     (metadata["namespace"].str().into(), metadata["name"].str().into())
 }
 
-pub(super) fn to_list(resource: &Resource, revision: u64, objects: &[Object]) -> Value {
+fn to_list(resource: &Resource, revision: u64, objects: &[Object]) -> Value {
     let is_custom = resource.is_custom();
     let item = |object: &Object| {
         let mut item = object.to_value();

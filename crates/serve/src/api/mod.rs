@@ -15,6 +15,7 @@ mod route;
 mod selection;
 mod state;
 mod tries;
+mod subresources;
 mod view;
 mod watch;
 mod write;

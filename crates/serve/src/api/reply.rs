@@ -1,9 +1,13 @@
 //! From the server's answer to an HTTP response.
 
+use std::sync::Arc;
+
 use http::header::{CONTENT_TYPE, WARNING};
 use http::{HeaderValue, Response, StatusCode};
-use reconcile_sim_apiserver::{Answer, Status, Warning};
+use reconcile_sim_apiserver::{Answer, Resource, Status, Warning};
 use reconcile_sim_tree::Value;
+
+use super::view::View;
 
 /// Clients refuse a response with very many headers, or very long ones.
 const MAX_WARNINGS: usize = 32;
@@ -14,11 +18,13 @@ pub(super) struct Reply {
     pub(super) status: u16,
     pub(super) body: Value,
     pub(super) warnings: Vec<String>,
+    /// The form that the body is given once the lock is free.
+    pub(super) shown: Option<(View, Arc<Resource>)>,
 }
 
 impl Reply {
     pub(super) fn ok(body: Value) -> Self {
-        Self { status: 200, body, warnings: Vec::new() }
+        Self { status: 200, body, warnings: Vec::new(), shown: None }
     }
 
     pub(super) fn to(answer: Answer) -> Result<Self, Status> {
@@ -27,11 +33,15 @@ impl Reply {
             Err(denial) if answer.warnings.iter().any(|it| matches!(it, Warning::Webhook(_))) => denial.to_value(),
             result => result?.to_value(),
         };
-        Ok(Self { status: answer.status, body, warnings })
+        Ok(Self { status: answer.status, body, warnings, shown: None })
     }
 
     pub(super) fn into_response(self) -> Response<String> {
-        let mut response = json_response(self.status, &self.body);
+        let body = match &self.shown {
+            Some((view, resource)) => view.answer(resource, self.body),
+            None => self.body,
+        };
+        let mut response = json_response(self.status, &body);
         for text in self.warnings.iter().take(MAX_WARNINGS) {
             // The text holds keys from the request, and must stay inside its quotes and its header.
             let printable =

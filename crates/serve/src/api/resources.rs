@@ -9,17 +9,21 @@ use super::gaps::is_gap;
 use super::list_options::check_reached;
 use super::reply::{Reply, not_allowed};
 use super::route::Route;
-use super::selection::Selection;
 use super::state::State;
 use super::tries::Collection;
-use super::{list, write};
+use super::view::View;
+use super::{list, subresources, write};
 
 pub(super) fn reply(state: &mut State, call: &Call) -> Result<Reply, Status> {
-    let route = Route::parse(call.http.uri().path(), state.server.catalog())?;
+    let Ok(route) = Route::parse(call.http.uri().path(), state.server.catalog()) else {
+        return subresources::reply(state, call);
+    };
+    let view = View::of(call)?.fitting(route.is_collection() && call.http.method() != Method::POST)?;
     let reads = call.http.method() == Method::GET || (call.http.method() == Method::DELETE && route.is_collection());
     let unconverted = if reads { state.convert_stored(&route.target, &call.tries)? } else { None };
     let mut reply = perform(state, &route, call)?;
     reply.warnings.extend(unconverted);
+    reply.shown = Some((view, route.resource));
     Ok(reply)
 }
 
@@ -36,7 +40,7 @@ fn perform(state: &mut State, route: &Route, call: &Call) -> Result<Reply, Statu
             Ok(Reply::ok(state.server.get_scale(&route.target)?.to_value()))
         }
         (&Method::GET, false) => Ok(Reply::ok(state.server.get(&route.target)?.to_value())),
-        (&Method::DELETE, true) if !route.resource.is("Namespace") => delete_collection(state, route, call),
+        (&Method::DELETE, true) if route.is_placed() && !route.resource.is("Namespace") => delete_collection(state, route, call),
         (&Method::POST, true) | (&Method::PUT | &Method::PATCH | &Method::DELETE, false) if route.is_placed() => {
             let (request, repeated_keys) =
                 write::request(route, call).inspect_err(|refusal| unreadable(state, route, call, refusal))?;
@@ -66,9 +70,10 @@ fn unreadable(state: &mut State, route: &Route, call: &Call, refusal: &Status) {
 fn delete_collection(state: &mut State, route: &Route, call: &Call) -> Result<Reply, Status> {
     let (request, _) = write::request(route, call)?;
     if call.tries.progress().collection.is_none() {
-        let selected = Selection::new(&state.server, route, call)?.objects(&state.server);
-        let answer = list::to_list(&route.resource, state.server.revision(), &selected);
-        let left = selected.iter().map(|object| Target::of(&object.body)).collect();
+        // With a `limit`, one page goes.
+        let answer = list::list(state, route, call)?;
+        let target = |item: &Value| Target { name: item.at("metadata.name").str().into(), ..route.target.clone() };
+        let left = answer["items"].items().iter().map(target).collect();
         call.tries.progress().collection = Some(Collection { answer, left });
     }
     let next = || call.tries.progress().collection.as_ref()?.left.front().cloned();

@@ -1,7 +1,7 @@
 //! Reading a write's verb, options and body.
 
 use http::Method;
-use reconcile_sim_apiserver::{Cause, Request, Status, Subresource, Verb, protobuf};
+use reconcile_sim_apiserver::{Cause, Request, Status, Subresource, Verb, as_kind, check_delete_options, protobuf};
 use reconcile_sim_tree::Value;
 use reconcile_sim_tree::json::{Parsed, Repeats};
 
@@ -23,18 +23,10 @@ pub(super) fn request(route: &Route, call: &Call) -> Result<(Request, Vec<String
             _ => Status::invalid(&route.target.kind, &route.target.name, vec![Cause::invalid("patch", message)]),
         });
     }
-    // A delete's options are in its query only if it has no body.
-    if verb == Verb::Delete && body.is_null() {
-        body.set("dryRun", call.option("dryRun").map(|mode| Value::list([mode])));
-        body.set("propagationPolicy", call.option("propagationPolicy"));
-        body.set("orphanDependents", call.flag("orphanDependents"));
-        body.set(
-            "gracePeriodSeconds",
-            call.option("gracePeriodSeconds").and_then(|seconds| seconds.parse::<i64>().ok()),
-        );
+    if verb == Verb::Delete {
+        body = delete_options(call, body)?;
     }
-    let named = call.option("fieldManager").filter(|manager| !manager.is_empty());
-    let manager = named.unwrap_or(if verb == Verb::Apply { "" } else { call.agent() });
+    let manager = if verb == Verb::Apply { call.option("fieldManager").unwrap_or_default() } else { manager(call) };
     let request = Request {
         subresource: route.subresource,
         force: call.flag("force") == Some(true),
@@ -43,6 +35,26 @@ pub(super) fn request(route: &Route, call: &Call) -> Result<(Request, Vec<String
         ..Request::new(verb, route.target.clone(), manager, body)
     };
     Ok((request, repeats))
+}
+
+pub(super) fn manager<'a>(call: &'a Call) -> &'a str {
+    call.option("fieldManager").filter(|manager| !manager.is_empty()).unwrap_or(call.agent())
+}
+
+/// They are in the query only if there is no body.
+fn delete_options(call: &Call, mut options: Value) -> Result<Value, Status> {
+    if options.is_null() {
+        let grace = call.option("gracePeriodSeconds").map(str::parse::<i64>).transpose();
+        options
+            .set("gracePeriodSeconds", grace.map_err(|_| Status::bad_request("gracePeriodSeconds is not an integer"))?);
+        options.set("dryRun", call.option("dryRun").map(|mode| Value::list([mode])));
+        options.set("propagationPolicy", call.option("propagationPolicy"));
+        options.set("orphanDependents", call.flag("orphanDependents"));
+    }
+    // The real server takes these for errors of its own.
+    as_kind(&options, "v1", "DeleteOptions").map_err(|refusal| Status::new(500, "", refusal.message))?;
+    check_delete_options(&options)?;
+    Ok(options)
 }
 
 /// The verb, or a guess at it if the body's format is unknown.
@@ -69,7 +81,7 @@ fn verb(call: &Call) -> Result<Verb, Status> {
     }
 }
 
-fn check_options(call: &Call, verb: Verb) -> Result<(), Status> {
+pub(super) fn check_options(call: &Call, verb: Verb) -> Result<(), Status> {
     let mut causes = Vec::new();
     for (name, allowed) in [("dryRun", &["All"][..]), ("fieldValidation", &["", "Ignore", "Strict", "Warn"])] {
         if let Some(value) = call.option(name).filter(|value| !allowed.contains(value)) {

@@ -1,0 +1,59 @@
+//! A Pod's `binding` and `eviction` subresources, which go round its validation and its managedFields.
+
+use reconcile_sim_tree::Value;
+
+use super::{Accepted, Handling};
+use crate::kinds::{condition, set_condition};
+use crate::{Object, Selector, Status, Warning};
+
+impl Handling<'_> {
+    pub(super) fn bind(&mut self, live: &Object) -> Result<Accepted, Status> {
+        let (binding, pod) = (&self.request.body, &live.body);
+        let node = binding.at("target.name").str();
+        if !matches!(binding.at("target.kind").str(), "" | "Node") {
+            return Err(Status::unforeseen("target.kind: Unsupported value: only a Node can be the target"));
+        }
+        if node.is_empty() {
+            return Err(Status::unforeseen("target.name: Required value"));
+        }
+        self.check_preconditions(&binding["metadata"], pod)?;
+        let obstacles = [
+            ("metadata.deletionTimestamp", "the pod is being deleted"),
+            ("spec.nodeName", "the pod is already assigned to a node"),
+            ("spec.schedulingGates", "the pod has non-empty .spec.schedulingGates"),
+        ];
+        if let Some((_, why)) = obstacles.iter().find(|(path, _)| pod.at(path).is_set()) {
+            return Err(Status::conflict(&self.target, why));
+        }
+        let mut new = live.clone();
+        new.body.set("spec.nodeName", node);
+        for (key, value) in binding.at("metadata.annotations").entries() {
+            new.body.make("metadata.annotations").insert(key, value);
+        }
+        self.affirm(&mut new.body, "PodScheduled", "", "");
+        Ok((201, self.store(new, pod)?))
+    }
+
+    pub(super) fn evict(&mut self, mut live: Object) -> Result<Accepted, Status> {
+        let is_leaving = live.body.at("metadata.deletionTimestamp").is_set();
+        if !is_leaving && !matches!(live.body.at("status.phase").str(), "Pending" | "Succeeded" | "Failed") {
+            let guards = |budget: &Value| {
+                let selector = Some(budget.at("spec.selector")).filter(|selector| selector.is_set());
+                selector.and_then(Selector::of).is_some_and(|it| it.matches(live.body.at("metadata.labels")))
+            };
+            if self.server.store.all_built_in("policy", "PodDisruptionBudget", &self.target.namespace).any(guards) {
+                let what = "a PodDisruptionBudget covers the evicted Pod, and is not enforced";
+                self.warnings.push(Warning::NotModelled(what.into()));
+            }
+        }
+        self.affirm(&mut live.body, "DisruptionTarget", "EvictionByEvictionAPI", "Eviction API: evicting");
+        self.delete(live).map(|(_, pod)| (201, pod))
+    }
+
+    fn affirm(&self, pod: &mut Value, name: &str, reason: &str, message: &str) {
+        let mut condition = condition(name, "True", reason, message, self.server.sources.now);
+        condition.make_map().retain(|_, text| !text.is_zero());
+        condition.insert("lastProbeTime", Value::Null);
+        set_condition(pod, condition);
+    }
+}
