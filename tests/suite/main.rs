@@ -40,3 +40,5 @@ mod watch;
 mod webhook_server;
 #[cfg(unix)]
 mod webhooks;
+#[cfg(unix)]
+mod wire;

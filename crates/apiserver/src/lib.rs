@@ -20,6 +20,8 @@ pub mod patch;
 mod pattern;
 pub mod protobuf;
 mod quantity;
+#[cfg(test)]
+mod recorded;
 mod request;
 mod resource;
 pub mod schema;
@@ -42,8 +44,8 @@ pub use resource::Resource;
 pub use selector::Selector;
 pub use server::{FreshInstall, SERVER_MANAGER, Server};
 pub use status::{Cause, Status};
-pub use webhooks::{Callout, Calls, Endpoint};
 pub use unstored::{as_kind, check_delete_options};
+pub use webhooks::{Callout, Calls, Endpoint};
 
 /// The Kubernetes release that is modelled.
 pub const KUBERNETES: &str = "1.34";

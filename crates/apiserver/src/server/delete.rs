@@ -19,7 +19,9 @@ impl Handling<'_> {
     pub(super) fn delete(&mut self, live: Object) -> Result<Accepted, Status> {
         let options = &self.request.body;
         self.check_delete(options, &live.body)?;
-        self.admit_delete(&live)?;
+        if self.request.subresource.is_none() {
+            self.admit_delete(&live)?;
+        }
         let (mut new, now) = (live.clone(), self.server.sources.now);
         let is_first = live.body.at(DELETED_AT).is_null();
         self.set_propagation(options, &mut new.body);

@@ -4,10 +4,12 @@ use reconcile_sim_tree::Value;
 
 use super::{Accepted, Handling};
 use crate::kinds::{condition, set_condition};
-use crate::{Object, Selector, Status, Warning};
+use crate::webhooks::{Attempt, Hook, Operation, Phase};
+use crate::{Object, Selector, Status};
 
 impl Handling<'_> {
     pub(super) fn bind(&mut self, live: &Object) -> Result<Accepted, Status> {
+        self.note_webhooks(live);
         let (binding, pod) = (&self.request.body, &live.body);
         let node = binding.at("target.name").str();
         if !matches!(binding.at("target.kind").str(), "" | "Node") {
@@ -35,6 +37,7 @@ impl Handling<'_> {
     }
 
     pub(super) fn evict(&mut self, mut live: Object) -> Result<Accepted, Status> {
+        self.note_webhooks(&live);
         let is_leaving = live.body.at("metadata.deletionTimestamp").is_set();
         if !is_leaving && !matches!(live.body.at("status.phase").str(), "Pending" | "Succeeded" | "Failed") {
             let guards = |budget: &Value| {
@@ -42,12 +45,25 @@ impl Handling<'_> {
                 selector.and_then(Selector::of).is_some_and(|it| it.matches(live.body.at("metadata.labels")))
             };
             if self.server.store.all_built_in("policy", "PodDisruptionBudget", &self.target.namespace).any(guards) {
-                let what = "a PodDisruptionBudget covers the evicted Pod, and is not enforced";
-                self.warnings.push(Warning::NotModelled(what.into()));
+                self.not_modelled("a PodDisruptionBudget covers the evicted Pod, and is not enforced".into());
             }
         }
         self.affirm(&mut live.body, "DisruptionTarget", "EvictionByEvictionAPI", "Eviction API: evicting");
         self.delete(live).map(|(_, pod)| (201, pod))
+    }
+
+    /// To a webhook either is a create of the subresource, and no update or delete of the Pod.
+    fn note_webhooks(&mut self, pod: &Object) {
+        let (resource, subresource, target) = (&self.resource, self.request.subresource, &self.target);
+        let attempt =
+            Attempt { resource, subresource, target, operation: Operation::Create, new: &pod.body, old: &Value::Null };
+        let (catalog, store) = (&self.server.catalog, &self.server.store);
+        let is_awaited = [Phase::Mutating, Phase::Validating].into_iter().any(|phase| {
+            Hook::all(store, phase, resource).iter().any(|hook| hook.sees(&attempt, catalog, store).is_some())
+        });
+        if is_awaited {
+            self.not_modelled("webhooks are not called for a Pod's binding or eviction".into());
+        }
     }
 
     fn affirm(&self, pod: &mut Value, name: &str, reason: &str, message: &str) {

@@ -40,7 +40,9 @@ fn perform(state: &mut State, route: &Route, call: &Call) -> Result<Reply, Statu
             Ok(Reply::ok(state.server.get_scale(&route.target)?.to_value()))
         }
         (&Method::GET, false) => Ok(Reply::ok(state.server.get(&route.target)?.to_value())),
-        (&Method::DELETE, true) if route.is_placed() && !route.resource.is("Namespace") => delete_collection(state, route, call),
+        (&Method::DELETE, true) if route.is_placed() && !route.resource.is("Namespace") => {
+            delete_collection(state, route, call)
+        }
         (&Method::POST, true) | (&Method::PUT | &Method::PATCH | &Method::DELETE, false) if route.is_placed() => {
             let (request, repeated_keys) =
                 write::request(route, call).inspect_err(|refusal| unreadable(state, route, call, refusal))?;
