@@ -91,16 +91,10 @@ fn status(row: &Row) -> String {
     let is_gated = row.condition("PodScheduled")["reason"] == "SchedulingGated";
     let of_pod = || if is_gated { "SchedulingGated".into() } else { row.text("status.reason", phase) };
     let reason = main.iter().find_map(why_not_running).or(progress.waits_for.map(of_init)).unwrap_or_else(of_pod);
-    if reason != "Completed" {
-        return reason;
+    if reason == "Completed" && main.iter().any(is_serving) {
+        return if row.holds("Ready") { "Running" } else { "NotReady" }.into();
     }
-    let failed = main.iter().find(|status| !status.at("state.terminated.exitCode").is_zero());
-    match (main.iter().any(is_serving), failed.and_then(why_not_running)) {
-        (true, _) if row.holds("Ready") => "Running".into(),
-        (_, Some(failure)) => failure,
-        (true, None) => "NotReady".into(),
-        (false, None) => reason,
-    }
+    reason
 }
 
 fn why_not_running(status: &Value) -> Option<String> {
