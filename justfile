@@ -27,6 +27,10 @@ lint: page-tools
 test:
     cargo test --locked
 
+# Kill commands that write a journal at random moments, and check it after each kill
+kills count="250" seed="1":
+    KILLS={{ count }} SEED={{ seed }} cargo test --locked --test suite faults::kills -- --nocapture
+
 # Use the page of `sim report` in headless Chromium
 page: page-tools
     cargo build --locked --bin sim

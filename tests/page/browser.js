@@ -45,7 +45,7 @@ export function reportOnLog(events) {
 }
 
 /** @param {string[][]} commands */
-function reportAfter(commands) {
+export function reportAfter(commands) {
   const cwd = mkdtempSync(join(scratch, "report-"));
   for (const command of [...commands, ["report", "--out", "page.html"]]) {
     const { status, stderr, error } = spawnSync(SIM, command, { cwd, stdio: ["ignore", "ignore", "pipe"] });

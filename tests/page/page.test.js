@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { launch, longFight, ROOT, reportOn, reportOnLog, traceFile, visit } from "./browser.js";
+import { launch, longFight, ROOT, reportAfter, reportOn, reportOnLog, traceFile, visit } from "./browser.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
@@ -181,5 +181,13 @@ test("a write that a log shows without its bodies is not taken for a no-op", () 
     await selection(page).getByText("the log does not show its effect").waitFor();
     await page.locator(".write[title$=changed]").click();
     await selection(page).getByText("the log does not show how").waitFor();
+  });
+});
+
+test("a run that was cut off is marked as unfinished", () => {
+  const merged = reportAfter([["journal", "merge", join(ROOT, "tests/fixtures/journal-1.db")]]);
+  return visit(browser, merged, async (page) => {
+    await cell(page, "serve, all writers: unfinished").click();
+    await page.locator(".facts", { hasText: "Run 6 · 1 write · unfinished" }).waitFor();
   });
 });

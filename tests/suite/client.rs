@@ -86,6 +86,10 @@ impl Served {
 
     pub(crate) fn stop(&mut self) -> Option<i32> {
         signal("TERM", self.process.id());
+        self.wait()
+    }
+
+    pub(crate) fn wait(&mut self) -> Option<i32> {
         self.process.wait().unwrap().code()
     }
 }

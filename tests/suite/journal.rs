@@ -31,20 +31,6 @@ fn the_views_hold_every_write_and_finding() {
 }
 
 #[test]
-fn a_journal_of_version_1_stays_whole_when_a_run_is_added() {
-    let sandbox = Sandbox::with(include_str!("../fixtures/trace-1.yaml"));
-    sandbox.write("j.db", include_bytes!("../fixtures/journal-1.db"));
-    assert_eq!(sandbox.sim("replay t.yaml --db j.db --strategy deep-derivative").status, 0);
-    for run in [1, 2] {
-        let findings = sandbox.rows("j.db", "code, path", &format!("findings WHERE run = {run} AND event = 1"));
-        assert_eq!(findings, [r#"["stale-field",".data.old"]"#]);
-        let requests =
-            sandbox.rows("j.db", "request ->> '$.data.old'", &format!("writes WHERE run = {run} AND seq = 0"));
-        assert_eq!(requests, [r#"["x"]"#]);
-    }
-}
-
-#[test]
 fn the_default_journal_is_private_and_ignored_by_git() {
     let sandbox = Sandbox::with(KEY_REMOVED);
     sandbox.sim("replay t.yaml");

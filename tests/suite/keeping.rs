@@ -66,7 +66,6 @@ fn assert_refused_untouched(sandbox: &Sandbox, arguments: &str, message: &str) {
 /// Writes files that are no usable journal, and gives each one's name and what is said of it.
 fn bad_journals(sandbox: &Sandbox) -> Vec<(&'static str, &'static str)> {
     let good = sandbox.read("0.db");
-    sandbox.write("empty.db", "");
     sandbox.write("short.db", &good[..good.len() / 2]);
     sandbox.database("foreign.db").execute_batch("CREATE TABLE run (id)").unwrap();
     for (name, change) in [
@@ -80,7 +79,6 @@ fn bad_journals(sandbox: &Sandbox) -> Vec<(&'static str, &'static str)> {
     }
     vec![
         ("missing.db", "missing.db: "),
-        ("empty.db", "empty.db: "),
         ("t.yaml", "t.yaml: this is not a sim journal"),
         ("foreign.db", "foreign.db: this is not a sim journal"),
         ("newer.db", "newer.db: the journal has format 99"),

@@ -8,6 +8,8 @@ mod client;
 #[cfg(unix)]
 mod discovery;
 mod explain;
+#[cfg(unix)]
+mod faults;
 mod formats;
 mod fuzz;
 mod generator;
@@ -34,6 +36,7 @@ mod secrets;
 #[cfg(unix)]
 mod serve;
 mod snapshots;
+mod stored_formats;
 #[cfg(unix)]
 mod watch;
 #[cfg(unix)]

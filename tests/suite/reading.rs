@@ -147,7 +147,6 @@ fn an_unusable_journal_is_refused_and_left_as_it_is() {
     let id = sandbox.rows("garbled.db", "id", "findings")[0].replace(['[', '"', ']'], "");
     let cases = [
         (b"notes".to_vec(), "not a sim journal"),
-        (Vec::new(), "is empty"),
         (newer, "use a newer sim"),
         (good[..good.len() / 2].to_vec(), "damaged"),
         (sandbox.read("garbled.db"), "damaged"),

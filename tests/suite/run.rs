@@ -41,7 +41,7 @@ fn a_correct_operator_is_clean_through_every_step() {
     assert_eq!(found, [""; 0]);
     let steps = ["the start", "event 0 (deploy)", "nudge 1", "nudge 2", "restart 1", "a fresh install"];
     assert_eq!((&report["steps"], &report["runs"][0]["changed"]), (&serde_json::json!(steps), &2.into()));
-    assert_eq!(sandbox.rows("j.db", "trace, writer, fixed_point", "runs"), [r#"["t","operator",1]"#]);
+    assert_eq!(sandbox.rows("j.db", "trace, writer, fixed_point, finished", "runs"), [r#"["t","operator",1,1]"#]);
     let shown = sandbox.sim("show deployment/web --db j.db --format json").json();
     assert_eq!((&shown["status"]["observedGeneration"], &shown["status"]["readyReplicas"]), (&2.into(), &1.into()));
 }

@@ -55,7 +55,7 @@ pub(crate) fn open_to_read(path: &Path) -> Result<Connection, Cause> {
     }
     let unreadable = |error: io::Error| Cause::Unreadable(error.to_string());
     match File::open(path).and_then(|file| header(&file)).map_err(unreadable)?.as_slice() {
-        [] => return Err(Cause::Empty),
+        [] => return Ok(without_runs()?),
         header => check_header(header)?,
     }
     let path = std::path::absolute(path).map_err(unreadable)?;
@@ -65,9 +65,18 @@ pub(crate) fn open_to_read(path: &Path) -> Result<Connection, Cause> {
         let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.pragma_update(None, "query_only", true)?;
+        if connection.pragma_query_value(None, "page_count", |row| row.get::<_, u64>(0))? == 0 {
+            return without_runs();
+        }
         check_table_ends(&connection).map(|()| connection)
     };
     open().map_err(Cause::of_reading)
+}
+
+/// Stands in for an empty file, which is what a writer leaves if it is stopped while it makes the journal.
+pub(crate) fn without_runs() -> rusqlite::Result<Connection> {
+    let connection = Connection::open_in_memory()?;
+    connection.execute_batch(include_str!("schema.sql")).map(|()| connection)
 }
 
 /// A full integrity check would grow with the journal, so this reads only the pages that are appended to.
@@ -82,7 +91,8 @@ fn check_table_ends(connection: &Connection) -> rusqlite::Result<()> {
 
 fn make_ignored_folder(journal: &Path) -> io::Result<()> {
     let ignore = journal.with_file_name(".gitignore");
-    if !ignore.exists() {
+    // A kill or a full disk may have left it empty.
+    if !fs::metadata(&ignore).is_ok_and(|file| file.len() > 0) {
         fs::create_dir_all(journal.with_file_name(""))?;
         fs::write(ignore, "*\n")?;
     }

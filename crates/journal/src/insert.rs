@@ -4,19 +4,24 @@ use rusqlite::{OptionalExtension, Result, Transaction, params};
 
 use crate::record::{Body, Record, RemarkRow};
 
-/// Returns the run's number.
+/// Stores a whole run, and returns its number.
 pub(crate) fn run(transaction: &Transaction, record: &Record) -> Result<i64> {
+    new_run(transaction, record, true)
+}
+
+/// The same for a run that later transactions add to, until [`finish`].
+pub(crate) fn unfinished_run(transaction: &Transaction, record: &Record) -> Result<i64> {
+    new_run(transaction, record, false)
+}
+
+pub(crate) fn finish(transaction: &Transaction, run: i64) -> Result<()> {
+    transaction.execute("UPDATE run SET finished = true WHERE id = ?", [run]).map(drop)
+}
+
+fn new_run(transaction: &Transaction, record: &Record, finished: bool) -> Result<i64> {
     let Record { trace, strategy, writer, kubernetes, fixed_point, reads, dry_runs, history, .. } = record;
-    let run = transaction.prepare_cached("INSERT INTO run VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?.insert(params![
-        trace,
-        strategy,
-        writer,
-        kubernetes,
-        fixed_point,
-        reads,
-        dry_runs,
-        history
-    ])?;
+    let row = params![trace, strategy, writer, kubernetes, fixed_point, reads, dry_runs, history, finished];
+    let run = transaction.prepare_cached("INSERT INTO run VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.insert(row)?;
     rows(transaction, run, 0, record).map(|()| run)
 }
 

@@ -1,7 +1,9 @@
 //! The tables and what their columns refer to, as `schema.sql` declares them. Merging and pruning name no table but
 //! `body` and `run`, so they follow the schema as it grows.
 
-use rusqlite::{Connection, Result};
+use rusqlite::Result;
+
+use crate::file;
 
 pub(crate) const BODY: &str = "body";
 pub(crate) const RUN: &str = "run";
@@ -37,8 +39,7 @@ impl Table {
 
 /// Every table but `body`, each after those that it refers to. No name comes from a user's file.
 pub(crate) fn tables() -> Result<Vec<Table>> {
-    let schema = Connection::open_in_memory()?;
-    schema.execute_batch(include_str!("schema.sql"))?;
+    let schema = file::without_runs()?;
     let mut names =
         schema.prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> ? ORDER BY rowid")?;
     let mut columns = schema.prepare(

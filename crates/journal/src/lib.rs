@@ -3,6 +3,7 @@
 mod file;
 mod insert;
 mod layout;
+mod log_entry;
 mod merge;
 mod observed;
 mod prune;
@@ -13,8 +14,9 @@ mod verify;
 
 use std::path::{Path, PathBuf};
 
+pub use log_entry::LogEntry;
 pub use merge::Shards;
-pub use observed::{Batch, Batcher, LogEntry};
+pub use observed::{Batch, Batcher};
 pub use prune::{Pruned, prune};
 pub use read::{Reader, Selector, Step, WriteFilter};
 use reconcile_sim_simulator::{Run, Write};
@@ -28,7 +30,7 @@ pub const DEFAULT_PATH: &str = ".sim/journal.db";
 /// How much waits in memory for one transaction. A commit costs as much as hundreds of rows.
 const BATCH_BYTES: usize = 8 << 20;
 
-/// A journal that is open for appending. Each run is stored whole or not at all.
+/// A journal that is open for appending. A run is marked as finished only once it is stored whole.
 #[derive(Debug)]
 pub struct Journal {
     path: PathBuf,
@@ -55,7 +57,7 @@ impl Journal {
     pub fn start(&mut self, trace: &str, kubernetes: &str) -> Result<OpenRun, Error> {
         let record = Record::new(Origin { trace, kubernetes, ..Origin::default() }, &Run::default());
         Ok(OpenRun {
-            number: self.commit(|transaction| insert::run(transaction, &record))?,
+            number: self.commit(|transaction| insert::unfinished_run(transaction, &record))?,
             writes: 0,
             unsnapped: Default::default(),
         })
@@ -64,9 +66,15 @@ impl Journal {
     /// Stores the next writes of such a run.
     pub fn extend(&mut self, run: &mut OpenRun, writes: Vec<Write>) -> Result<(), Error> {
         let record = Record::continuing(Origin::default(), &Run { writes, ..Run::default() }, &mut run.unsnapped);
-        self.commit(|transaction| insert::rows(transaction, run.number, run.writes, &record))?;
+        self.add_to(run.number, |transaction| insert::rows(transaction, run.number, run.writes, &record))?;
         run.writes += record.writes.len();
         Ok(())
+    }
+
+    /// Marks such a run as whole.
+    pub fn finish(self, run: &OpenRun) -> Result<(), Error> {
+        self.add_to(run.number, |transaction| insert::finish(transaction, run.number))?;
+        self.close()
     }
 
     /// Stores the runs that are still waiting.
@@ -87,6 +95,21 @@ impl Journal {
                 transaction.commit().map(|()| outcome)
             });
         stored.map_err(Error::of_writing(&self.path))
+    }
+
+    fn add_to(&self, run: i64, change: impl FnOnce(&Transaction) -> rusqlite::Result<()>) -> Result<(), Error> {
+        let transaction = self.resume(run)?;
+        change(&transaction).and_then(|()| transaction.commit()).map_err(Error::of_writing(&self.path))
+    }
+
+    /// Takes the write lock for an unfinished run, which another process may have pruned since the last time.
+    fn resume(&self, run: i64) -> Result<Transaction<'_>, Error> {
+        let resume = || {
+            let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+            let is_there = transaction.prepare_cached("SELECT 1 FROM run WHERE id = ?")?.exists([run])?;
+            is_there.then_some(transaction).ok_or(Cause::Pruned(run))
+        };
+        resume().map_err(|cause| Error { path: self.path.clone(), cause })
     }
 }
 
@@ -126,8 +149,10 @@ enum Cause {
     Unwritable(String),
     #[error("there is no journal here; a command such as `sim replay` makes one, and --db names another")]
     Missing,
-    #[error("the file is empty, so it holds no runs")]
-    Empty,
+    #[error("run {0} was pruned while it was still being stored; give a long-lived command its own --db")]
+    Pruned(i64),
+    #[error("a write to the journal was cut off, and undoing it needs permission to write to the file and its folder")]
+    CutOff,
     #[error("the journal cannot be read: {0}")]
     Unreadable(String),
     #[error("a journal cannot be merged into itself; name another with --db")]
@@ -140,6 +165,9 @@ enum Cause {
 
 impl Cause {
     fn of_reading(error: rusqlite::Error) -> Self {
+        if error.sqlite_error().is_some_and(|it| it.extended_code.get() == rusqlite::ffi::SQLITE_READONLY_ROLLBACK) {
+            return Self::CutOff;
+        }
         // An error that is not SQLite's own is a row that does not hold what we put there.
         let is_bad_row = error.sqlite_error_code().is_none();
         match error.into() {

@@ -14,7 +14,8 @@ CREATE TABLE run (
     fixed_point INTEGER NOT NULL,
     reads       INTEGER NOT NULL,
     dry_runs    INTEGER NOT NULL,
-    history     BLOB -- A hash of the events, if there are any.
+    history     BLOB, -- A hash of the events, if there are any.
+    finished    INTEGER NOT NULL -- Set in the transaction that stores the run's last rows.
 );
 CREATE INDEX run_by_history ON run (history);
 
@@ -86,7 +87,7 @@ CREATE TABLE proof (
 ) WITHOUT ROWID;
 
 CREATE VIEW runs AS
-SELECT id AS run, trace, strategy, writer, kubernetes, fixed_point FROM run;
+SELECT id AS run, trace, strategy, writer, kubernetes, fixed_point, finished FROM run;
 
 CREATE VIEW writes AS
 SELECT run, seq, event, reconcile, manager, verb, api_version, kind, namespace, name, status, changed,

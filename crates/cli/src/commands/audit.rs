@@ -53,12 +53,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let conduct = match recording.open_journal()? {
         None => judge(log, None)?,
         Some(mut journal) => {
-            let mut entry = journal.begin_log(log.name(), recording.kubernetes)?;
+            let entry = journal.begin_log(log.name(), recording.kubernetes)?;
             let (store, batches) = mpsc::sync_channel(2);
-            let conduct = std::thread::scope(|scope| {
+            let (entry, conduct) = std::thread::scope(|scope| {
                 let judging = scope.spawn(move || judge(log, Some(&store)));
-                batches.into_iter().try_for_each(|batch| entry.add(&batch))?;
-                Ok::<_, Error>(judging.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
+                let entry = batches.into_iter().try_fold(entry, |entry, batch| entry.store(&batch))?;
+                Ok::<_, Error>((entry, judging.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
             })?;
             entry.finish(&conduct.offences)?;
             conduct

@@ -109,7 +109,7 @@ fn record(
             std::thread::sleep(POLL);
         }
         if is_last {
-            return journal.close();
+            return journal.finish(&run);
         }
     }
 }

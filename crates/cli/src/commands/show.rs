@@ -67,9 +67,13 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     arguments.run.map(|run| find_run(&reader, run)).transpose()?;
     let last = find_one(&reader, &arguments.object, arguments.run)?;
     let (run, target) = (last.write.run, &last.write.object);
-    let length = find_run(&reader, run)?.writes;
-    if let Some(seq) = arguments.at.max(arguments.diff).filter(|seq| *seq >= length) {
-        return Err(Error::NotFound(format!("run {run} has no write {seq}; its last is {}", length - 1)));
+    let stored = find_run(&reader, run)?;
+    let last_seq = stored.last_seq.unwrap_or_default();
+    if let Some(seq) = arguments.at.max(arguments.diff).filter(|seq| *seq > last_seq) {
+        return Err(Error::NotFound(format!("run {run} has no write {seq}; its last is {last_seq}")));
+    }
+    if !stored.finished {
+        terminal::warning(format!("run {run} is unfinished, so the journal may lack later writes to {target}"));
     }
     let until = |seq| WriteFilter { run: Some(run), until: seq, object: Some(target.into()), ..WriteFilter::default() };
     let object_at = |seq| object_at(&reader, &until(seq));

@@ -31,6 +31,7 @@ struct Run {
     writer: Option<String>,
     kubernetes: String,
     fixed_point: bool,
+    finished: bool,
     /// Each is a type and a body.
     events: Vec<[Index; 2]>,
     remarks: Vec<Remark>,
@@ -75,7 +76,7 @@ impl Data {
     }
 
     fn run(&mut self, reader: &Reader, run: StoredRun) -> Result<Run, Error> {
-        let StoredRun { number, trace, strategy, writer, kubernetes, fixed_point, .. } = run;
+        let StoredRun { number, trace, strategy, writer, kubernetes, fixed_point, finished, .. } = run;
         let events = reader.events(number)?;
         let events = events.iter().map(|event| [self.texts.add(event["type"].str()), self.value(event)]).collect();
         let remarks = reader.remarks(number)?.into_iter().map(|remark| self.remark(remark)).collect();
@@ -87,7 +88,7 @@ impl Data {
                 .collect();
             writes.push(self.write(&write, &changes));
         })?;
-        Ok(Run { number, trace, strategy, writer, kubernetes, fixed_point, events, remarks, writes })
+        Ok(Run { number, trace, strategy, writer, kubernetes, fixed_point, finished, events, remarks, writes })
     }
 
     fn remark(&mut self, remark: StoredRemark) -> Remark {

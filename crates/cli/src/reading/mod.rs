@@ -29,7 +29,8 @@ pub(crate) fn describe_run(run: &StoredRun) -> String {
         (_, Some(writer)) => format!(", judging {writer}"),
         _ => String::new(),
     };
-    format!("run {}: {}{player}", run.number, run.trace)
+    let state = if run.finished { "" } else { " (unfinished)" };
+    format!("run {}: {}{player}{state}", run.number, run.trace)
 }
 
 /// `write 3 (update by operator, event 2)`.

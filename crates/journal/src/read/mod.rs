@@ -19,8 +19,10 @@ use self::mask::Mask;
 use crate::{Cause, Error, StoredRun, file};
 
 const RUNS: &str = "
-    SELECT id, trace, strategy, writer, kubernetes, fixed_point,
-           (SELECT coalesce(max(seq) + 1, 0) FROM write WHERE run = run.id)
+    SELECT id, trace, strategy, writer, kubernetes, fixed_point, finished,
+           CASE WHEN finished THEN (SELECT coalesce(max(seq) + 1, 0) FROM write WHERE run = run.id)
+                ELSE (SELECT count(*) FROM write WHERE run = run.id) END,
+           (SELECT max(seq) FROM write WHERE run = run.id)
     FROM run";
 
 /// A journal that is open for reading.
@@ -103,7 +105,9 @@ fn run(row: &Row) -> rusqlite::Result<StoredRun> {
         writer: row.get(3)?,
         kubernetes: row.get(4)?,
         fixed_point: row.get(5)?,
-        writes: row.get(6)?,
+        finished: row.get(6)?,
+        writes: row.get(7)?,
+        last_seq: row.get(8)?,
     })
 }
 

@@ -8,7 +8,7 @@ use crate::error::Error;
 use crate::options::Format;
 use crate::reading::JsonObject;
 use crate::report::{Column, JSON_VERSION, Page};
-use crate::terminal::{self, BAD, GOOD, PLAIN};
+use crate::terminal::{self, BAD, GOOD, ODD, PLAIN};
 
 struct Listed {
     run: StoredRun,
@@ -48,7 +48,11 @@ fn text(runs: &[Listed], has_older: bool) -> String {
         firsts.sort_by_key(|finding| &finding.code);
         firsts.dedup_by_key(|finding| &finding.code);
         let found = firsts.iter().map(|it| (format!("{} {}", it.id.as_deref().unwrap_or_default(), it.code), BAD));
-        let nothing = if run.player().is_empty() { ("not judged".into(), PLAIN) } else { ("none".into(), GOOD) };
+        let nothing = match run.player() {
+            _ if !run.finished => ("unfinished".into(), ODD),
+            "" => ("not judged".into(), PLAIN),
+            _ => ("none".into(), GOOD),
+        };
         let mut cells = [
             run.number.to_string(),
             run.trace.clone(),
@@ -73,7 +77,7 @@ fn json(Listed { run, no_ops, findings }: &Listed) -> serde_json::Value {
     let finding = |it: &StoredRemark| json!({"id": it.id, "code": it.code, "event": it.event, "object": JsonObject::from(&it.object)});
     json!({
         "run": run.number, "trace": run.trace, "strategy": run.strategy, "writer": run.writer,
-        "kubernetes": run.kubernetes, "fixedPoint": run.fixed_point, "writes": run.writes, "noOps": no_ops,
-        "findings": findings.iter().map(finding).collect::<Vec<_>>(),
+        "kubernetes": run.kubernetes, "fixedPoint": run.fixed_point, "finished": run.finished,
+        "writes": run.writes, "noOps": no_ops, "findings": findings.iter().map(finding).collect::<Vec<_>>(),
     })
 }

@@ -7,6 +7,7 @@ import { codesOf, isJudged } from "./journal.js";
 const LOOKS = new Map([
   ["clean", ["✓", "good", "No finding."]],
   ["not judged", ["–", "plain", "These writes were recorded, and not judged."]],
+  ["unfinished", ["…", "plain", "This run was cut off or still going, so it may lack writes and has no verdict."]],
   ["clobbered", ["C", "wrong", "A write removed or reset what someone else had set."]],
   ["rejected", ["R", "wrong", "The server keeps refusing the write."]],
   ["missed-update", ["M", "wrong", "A wanted field does not hold its value."]],
@@ -28,6 +29,7 @@ export function lookOf(code) {
  * @param {import("./journal.js").Run} run
  */
 export function verdictsOf(run) {
+  if (!run.finished) return ["unfinished"];
   const codes = codesOf(run);
   return codes.length > 0 ? codes : [isJudged(run) ? "clean" : "not judged"];
 }

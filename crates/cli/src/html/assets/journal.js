@@ -24,6 +24,7 @@
  * @property {string | null} writer
  * @property {string} kubernetes
  * @property {boolean} fixedPoint
+ * @property {boolean} finished
  * @property {[type: number, body: number][]} events
  * @property {Remark[]} remarks
  * @property {PackedWrite[]} writes
@@ -71,7 +72,7 @@ export function unpackWrite(packed) {
 
 /** @param {Run} run */
 export function isJudged(run) {
-  return run.strategy !== null || run.writer !== null;
+  return run.finished && (run.strategy !== null || run.writer !== null);
 }
 
 /**

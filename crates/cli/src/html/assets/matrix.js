@@ -115,7 +115,7 @@ function grid(counted, rows, players, code) {
   names[0].style.height = `${Math.min(160, 28 + 6.5 * longest)}px`;
   const scores = players.map((player) => {
     const verdicts = counted.map((row) => row.cells.get(player)?.verdicts[0]);
-    const judged = verdicts.some((verdict) => verdict && verdict !== "not judged");
+    const judged = verdicts.some((verdict) => verdict && verdict !== "not judged" && verdict !== "unfinished");
     return el("td", {}, judged && figure(verdicts.filter((verdict) => verdict === "clean").length));
   });
   const body = rows.map((row) => {

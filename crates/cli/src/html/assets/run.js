@@ -57,6 +57,7 @@ export function runView(run, objectName) {
   const facts = [
     `Run ${run.number}`,
     count(run.writes.length, "write"),
+    !run.finished && "unfinished",
     isJudged(run) && (run.fixedPoint ? "settles" : "does not settle"),
     run.kubernetes && `Kubernetes ${run.kubernetes}`,
   ];
