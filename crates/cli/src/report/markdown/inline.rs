@@ -9,7 +9,7 @@ use crate::terminal::printable;
 const LONGEST_TEXT: usize = 600;
 
 /// What ends a code span, and stays outside it.
-const PAUSES: [char; 2] = [',', ':'];
+const PAUSES: [char; 4] = [',', ';', ':', '.'];
 
 /// A name or a command, as one code span.
 pub(super) fn code(text: &str) -> String {
@@ -17,16 +17,45 @@ pub(super) fn code(text: &str) -> String {
 }
 
 /// A sentence that may quote a user. It must not start a line, where a number would start a list.
+///
+/// Spaces part all its code spans, since two that touched would run their fences together.
 pub(super) fn prose(text: &str) -> String {
     let text = clipped(text);
     let words: Vec<_> = text.split(' ').collect();
-    let runs = words.chunk_by(|a, b| is_plain(a) == is_plain(b) && !a.ends_with(PAUSES));
-    let shown = runs.map(|run| {
+    let (mut rest, mut shown, mut is_in_string) = (&words[..], Vec::new(), false);
+    while !rest.is_empty() {
+        // Backticks inside a string value are the user's own.
+        let quoted = if is_in_string { None } else { quoted_words(rest) };
+        let (run, after) = rest.split_at(quoted.unwrap_or_else(|| alike_words(rest)));
         let text = run.join(" ");
-        let (quoted, pause) = text.split_at(text.strip_suffix(PAUSES).unwrap_or(&text).len());
-        if is_plain(run[0]) { text } else { span(quoted) + pause }
-    });
-    shown.collect::<Vec<_>>().join(" ")
+        let (inside, pause) = split_pause(&text);
+        shown.push(match quoted {
+            Some(_) => span(inside.trim_matches('`')) + pause,
+            None if is_plain(run[0]) => text.clone(),
+            None => span(inside) + pause,
+        });
+        is_in_string ^= text.replace(r"\\", "").replace(r#"\""#, "").matches('"').count() % 2 == 1;
+        rest = after;
+    }
+    shown.join(" ")
+}
+
+/// How many of the first words are one name in backticks, if they are.
+fn quoted_words(words: &[&str]) -> Option<usize> {
+    let first = words[0].strip_prefix('`').filter(|name| !name.is_empty() && !name.starts_with('`'))?;
+    let mut inside = [first].into_iter().chain(words[1..].iter().copied()).enumerate();
+    let (index, last) = inside.find(|(_, word)| word.contains('`'))?;
+    (!split_pause(last).0.strip_suffix('`')?.contains('`')).then_some(index + 1)
+}
+
+/// How many of the first words are all plain or all not, up to a pause or a backtick.
+fn alike_words(words: &[&str]) -> usize {
+    let goes_on = |a: &&str, b: &&str| is_plain(a) == is_plain(b) && !a.ends_with(PAUSES) && !b.starts_with('`');
+    words.chunk_by(goes_on).next().map_or(0, <[_]>::len)
+}
+
+fn split_pause(text: &str) -> (&str, &str) {
+    text.split_at(text.strip_suffix(PAUSES).filter(|_| !text.ends_with("..")).unwrap_or(text).len())
 }
 
 /// A table is cut at each `|` before its code spans are read.
@@ -57,4 +86,23 @@ fn span(text: &str) -> String {
 fn clipped(text: &str) -> String {
     let text = printable(text);
     if text.len() <= LONGEST_TEXT { text } else { format!("{}…", &text[..text.floor_char_boundary(LONGEST_TEXT)]) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::prose;
+
+    #[test]
+    fn a_quoted_name_is_one_span_and_a_pause_stays_outside() {
+        for (text, expected) in [
+            ("which `sim import` makes", "which `sim import` makes"),
+            (".spec.a: `team:x` set it, not `y`.", "`.spec.a`: `team:x` set it, not `y`."),
+            ("sent to Node node-1.", "sent to Node `node-1`."),
+            ("and so on ...", "and so on `...`"),
+            (r#"is "run `date` now""#, r#"is `"run` `` `date` now" ``"#),
+            ("`a`@team`b` and `open", "`` `a`@team`b` `` and `` `open ``"),
+        ] {
+            assert_eq!(prose(text), expected);
+        }
+    }
 }
