@@ -6,6 +6,8 @@ mod check;
 #[cfg(unix)]
 mod client;
 #[cfg(unix)]
+mod conversion;
+#[cfg(unix)]
 mod discovery;
 mod explain;
 #[cfg(unix)]

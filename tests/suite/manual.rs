@@ -25,6 +25,8 @@ fn section<'a>(page: &'a str, marker: &str, title: &str) -> &'a str {
     page.split(marker).find(|section| section.starts_with(title)).unwrap_or_else(|| panic!("no section {title}"))
 }
 
+/// Elsewhere there is no `sim run`.
+#[cfg(unix)]
 #[test]
 fn the_reference_is_current() {
     let reference = Sandbox::with("").sim("man --markdown").stdout;

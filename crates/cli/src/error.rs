@@ -19,6 +19,7 @@ pub(crate) enum Error {
     Seed(#[from] getrandom::Error),
     #[error("cannot start threads: {0}; try a lower --jobs")]
     Threads(#[from] rayon::ThreadPoolBuildError),
+    #[cfg(unix)]
     #[error("{0}")]
     Run(String),
     #[error("cannot catch signals: {0}")]

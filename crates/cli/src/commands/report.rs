@@ -51,6 +51,7 @@ fn destination(out: &Path, journal: &Path) -> io::Result<PathBuf> {
 }
 
 /// The old file stays until the new one is whole.
+#[cfg_attr(not(unix), expect(unused_variables, unused_mut, reason = "only Unix has modes"))]
 fn save(data: &Data, path: &Path, holds_secrets: bool) -> io::Result<()> {
     let mut options = AtomicWriteFile::options();
     #[cfg(unix)]

@@ -1,6 +1,7 @@
 //! `sim run`.
 
 mod director;
+mod environment;
 mod inputs;
 mod process;
 mod recorder;

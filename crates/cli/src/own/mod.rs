@@ -1,5 +1,7 @@
 //! Strategy files: a user's own strategy, as parts or as a command.
 
+#[cfg(unix)]
+mod group;
 mod parts;
 mod process;
 mod protocol;

@@ -11,70 +11,13 @@ pub(super) struct Parts(pub(super) Recipe);
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Spelled {
-    #[serde(with = "BuildName")]
     build: Build,
     #[serde(default)]
     typed: bool,
-    #[serde(with = "WhenName")]
     when: When,
-    #[serde(with = "MethodName")]
     method: Method,
-    #[serde(with = "FallbackName", default = "never")]
+    #[serde(default)]
     fallback: Fallback,
-}
-
-fn never() -> Fallback {
-    Fallback::Never
-}
-
-#[derive(Deserialize)]
-#[serde(remote = "Build", rename = "build", rename_all = "kebab-case")]
-enum BuildName {
-    Desired,
-    Merged,
-    MutatedCopy,
-    DefaultedCopy,
-    OwnFields,
-    OwnFieldsAndContainers,
-    WithAdditions,
-}
-
-#[derive(Deserialize)]
-#[serde(remote = "When", rename = "condition", rename_all = "kebab-case")]
-enum WhenName {
-    Always,
-    Differs,
-    NotSemanticallyEqual,
-    ContentDiffers,
-    NotDerivative,
-    NotDerivativeSwapped,
-    NotDerivativeBothWays,
-    NotDerivativeEitherWay,
-    HashDiffers,
-    DryRunDiffers,
-    AppliedFieldsDiffer,
-}
-
-#[derive(Deserialize)]
-#[serde(remote = "Method", rename = "method", rename_all = "kebab-case")]
-enum MethodName {
-    Put,
-    PutUnlocked,
-    MergePatch,
-    MergeDiff,
-    StrategicPatch,
-    KubectlPatch,
-    HelmPatch,
-    Apply,
-    ApplyUnforced,
-}
-
-#[derive(Deserialize)]
-#[serde(remote = "Fallback", rename = "fallback", rename_all = "kebab-case")]
-enum FallbackName {
-    Never,
-    OnUnsupportedType,
-    OnAnyError,
 }
 
 impl TryFrom<Spelled> for Parts {
@@ -162,7 +105,7 @@ mod tests {
         for build in used(|it| it.build) {
             for when in used(|it| it.when) {
                 for (method, typed) in used(|it| it.method).into_iter().flat_map(|it| [(it, false), (it, true)]) {
-                    let spelled = Spelled { build, typed, when, method, fallback: never() };
+                    let spelled = Spelled { build, typed, when, method, fallback: Fallback::Never };
                     let Ok(Parts(recipe)) = spelled.try_into() else { continue };
                     let codes = replay(&history, &mut *recipe.build(), &Options::default()).codes();
                     assert!(codes.is_disjoint(&[Code::Rejected, Code::MissedUpdate].into()), "{recipe:?}: {codes:?}");

@@ -7,6 +7,9 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
+#[cfg(unix)]
+use super::group::Group;
+
 /// Well above the 3 MiB that the server takes, so that a body too large gets the server's own refusal.
 const MAX_LINE_BYTES: usize = 16 << 20;
 
@@ -44,7 +47,7 @@ pub(super) struct Process {
     answers: Receiver<Vec<u8>>,
     timeout: Duration,
     #[cfg(unix)]
-    _group: group::Group,
+    _group: Group,
 }
 
 impl Process {
@@ -57,7 +60,7 @@ impl Process {
         let mut command = Command::new(if is_path { folder.join(executable) } else { executable.into() });
         command.args(arguments).current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped());
         #[cfg(unix)]
-        let group = group::Group::around(&mut command)?;
+        let group = Group::around(&mut command)?;
         let mut child = command.spawn()?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
         let ((questions, asked), (answered, answers)) = (mpsc::channel(), mpsc::channel());
@@ -111,35 +114,6 @@ fn relay(questions: &Receiver<String>, mut input: ChildStdin, output: ChildStdou
         let read = output.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line);
         if !matches!(read, Ok(1..)) || answers.send(line).is_err() {
             return;
-        }
-    }
-}
-
-#[cfg(unix)]
-mod group {
-    use std::io;
-    use std::os::unix::process::CommandExt;
-    use std::process::{Child, Command, Stdio};
-
-    /// A process group that ends with this value, or with `sim`, even if `sim` is killed and runs no destructor.
-    ///
-    /// Its leader waits for the end of a pipe that only `sim` holds, and then kills the group.
-    pub(super) struct Group(Child);
-
-    impl Group {
-        pub(super) fn around(member: &mut Command) -> io::Result<Self> {
-            let mut leader = Command::new("/bin/sh");
-            leader.args(["-c", "read -r line; kill -s KILL 0"]).process_group(0);
-            let group = Self(leader.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
-            member.process_group(group.0.id().cast_signed());
-            Ok(group)
-        }
-    }
-
-    impl Drop for Group {
-        fn drop(&mut self) {
-            // Waiting closes the pipe first.
-            _ = self.0.wait();
         }
     }
 }

@@ -5,6 +5,7 @@ mod candidate;
 mod compare;
 mod compose;
 mod converge;
+mod follow;
 mod recipe;
 
 use std::sync::Arc;

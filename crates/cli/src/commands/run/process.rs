@@ -1,7 +1,7 @@
-//! The command under test: its environment, its output, and an end that leaves no process behind.
+//! The command under test: its output, and an end that leaves no process behind.
 
 use std::collections::VecDeque;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -11,26 +11,11 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
+use super::environment::isolate;
+
 const GRACE: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(5);
 const TAIL_BYTES: usize = 1000;
-
-/// Each of these starts the name of a variable by which some client finds a cluster.
-const CLUSTER_VARIABLES: [&str; 9] = [
-    "HELM_KUBE",
-    "K8S_AUTH_",
-    "KUBERNETES_MASTER",
-    "KUBERNETES_PORT",
-    "KUBERNETES_SERVICE_",
-    "KUBE_CONFIG_PATH",
-    "KUBE_CTX",
-    "KUBE_HOST",
-    "KUBE_TOKEN",
-];
-
-/// The files that the command is given, in a folder of the run's own.
-pub(super) const KUBECONFIG: &str = "kubeconfig";
-pub(super) const OTHER_KUBECONFIG: &str = "other-kubeconfig";
 
 /// Without the arguments that follow, since they may hold a password.
 pub(super) fn short_name(command: &[OsString]) -> String {
@@ -123,23 +108,6 @@ fn children() -> impl Iterator<Item = Pid> {
         // The parent is the second field after the name, which may hold anything.
         (stat.rsplit_once(')')?.1.split_whitespace().nth(1)? == own).then_some(pid)
     })
-}
-
-fn isolate(command: &mut Command, folder: &Path) {
-    let finds_cluster =
-        |name: &OsStr| CLUSTER_VARIABLES.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()));
-    for (name, _) in std::env::vars_os().filter(|(name, _)| finds_cluster(name)) {
-        command.env_remove(name);
-    }
-    command.env("KUBECONFIG", folder.join(KUBECONFIG)).env("KUBECACHEDIR", folder.join("cache"));
-    command.env("SIM_OTHER_KUBECONFIG", folder.join(OTHER_KUBECONFIG));
-    // Not every client leaves loopback out of its proxy.
-    let names = ["NO_PROXY", "no_proxy"];
-    let direct = names.iter().find_map(|name| std::env::var(name).ok().filter(|hosts| !hosts.is_empty()));
-    if direct.as_deref() != Some("*") {
-        let hosts = direct.map_or("127.0.0.1".into(), |hosts| format!("{hosts},127.0.0.1"));
-        command.envs(names.map(|name| (name, &hosts)));
-    }
 }
 
 /// Copies the output to standard error, and returns its end.

@@ -13,6 +13,7 @@ use reconcile_sim_simulator::{SETUP, as_foreign, missing_namespace, stand_in};
 use reconcile_sim_tree::tree;
 use tempfile::TempDir;
 
+use super::environment::{KUBECONFIG, OTHER_KUBECONFIG};
 use super::process::{self, Process};
 use super::witness::{Observer, Shared};
 use super::{Arguments, Readiness};
@@ -60,8 +61,8 @@ impl<'a> Stage<'a> {
         let api = Arc::new(Api::live(Some(Box::new(observer.clone()))));
         let listener = Listener::start(Arc::clone(&api), 0)?;
         let folder = tempfile::tempdir().map_err(|error| Error::Unwritable(std::env::temp_dir(), error))?;
-        listener.write_kubeconfig(&folder.path().join(process::KUBECONFIG), Caller::Operator)?;
-        listener.write_kubeconfig(&folder.path().join(process::OTHER_KUBECONFIG), Caller::Other)?;
+        listener.write_kubeconfig(&folder.path().join(KUBECONFIG), Caller::Operator)?;
+        listener.write_kubeconfig(&folder.path().join(OTHER_KUBECONFIG), Caller::Other)?;
         let (started, process, last_output, tended) = (Instant::now(), None, String::new(), 0);
         Ok(Self { arguments, interrupt, started, process, last_output, listener, folder, api, observer, tended })
     }
