@@ -9,7 +9,7 @@ default:
 # Everything that CI runs
 ci: lint test page examples oracles
 
-# Check formatting, lints and doc comments
+# Check formatting, lints, doc comments and licences
 lint: page-tools
     cargo fmt --all --check
     cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
@@ -17,6 +17,7 @@ lint: page-tools
     cargo clippy {{ kube_example }} --all-targets -- -D warnings
     cargo clippy --locked --package reconcile-sim --no-default-features -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib --features reconcile-sim/kube
+    cargo deny --locked check licenses
     ruff format --check examples/python tests/controllers.py
     ruff check examples/python tests/controllers.py
     mypy --strict --cache-dir target/mypy examples/python tests/controllers.py
@@ -73,6 +74,50 @@ snapshots:
 # Build target/release/sim
 build:
     cargo build --locked --release --bin sim
+
+# Install the last commit from git and from its packages, and use the library from a new crate
+packages:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    repo=$PWD
+    export CARGO_TARGET_DIR=$repo/target/packages CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false
+    install=(cargo install --quiet --locked --debug --config 'profile.dev.package."*".opt-level=0')
+    out=$(mktemp -d)
+    trap 'rm -r "$out"' EXIT
+    rm -rf "$CARGO_TARGET_DIR/package"
+    cargo package --quiet --locked --no-verify --package 'reconcile-sim*'
+    cd "$out"
+    mkdir crates traces
+    cp "$repo/traces/node-selector-key-removed.json" traces
+    replays() { "$1/bin/sim" replay traces > "$1/log"; grep --quiet stale-field "$1/log"; echo "ok: sim $1"; }
+
+    "${install[@]}" --root from-git --git "file://$repo" reconcile-sim
+    replays from-git
+
+    echo '[patch.crates-io]' > patch.toml
+    for archive in "$CARGO_TARGET_DIR"/package/*.crate; do
+        name=$(basename "${archive%-*}")
+        mkdir "crates/$name"
+        tar --extract --file "$archive" --directory "crates/$name" --strip-components 1
+        cmp "$repo/LICENSE" "crates/$name/LICENSE"
+        [ "$name" = reconcile-sim ] || echo "$name.path = '$out/crates/$name'" >> patch.toml
+    done
+    mkdir .cargo
+    mv patch.toml .cargo/config.toml
+    cargo update --quiet --workspace --manifest-path crates/reconcile-sim/Cargo.toml
+    "${install[@]}" --root from-packages --path crates/reconcile-sim
+    replays from-packages
+
+    cargo new --quiet --vcs none user
+    cargo add --quiet --manifest-path user/Cargo.toml --path crates/reconcile-sim --no-default-features
+    example=$(sed -n '/^```rust$/,/^```$/{/^```/!p;}' crates/reconcile-sim/README.md)
+    grep --quiet assert <<< "$example"
+    printf 'fn main() -> Result<(), reconcile_sim::Error> {\n%s\nOk(())\n}\n' "$example" > user/src/main.rs
+    cargo run --quiet --manifest-path user/Cargo.toml
+    cargo tree --quiet --manifest-path user/Cargo.toml --prefix none | cut -d ' ' -f 1 | sort -u > compiled
+    xargs < compiled
+    if grep -E 'sqlite|^(cc|clap.*|http.*|hyper.*|rustls|tokio|reconcile-sim-(cli|journal|serve))$' compiled; then exit 1; fi
+    echo "ok: the README's example, on $(wc -l < compiled) crates with no SQLite, HTTP or command line"
 
 # Hold sim to the recordings of a real server and to real clients, if the checks are there
 oracles shared="../shared": build

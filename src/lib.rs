@@ -27,7 +27,7 @@
 //!
 //! To test a whole kube-rs operator in process, turn on the feature `kube` and use `Cluster`.
 //!
-//! With `default-features = false`, neither the command line nor SQLite is compiled.
+//! With `default-features = false`, no SQLite, HTTP or command-line code is compiled.
 
 mod client;
 #[cfg(feature = "kube")]

@@ -17,7 +17,9 @@ jobs:
         with:
           components: clippy, rustfmt
       - uses: Swatinem/rust-cache@v2
-      - uses: taiki-e/install-action@just
+      - uses: taiki-e/install-action@v2
+        with:
+          tool: just,cargo-deny
       - run: .ci/run
         env:
           # Ubuntu packages Chromium only as a snap, which cannot read the tests' files.
