@@ -36,6 +36,9 @@ fn bad_files_are_refused_with_the_cause() {
     let sandbox = sandbox(KEY_REMOVED);
     for (from, to, message) in [
         ("version: 1", "version: 2", "u.yaml:2: version: this release reads a strategy file of version 1, not 2"),
+        ("version: 1", "version: '1'", "u.yaml:2: version: a strategy file has the number 1 here, without quotes"),
+        ("version: 1", "version:\u{a0}1", "u.yaml:2: a no-break space (U+00A0) follows the colon"),
+        ("# A strategy", "// A strategy", "u.yaml:1: `//` starts no comment"),
         ("method: put", "method: putt", "u.yaml:8: parts.method: unknown method \"putt\"; did you mean \"put\"?"),
         ("when: not-derivative", "when: dry-run-differs", "parts: this condition asks what an apply would change"),
         ("method: put", "method: helm-patch", "use build desired"),

@@ -98,6 +98,9 @@ impl Source {
             Some(found) => {
                 Err(Fault::at("version", format!("this release reads a {what} of version {version}, not {found}")))
             }
+            None if document.value["version"].is_set() => {
+                Err(Fault::at("version", format!("a {what} has the number {version} here, without quotes")))
+            }
             None => Err(Fault::new(format!("this is not a {what}, since it has no version"))),
         };
         decoded.map_err(|fault| self.locate(document, fault))
@@ -109,17 +112,23 @@ impl Source {
     }
 }
 
-/// A template's action breaks the line that it is on, or the one after it.
+/// These slips break the line that they are on, or the one after it.
 fn syntax_error(name: &str, text: &str, error: SyntaxError) -> Diagnostic {
     let lines = text.lines().zip(1..=error.line).skip(error.line.saturating_sub(2));
-    let is_action = |line: &str| line.split_once("{{").is_some_and(|(before, _)| !before.contains(['"', '\'', '#']));
-    match lines.filter(|(line, _)| is_action(line)).last() {
-        Some((_, line)) => Diagnostic::new(
-            name,
-            Some(line),
-            "this looks like a template that was not rendered; try `helm template . | sim check -`",
-        ),
+    match lines.filter_map(|(line, number)| Some((number, slip(line)?))).last() {
+        Some((number, slip)) => Diagnostic::new(name, Some(number), slip),
         None => Diagnostic::new(name, Some(error.line), error.message),
+    }
+}
+
+fn slip(line: &str) -> Option<&'static str> {
+    let has_bare = |mark: &str| line.split_once(mark).is_some_and(|(before, _)| !before.contains(['"', '\'', '#']));
+    if has_bare("{{") {
+        Some("this looks like a template that was not rendered; try `helm template . | sim check -`")
+    } else if has_bare(":\u{a0}") {
+        Some("a no-break space (U+00A0) follows the colon; use a plain space")
+    } else {
+        line.trim_start().starts_with("// ").then_some("`//` starts no comment in JSON or YAML; remove the line")
     }
 }
 
