@@ -176,8 +176,8 @@ bench-journal: build
 bench-audit: build
     cargo xtask bench-audit target/release/sim
 
-# Generate the schema table (needs kube-apiserver, etcd and openssl on PATH)
+# Generate the schema table of the kube-apiserver on PATH (needs kube-apiserver, etcd and openssl on PATH)
 schema:
     mkdir -p target
     cargo xtask schema > target/schema.txt
-    mv target/schema.txt crates/apiserver/schema/1.34.txt
+    mv target/schema.txt "crates/apiserver/schema/$(sed -n 's/^version v\([0-9]*\.[0-9]*\).*/\1/p' target/schema.txt).txt"

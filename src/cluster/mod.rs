@@ -45,7 +45,11 @@ impl Cluster {
     /// One that holds only the system's namespaces.
     pub fn new() -> Self {
         let observer = Shared::default();
-        Self { api: Arc::new(Api::live(Some(Box::new(observer.clone())))), observer, quiet: Duration::from_millis(250) }
+        Self {
+            api: Arc::new(Api::live(Default::default(), Some(Box::new(observer.clone())))),
+            observer,
+            quiet: Duration::from_millis(250),
+        }
     }
 
     /// Sets how long without a write counts as settled, in place of 250 ms. Under tokio's paused clock it costs nothing.

@@ -78,8 +78,13 @@ pub(crate) struct Served {
 
 impl Served {
     pub(crate) fn start(sandbox: &Sandbox) -> Self {
+        Self::start_with(sandbox, "")
+    }
+
+    pub(crate) fn start_with(sandbox: &Sandbox, flags: &str) -> Self {
         let stderr = Stdio::from(std::fs::File::create(sandbox.path("stderr")).unwrap());
-        let mut process = sandbox.command("serve --kubeconfig config --db j.db").stderr(stderr).spawn().unwrap();
+        let mut process =
+            sandbox.command(&format!("serve --kubeconfig config --db j.db {flags}")).stderr(stderr).spawn().unwrap();
         wait_for_file(&sandbox.path("config"), &mut process);
         Self { process, client: Client::new(sandbox.path("config")) }
     }

@@ -39,6 +39,7 @@ mod secrets;
 mod serve;
 mod snapshots;
 mod stored_formats;
+mod versions;
 #[cfg(unix)]
 mod watch;
 #[cfg(unix)]

@@ -1,37 +1,50 @@
 //! The kinds that a server serves.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use reconcile_sim_tree::{FieldPath, Text, Value};
 
 use crate::decode::check_types;
 use crate::schema::table;
-use crate::{Resource, custom, group_of};
+use crate::{Kubernetes, Resource, custom, group_of};
 
 /// Every version and group of a kind, by the kind's name.
-type Kinds = BTreeMap<Text, Vec<Arc<Resource>>>;
+pub(crate) type Kinds = BTreeMap<Text, Vec<Arc<Resource>>>;
 
-static BUILT_IN: LazyLock<Kinds> = LazyLock::new(|| {
+fn built_in_kinds(kubernetes: Kubernetes) -> Kinds {
     let mut kinds = Kinds::new();
     // The rest are questions, such as TokenReview, and store nothing.
-    for line in table::resources().filter(|line| line.list("verbs").any(|verb| verb == "update")) {
-        let resource = Resource::built_in(line);
+    for line in kubernetes.table().resources().filter(|line| line.list("verbs").any(|verb| verb == "update")) {
+        let resource = Resource::built_in(kubernetes, line);
         kinds.entry(resource.kind.clone()).or_default().push(Arc::new(resource));
     }
     kinds
-});
+}
 
 /// The built-in kinds, and those of the CRDs that are established. It is cheap to clone.
 #[derive(Clone)]
 pub struct Catalog {
+    kubernetes: Kubernetes,
+    built_in: &'static Kinds,
     custom: Arc<Kinds>,
 }
 
 impl Catalog {
-    /// The built-in kinds alone.
+    /// The built-in kinds of the default version, alone.
     pub fn built_in() -> Self {
-        Self { custom: Arc::default() }
+        Self::of(Kubernetes::default())
+    }
+
+    /// The built-in kinds of this version, alone.
+    pub fn of(kubernetes: Kubernetes) -> Self {
+        let built_in = kubernetes.0.kinds.get_or_init(|| built_in_kinds(kubernetes));
+        Self { kubernetes, built_in, custom: Arc::default() }
+    }
+
+    /// The version that its built-in kinds are of.
+    pub fn kubernetes(&self) -> Kubernetes {
+        self.kubernetes
     }
 
     /// A kind in a version that is served.
@@ -41,13 +54,15 @@ impl Catalog {
 
     /// Every kind in every version that is served.
     pub fn resources(&self) -> impl Iterator<Item = &Arc<Resource>> {
-        BUILT_IN.values().chain(self.custom.values()).flatten().filter(|resource| resource.is_served())
+        self.built_in.values().chain(self.custom.values()).flatten().filter(|resource| resource.is_served())
     }
 
     /// A kind that is a question, such as TokenReview. It stores nothing, and so is not among the others.
-    pub fn review(api_version: &str, plural: &str) -> Option<Resource> {
-        let mut reviews = table::resources().filter(|line| line.word(1).ends_with("Review"));
-        reviews.find(|line| line.word(0) == api_version && line.word(2) == plural).map(Resource::built_in)
+    pub fn review(kubernetes: Kubernetes, api_version: &str, plural: &str) -> Option<Resource> {
+        let mut reviews = kubernetes.table().resources().filter(|line| line.word(1).ends_with("Review"));
+        reviews
+            .find(|line| line.word(0) == api_version && line.word(2) == plural)
+            .map(|line| Resource::built_in(kubernetes, line))
     }
 
     /// Whether each value of a manifest has the type of its field. Of an unknown kind, only the metadata is known.
@@ -55,7 +70,7 @@ impl Catalog {
         let resource = self.find(manifest["apiVersion"].str(), manifest["kind"].str());
         match resource {
             Some(resource) => check_types(manifest, &resource.ty),
-            None => check_types(&manifest["metadata"], table::named("meta.v1.ObjectMeta")).map_err(|(path, cause)| {
+            None => check_types(&manifest["metadata"], table::custom_metadata()).map_err(|(path, cause)| {
                 ([&FieldPath::of_fields("metadata")[..], &path].concat().as_slice().into(), cause)
             }),
         }
@@ -77,7 +92,7 @@ impl Catalog {
         self.forget(definition);
         let versions =
             Arc::make_mut(&mut self.custom).entry(definition.at("spec.names.kind").str().into()).or_default();
-        versions.extend(custom::resources(definition).map(Arc::new));
+        versions.extend(custom::resources(self.kubernetes, definition).map(Arc::new));
     }
 
     pub(crate) fn forget(&mut self, definition: &Value) {
@@ -98,7 +113,7 @@ impl Catalog {
     }
 
     fn named(&self, kind: &str) -> impl Iterator<Item = &Arc<Resource>> + use<'_> {
-        BUILT_IN.get(kind).into_iter().chain(self.custom.get(kind)).flatten()
+        self.built_in.get(kind).into_iter().chain(self.custom.get(kind)).flatten()
     }
 }
 

@@ -13,6 +13,7 @@ mod decode;
 mod defaults;
 mod discovery;
 mod kinds;
+mod kubernetes;
 mod memo;
 mod object;
 mod ownership;
@@ -37,6 +38,7 @@ pub use catalog::Catalog;
 pub use columns::Columns;
 pub use discovery::Discovery;
 pub use kinds::TEMPLATE_GENERATION;
+pub use kubernetes::Kubernetes;
 pub use object::Object;
 pub use ownership::LAST_APPLIED;
 pub use request::{Answer, ObjectId, Request, Stage, Subresource, Target, Verb, Warning, Webhook, group_of};
@@ -46,6 +48,3 @@ pub use server::{FreshInstall, SERVER_MANAGER, Server};
 pub use status::{Cause, Status};
 pub use unstored::{as_kind, check_delete_options};
 pub use webhooks::{Callout, Calls, Endpoint};
-
-/// The Kubernetes release that is modelled.
-pub const KUBERNETES: &str = "1.34";

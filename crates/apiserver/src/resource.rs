@@ -9,8 +9,8 @@ use crate::decode::{Decoded, Route, decode};
 use crate::kinds::{self, Rules};
 use crate::ownership::FieldSet;
 use crate::schema::Type;
-use crate::schema::table::{self, Line};
-use crate::{ObjectId, Subresource, Target, defaults, group_of};
+use crate::schema::table::Line;
+use crate::{Kubernetes, ObjectId, Subresource, Target, defaults, group_of};
 
 /// What the server knows about a kind.
 pub struct Resource {
@@ -24,6 +24,7 @@ pub struct Resource {
     pub namespaced: bool,
     /// The type of its objects.
     pub ty: Type,
+    pub(crate) kubernetes: Kubernetes,
     pub(crate) storage_version: Text,
     pub(crate) has_status: bool,
     pub(crate) scale: Option<ScalePaths>,
@@ -47,7 +48,7 @@ pub(crate) struct Derived {
 }
 
 impl Resource {
-    pub(crate) fn built_in(line: Line) -> Self {
+    pub(crate) fn built_in(kubernetes: Kubernetes, line: Line) -> Self {
         let (api_version, kind) = (line.word(0), line.word(1));
         let has = |subresource| line.list("subresources").any(|name| name == subresource);
         let scale = || ScalePaths {
@@ -60,7 +61,8 @@ impl Resource {
             kind: kind.into(),
             plural: line.word(2).into(),
             namespaced: line.has("namespaced"),
-            ty: table::named(line.word(3)).clone(),
+            ty: kubernetes.table().named(line.word(3)).clone(),
+            kubernetes,
             storage_version: kinds::storage_version(kind).unwrap_or(api_version).into(),
             has_status: has("status"),
             scale: has("scale").then(scale),
@@ -98,7 +100,9 @@ impl Resource {
 
     /// Whether the real server gives this built-in kind a subresource of this name, be it modelled or not.
     pub fn has_subresource(&self, name: &str) -> bool {
-        table::resource(&self.api_version, &self.kind)
+        self.kubernetes
+            .table()
+            .resource(&self.api_version, &self.kind)
             .is_some_and(|line| line.list("subresources").any(|it| it == name))
     }
 

@@ -3,13 +3,12 @@
 use reconcile_sim_tree::Value;
 
 use crate::decode::{Route, decode};
-use crate::schema::table;
-use crate::{Cause, Status};
+use crate::{Cause, Kubernetes, Status};
 
 /// `body` after a trip through the Go struct of a built-in kind. It may leave its kind out, but not name another.
-pub fn as_kind(body: &Value, api_version: &str, kind: &str) -> Result<Value, Status> {
+pub fn as_kind(kubernetes: Kubernetes, body: &Value, api_version: &str, kind: &str) -> Result<Value, Status> {
     let refuse = |why: String| Status::bad_request(format!("the body cannot be handled as a {kind}: {why}"));
-    let ty = table::of_kind(api_version, kind).ok_or_else(Status::not_served)?;
+    let ty = kubernetes.table().of_kind(api_version, kind).ok_or_else(Status::not_served)?;
     let mut typed = decode(body, ty, Route::Json, &Value::Null).map_err(refuse)?.value;
     if typed["kind"].is_set() && typed["kind"] != kind {
         return Err(refuse(format!("its kind is {}", typed["kind"])));

@@ -62,7 +62,7 @@ pub(crate) fn play(
         let run = strategy.play(&trace.history, &playing.options())?;
         Ok(Played {
             report: RunReport::new(&run, trace, strategy, reporting),
-            record: is_recorded.then(|| record(&run, trace, strategy, playing)),
+            record: is_recorded.then(|| record(&run, trace, strategy)),
             warnings: run
                 .warnings
                 .iter()
@@ -92,14 +92,14 @@ pub(crate) fn play(
     Ok(traces.collect())
 }
 
-fn record(run: &Run, trace: &Trace, strategy: &Candidate, playing: &Playing) -> Record {
+fn record(run: &Run, trace: &Trace, strategy: &Candidate) -> Record {
     let events = &trace.events_as_json();
     Record::new(
         Origin {
             trace: &trace.name,
             strategy: Some(&strategy.name),
             writer: None,
-            kubernetes: playing.recording.kubernetes,
+            kubernetes: trace.history.kubernetes.name(),
             events,
         },
         run,

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
-use reconcile_sim_apiserver::KUBERNETES;
+use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_journal::{self as journal, Journal, Reader};
 use reconcile_sim_replay::names;
 use reconcile_sim_simulator::Options;
 
 use crate::choice::StrategyChoice;
+use crate::error::Error;
 use crate::known::Ignore;
 
 /// Every reconcile is kept until its run has been judged, so a loop must not go on for as long as anyone asks.
@@ -44,12 +45,17 @@ pub(crate) struct Recording {
     #[arg(long, value_name = "FILE", default_value = journal::DEFAULT_PATH)]
     db: PathBuf,
 
-    /// The Kubernetes version to model
-    #[arg(long, value_name = "VERSION", default_value = KUBERNETES, value_parser = names::kubernetes)]
-    pub(crate) kubernetes: &'static str,
+    /// The Kubernetes version to model, 1.34 or 1.33 [default: a trace's own, or 1.34]
+    #[arg(long, value_name = "VERSION", value_parser = names::kubernetes)]
+    kubernetes: Option<Kubernetes>,
 }
 
 impl Recording {
+    /// None if the flags leave it open. A command asks once.
+    pub(crate) fn kubernetes(&self) -> Result<Option<Kubernetes>, Error> {
+        Ok(self.kubernetes)
+    }
+
     /// None if nothing is kept.
     pub(crate) fn journal_path(&self) -> Option<&Path> {
         (self.db.as_os_str() != ":memory:").then_some(&self.db)

@@ -8,13 +8,14 @@ mod compare;
 mod session;
 
 pub use compare::{Masker, differences};
+use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_serve::Api;
 use reconcile_sim_tree::Value;
 pub use session::{Endpoint, Session};
 
 /// Plays a case on a new fake server. Returns how the first answer that is not the recorded one differs.
-pub fn check(case: &Value) -> Option<String> {
-    let api = Api::simulated();
+pub fn check(kubernetes: Kubernetes, case: &Value) -> Option<String> {
+    let api = Api::simulated(kubernetes);
     let mut session = Session::start(&api, "case-0a1b2c3d");
     let steps = case["steps"].items();
     let (mut recorded, mut actual) = (Masker::new(steps), Masker::new(steps));

@@ -1,6 +1,6 @@
 //! Which kinds an input may name, and whether their objects live in a namespace.
 
-use reconcile_sim_apiserver::{Catalog, KUBERNETES, Target, group_of};
+use reconcile_sim_apiserver::{Catalog, Kubernetes, Target, group_of};
 use reconcile_sim_tree::Value;
 
 use crate::diagnostic::Fault;
@@ -16,9 +16,9 @@ pub(crate) struct Kinds {
 
 impl Kinds {
     /// Takes the CRDs from among `manifests`.
-    pub(crate) fn with_crds_in<'a>(manifests: impl IntoIterator<Item = &'a Value>) -> Self {
+    pub(crate) fn with_crds_in<'a>(kubernetes: Kubernetes, manifests: impl IntoIterator<Item = &'a Value>) -> Self {
         let crds = manifests.into_iter().filter(|manifest| manifest["kind"] == "CustomResourceDefinition");
-        Self { catalog: Catalog::built_in(), crd_specs: crds.map(|crd| crd["spec"].clone()).collect() }
+        Self { catalog: Catalog::of(kubernetes), crd_specs: crds.map(|crd| crd["spec"].clone()).collect() }
     }
 
     /// Checks that a manifest says what it is, and fills in or takes out its namespace.
@@ -82,10 +82,15 @@ impl Kinds {
         let served: Vec<_> = built_in.map(|resource| resource.api_version.to_string()).chain(custom).collect();
         if !served.is_empty() {
             let cause = format!(
-                "{api_version:?} is not served for {kind} in Kubernetes {KUBERNETES}; did you mean {:?}?",
+                "{api_version:?} is not served for {kind} in Kubernetes {}; did you mean {:?}?",
+                self.catalog.kubernetes(),
                 served.join(" or ")
             );
             return Err(Fault::at("apiVersion", cause));
+        }
+        if let Some(other) = Kubernetes::all().find(|other| Catalog::of(*other).find(api_version, kind).is_some()) {
+            let cause = format!("Kubernetes {} does not serve {kind}, and {other} does", self.catalog.kubernetes());
+            return Err(Fault::at("kind", cause));
         }
         let hint = match names::nearest(kind, self.names()) {
             Some(nearest) => format!("did you mean {nearest:?}? A custom resource needs its CRD"),

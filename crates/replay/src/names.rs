@@ -1,6 +1,6 @@
 //! Looking up the names that users type, with the nearest one for a slip.
 
-use reconcile_sim_apiserver::KUBERNETES;
+use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_simulator::Code;
 use reconcile_sim_simulator::strategy::{self, BuiltIn};
 
@@ -42,12 +42,11 @@ pub fn code(name: &str) -> Result<Code, String> {
 }
 
 /// The Kubernetes version of this name, if the server models it.
-pub fn kubernetes(version: &str) -> Result<&'static str, String> {
-    if version == KUBERNETES {
-        Ok(KUBERNETES)
-    } else {
-        Err(format!("Kubernetes {version:?} is not modelled; this release knows {KUBERNETES:?}"))
-    }
+pub fn kubernetes(version: &str) -> Result<Kubernetes, String> {
+    Kubernetes::named(version).ok_or_else(|| {
+        let known: Vec<_> = Kubernetes::all().map(Kubernetes::name).collect();
+        format!("Kubernetes {version:?} is not modelled; this release knows {}", known.join(" and "))
+    })
 }
 
 /// Says that `name` is no known `what`, and what was probably meant.

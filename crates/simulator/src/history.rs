@@ -1,6 +1,6 @@
 //! What an operator wants over time, and what everyone else does.
 
-use reconcile_sim_apiserver::{Request, Target, Webhook};
+use reconcile_sim_apiserver::{Kubernetes, Request, Target, Webhook};
 use reconcile_sim_tree::Value;
 
 use crate::strategy::BuiltIn;
@@ -9,6 +9,8 @@ use crate::strategy::BuiltIn;
 /// out of every other.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct History {
+    /// The version that they happen on.
+    pub kubernetes: Kubernetes,
     /// Numbered from 0.
     pub events: Vec<Event>,
 }

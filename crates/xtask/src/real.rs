@@ -8,6 +8,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_tree::Value;
 use reconcile_sim_tree::json::{self, Repeats};
 use tempfile::TempDir;
@@ -83,6 +84,13 @@ impl RealServer {
         let mut server = Self { client: Client::new(url, &token), processes, _home: home };
         server.wait_until_ready().with_context(|| fs::read_to_string(log).unwrap_or_default())?;
         Ok(server)
+    }
+
+    /// The version that the fake must model to answer as this server does.
+    pub(crate) fn kubernetes(&self) -> Result<Kubernetes> {
+        let version = self.client.get("/version")?;
+        let name = format!("{}.{}", version["major"].str(), version["minor"].str());
+        Kubernetes::named(&name).with_context(|| format!("Kubernetes {name} is not modelled; see docs/versions.md"))
     }
 
     /// What both servers have spent so far.

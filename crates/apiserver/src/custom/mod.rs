@@ -10,10 +10,10 @@ use reconcile_sim_tree::{Text, Value};
 
 pub(crate) use self::establish::{APPROVAL, established, is_protected};
 pub(crate) use self::prune::has_unknown_fields;
-use crate::Resource;
 use crate::kinds::Rules;
 use crate::resource::{Derived, ScalePaths};
 use crate::webhooks::ConversionWebhook;
+use crate::{Kubernetes, Resource};
 
 /// One version of a CRD.
 pub(crate) struct Custom {
@@ -58,7 +58,7 @@ pub(crate) fn storage_version(definition: &Value) -> Option<&Value> {
 }
 
 /// A resource for each version of a CRD.
-pub(crate) fn resources(definition: &Value) -> impl Iterator<Item = Resource> {
+pub(crate) fn resources(kubernetes: Kubernetes, definition: &Value) -> impl Iterator<Item = Resource> {
     let spec = &definition["spec"];
     let api_version = |name: &Value| Text::from(format!("{}/{}", spec["group"].str(), name.str()));
     spec["versions"].items().iter().map(move |version| {
@@ -75,6 +75,7 @@ pub(crate) fn resources(definition: &Value) -> impl Iterator<Item = Resource> {
             storage_version: api_version(storage_version(definition).unwrap_or(&version["name"])),
             has_status: version.at("subresources.status").is_set(),
             scale: paths.map(|(wanted, current)| ScalePaths { wanted, current, selector: path("labelSelectorPath") }),
+            kubernetes,
             rules: Rules::CUSTOM,
             custom: Some(Custom {
                 schema: schema.clone(),

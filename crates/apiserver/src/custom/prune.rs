@@ -73,12 +73,8 @@ impl<'a> Pruner<'a> {
     }
 
     fn metadata(&mut self, metadata: &Value) -> Result<Value, String> {
-        let decoded = decode(
-            &metadata.with_whole_floats_as_integers(),
-            table::named("meta.v1.ObjectMeta"),
-            Route::Json,
-            &Value::Null,
-        );
+        let decoded =
+            decode(&metadata.with_whole_floats_as_integers(), table::custom_metadata(), Route::Json, &Value::Null);
         let decoded = decoded.map_err(|problem| format!("{}.{problem}", self.place))?;
         self.unknown.extend(decoded.unknown.iter().map(|path| format!("{}.{path}", self.place)));
         Ok(decoded.value)

@@ -53,8 +53,7 @@ fn fields(schema: &Value, is_resource: bool) -> Vec<Field> {
         properties.insert(name.into(), Value::map([("type", "string".into())]));
     }
     let field = |(name, property): &(reconcile_sim_tree::Text, Value)| {
-        let ty =
-            if is_resource && name == "metadata" { table::named("meta.v1.ObjectMeta").clone() } else { of(property) };
+        let ty = if is_resource && name == "metadata" { table::custom_metadata().clone() } else { of(property) };
         Field {
             default: property.get("default").cloned(),
             required: schema["required"].contains(name),

@@ -10,12 +10,16 @@ mod workloads;
 
 use reconcile_sim_tree::Value;
 
+use crate::kubernetes::{Difference, Feature};
 use crate::schema::Type;
 
 /// A function that fills in one type's defaults. It is given a decoded value, before the values inside it.
 type Defaulter = fn(&mut Value);
 
-pub(crate) fn for_type(name: &str) -> Option<Defaulter> {
+pub(crate) fn for_type(name: &str, differences: &[Difference]) -> Option<Defaulter> {
+    if name == "core.v1.Pod" && !differences.contains(&Difference::Lacks(Feature::PodLevelResources)) {
+        return Some(pod::pod_with_resources);
+    }
     [pod::for_type, core::for_type, workloads::for_type, groups::for_type].into_iter().find_map(|look_up| look_up(name))
 }
 

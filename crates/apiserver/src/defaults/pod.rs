@@ -65,6 +65,12 @@ fn pod(pod: &mut Value) {
             }
         }
     }
+}
+
+/// The same, and the requests of the Pod as a whole.
+pub(super) fn pod_with_resources(object: &mut Value) {
+    pod(object);
+    let spec = object.make("spec");
     if !spec.at("resources.limits").is_zero() {
         for resource in ["cpu", "memory"] {
             let limit = spec.at("resources.limits")[resource].clone();

@@ -7,11 +7,11 @@ mod order;
 use reconcile_sim_tree::{Value, tree};
 
 use self::listing::Listing;
-use crate::schema::table;
-use crate::{Catalog, KUBERNETES, group_of};
+use crate::{Catalog, Kubernetes, group_of};
 
 /// The documents that describe a catalog. Each is built when it is asked for, and none is kept.
 pub struct Discovery {
+    kubernetes: Kubernetes,
     /// Built-in kinds in the real server's order, and then custom ones by group and plural.
     listings: Vec<Listing>,
 }
@@ -21,15 +21,16 @@ impl Discovery {
     pub fn of(catalog: &Catalog) -> Self {
         let mut custom: Vec<_> = catalog.resources().filter_map(Listing::custom).collect();
         custom.sort_by(|a, b| (a.group(), &a.plural).cmp(&(b.group(), &b.plural)));
-        Self { listings: table::resources().map(Listing::built_in).chain(custom).collect() }
+        let kubernetes = catalog.kubernetes();
+        Self { kubernetes, listings: kubernetes.table().resources().map(Listing::built_in).chain(custom).collect() }
     }
 
     /// `/version`. Some clients insist on every key, so those that describe a Go build are there, and empty.
-    pub fn version() -> Value {
-        let (major, minor) = KUBERNETES.split_once('.').unwrap_or_default();
+    pub fn version(kubernetes: Kubernetes) -> Value {
+        let (major, minor) = kubernetes.name().split_once('.').unwrap_or_default();
         tree!({
             "major": major, "minor": minor, "emulationMajor": major, "emulationMinor": minor,
-            "gitVersion": table::version(), "gitCommit": "", "gitTreeState": "", "buildDate": "", "goVersion": "",
+            "gitVersion": kubernetes.table().version(), "gitCommit": "", "gitTreeState": "", "buildDate": "", "goVersion": "",
             "compiler": "rustc", "platform": "reconcile-sim",
         })
     }
@@ -60,13 +61,15 @@ impl Discovery {
     /// `/openapi/v3`.
     pub fn openapi_index(&self) -> Value {
         let api_versions = distinct(self.listings.iter().map(|listing| listing.api_version.as_str()));
-        let links = api_versions.into_iter().filter_map(|it| Some(openapi::link(it, &self.in_version(it)?)));
+        let links = api_versions
+            .into_iter()
+            .filter_map(|it| Some(openapi::link(self.kubernetes.table(), it, &self.in_version(it)?)));
         Value::map([("paths", Value::map(links))])
     }
 
     /// `/openapi/v3/api/v1` or `/openapi/v3/apis/GROUP/VERSION`.
     pub fn openapi(&self, api_version: &str) -> Option<Value> {
-        Some(openapi::document(&self.in_version(api_version)?))
+        Some(openapi::document(self.kubernetes.table(), &self.in_version(api_version)?))
     }
 
     fn in_version(&self, api_version: &str) -> Option<Vec<&Listing>> {

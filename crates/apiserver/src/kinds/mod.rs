@@ -15,6 +15,7 @@ pub(crate) use self::gates::is_gated;
 pub(crate) use self::pod::container_total;
 pub(crate) use self::prepare::{allocate_job_labels, condition, set_condition};
 pub(crate) use self::service::{Allocator, Cursors, is_externally_accessible};
+use crate::Kubernetes;
 use crate::schema::Type;
 
 /// The annotation in which a DaemonSet counts its templates.
@@ -25,6 +26,7 @@ pub(crate) struct Change<'a> {
     /// None on a create.
     pub(crate) old: Option<&'a Value>,
     pub(crate) ty: &'a Type,
+    pub(crate) kubernetes: Kubernetes,
     pub(crate) now: i64,
 }
 

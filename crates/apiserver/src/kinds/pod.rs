@@ -3,12 +3,16 @@
 use reconcile_sim_tree::{Value, tree};
 
 use super::{Change, condition, set_condition};
+use crate::kubernetes::Feature;
 use crate::quantity::Quantity;
 
 pub(super) fn prepare(pod: &mut Value, change: &Change) {
-    drop_disabled_features(pod, "spec");
+    drop_disabled_features(pod, "spec", change);
     if change.old.is_some() {
         return;
+    }
+    if !change.kubernetes.has(Feature::PodLevelResources) {
+        pod.unset("spec.resources");
     }
     pod.set("status.phase", "Pending");
     pod.set("status.qosClass", quality_of_service(&pod["spec"]));
@@ -16,13 +20,13 @@ pub(super) fn prepare(pod: &mut Value, change: &Change) {
         let message = "Scheduling is blocked due to non-empty scheduling gates";
         set_condition(pod, condition("PodScheduled", "False", "SchedulingGated", message, change.now));
     }
-    merge_label_keys(pod);
+    merge_label_keys(pod, change);
     copy_app_armor_annotations(pod);
 }
 
 /// Most fields of features that are off just go. But an image volume takes its mounts along, a stop signal takes a
 /// lifecycle that holds nothing else, and only a sidecar keeps its restart policy.
-pub(super) fn drop_disabled_features(object: &mut Value, spec: &str) {
+pub(super) fn drop_disabled_features(object: &mut Value, spec: &str, change: &Change) {
     let images = object.at(spec)["volumes"].items().iter().filter(|volume| volume["image"].is_set());
     let names: Vec<Value> = images.map(|volume| volume["name"].clone()).collect();
     if !names.is_empty() {
@@ -33,6 +37,7 @@ pub(super) fn drop_disabled_features(object: &mut Value, spec: &str) {
             |container: &Value| matches!(container["lifecycle"].entries(), [(key, _)] if key == "stopSignal");
         let restarts = |container: &Value| {
             container["restartPolicy"].as_str().is_some_and(|policy| list != "initContainers" || policy != "Always")
+                && change.kubernetes.has(Feature::AnyContainerRestartPolicy)
         };
         if names.is_empty()
             && !object.at(spec)[list].items().iter().any(|container| only_signals(container) || restarts(container))
@@ -91,7 +96,7 @@ fn quality_of_service(spec: &Value) -> &'static str {
 }
 
 /// `matchLabelKeys` and `mismatchLabelKeys` become expressions over the pod's own labels.
-fn merge_label_keys(pod: &mut Value) {
+fn merge_label_keys(pod: &mut Value, change: &Change) {
     let labels = pod.at("metadata.labels").clone();
     let merge = |term: &mut Value| {
         for (keys, operator) in [("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")] {
@@ -110,7 +115,9 @@ fn merge_label_keys(pod: &mut Value) {
             merge(weighted.make("podAffinityTerm"));
         }
     }
-    pod.each_mut("spec.topologySpreadConstraints").iter_mut().for_each(merge);
+    if change.kubernetes.has(Feature::SpreadLabelKeysMerge) {
+        pod.each_mut("spec.topologySpreadConstraints").iter_mut().for_each(merge);
+    }
 }
 
 fn copy_app_armor_annotations(pod: &mut Value) {

@@ -3,6 +3,7 @@
 use reconcile_sim_tree::Value;
 
 use super::{Change, TEMPLATE_GENERATION, autoscaler, pod, service};
+use crate::kubernetes::Feature;
 use crate::sources::timestamp;
 
 pub(super) fn for_kind(kind: &str) -> fn(&mut Value, &Change) {
@@ -12,21 +13,27 @@ pub(super) fn for_kind(kind: &str) -> fn(&mut Value, &Change) {
         "CustomResourceDefinition" => definition,
         "DaemonSet" => daemon_set,
         "Deployment" | "ReplicaSet" | "ReplicationController" | "StatefulSet" | "Job" => {
-            |object, _| pod::drop_disabled_features(object, "spec.template.spec")
+            |object, change| pod::drop_disabled_features(object, "spec.template.spec", change)
         }
-        "CronJob" => |object, _| pod::drop_disabled_features(object, "spec.jobTemplate.spec.template.spec"),
-        "PodTemplate" => |object, _| pod::drop_disabled_features(object, "template.spec"),
+        "CronJob" => {
+            |object, change| pod::drop_disabled_features(object, "spec.jobTemplate.spec.template.spec", change)
+        }
+        "PodTemplate" => |object, change| pod::drop_disabled_features(object, "template.spec", change),
         "EndpointSlice" => endpoint_slice,
         "HorizontalPodAutoscaler" => |object, change| autoscaler::keep_carried(object, change, "status"),
         "Namespace" => namespace,
         "Node" => |node, _| drop(node.unset("spec.configSource")),
         "PersistentVolume" => |volume, change| {
+            drop_attributes_class(volume, change);
             if change.old.is_none() {
                 volume.set("status.phase", "Pending");
                 volume.set("status.lastPhaseTransitionTime", timestamp(change.now));
             }
         },
-        "PersistentVolumeClaim" => claim,
+        "PersistentVolumeClaim" => |object, change| {
+            drop_attributes_class(object, change);
+            claim(object, change);
+        },
         "Pod" => pod::prepare,
         "Service" => service::prepare,
         "ServiceAccount" => |account, _| {
@@ -54,6 +61,12 @@ pub(super) fn for_status(kind: &str) -> fn(&mut Value, &Change) {
             }
         },
         _ => |_, _| {},
+    }
+}
+
+fn drop_attributes_class(object: &mut Value, change: &Change) {
+    if !change.kubernetes.has(Feature::VolumeAttributesClass) {
+        object.unset("spec.volumeAttributesClassName");
     }
 }
 
@@ -105,7 +118,7 @@ pub(crate) fn allocate_job_labels(job: &mut Value) {
 }
 
 fn daemon_set(daemon_set: &mut Value, change: &Change) {
-    pod::drop_disabled_features(daemon_set, "spec.template.spec");
+    pod::drop_disabled_features(daemon_set, "spec.template.spec", change);
     let count =
         |object: &Value| object.at("metadata.annotations")[TEMPLATE_GENERATION].str().parse::<i64>().unwrap_or(0);
     let count = change.old.map_or(count(daemon_set).max(1), |old| {

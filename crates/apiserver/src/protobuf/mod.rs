@@ -10,9 +10,8 @@ use std::borrow::Cow;
 use reconcile_sim_tree::{MAX_DEPTH, Value};
 
 use self::wire::{Message, Wire, last};
-use crate::Status;
 use crate::decode::{self, Route};
-use crate::schema::table;
+use crate::{Kubernetes, Status};
 
 /// The `Content-Type` of such a body.
 pub const MEDIA_TYPE: &str = "application/vnd.kubernetes.protobuf";
@@ -21,15 +20,15 @@ const MAGIC: &[u8] = b"k8s\0";
 
 /// Reads a body as the JSON that its Go struct would print. `api_version` and `kind` are those that the URL implies,
 /// and count only where the body names none. Any bytes are safe to pass.
-pub fn decode(body: &[u8], api_version: &str, kind: &str) -> Result<Value, Status> {
-    read(body, api_version, kind).map_err(|Problem { mut path, what }| {
+pub fn decode(kubernetes: Kubernetes, body: &[u8], api_version: &str, kind: &str) -> Result<Value, Status> {
+    read(kubernetes, body, api_version, kind).map_err(|Problem { mut path, what }| {
         path.reverse();
         let place = if path.is_empty() { String::new() } else { format!("{}: ", path.join(".")) };
         Status::bad_request(format!("error decoding the protobuf body: {place}{what}"))
     })
 }
 
-fn read(body: &[u8], api_version: &str, kind: &str) -> Result<Value, Problem> {
+fn read(kubernetes: Kubernetes, body: &[u8], api_version: &str, kind: &str) -> Result<Value, Problem> {
     let envelope = body.strip_prefix(MAGIC).ok_or("it does not start with the bytes \"k8s\\0\"")?;
     if envelope.is_empty() {
         return Err("it is empty".into());
@@ -40,7 +39,9 @@ fn read(body: &[u8], api_version: &str, kind: &str) -> Result<Value, Problem> {
         values::text(type_meta.field(number)).map(|name| if name.is_empty() { implied.into() } else { name })
     };
     let (api_version, kind) = (named(1, api_version)?, named(2, kind)?);
-    let ty = table::of_kind(&api_version, &kind)
+    let ty = kubernetes
+        .table()
+        .of_kind(&api_version, &kind)
         .ok_or_else(|| format!("no kind {kind:?} is registered for version {api_version:?}"))?;
 
     let mut object = values::read(&[Wire::Bytes(last(envelope.field(2), Wire::bytes)?)], ty, "", 0)?;

@@ -3,7 +3,7 @@ use reconcile_sim_tree::{MAX_DEPTH, Value, tree};
 
 use super::{MAGIC, decode};
 use crate::decode::BASE64;
-use crate::{Target, recorded};
+use crate::{Kubernetes, Target, recorded};
 
 fn field(number: u64, payload: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -35,7 +35,12 @@ fn the_real_servers_protobuf_reads_as_its_json() {
     let recordings = recordings();
     assert!(recordings.len() > 50);
     for (bytes, object) in recordings {
-        assert_eq!(decode(&bytes, "", "").unwrap().to_string(), object.to_string(), "{}", Target::of(&object));
+        assert_eq!(
+            decode(Kubernetes::default(), &bytes, "", "").unwrap().to_string(),
+            object.to_string(),
+            "{}",
+            Target::of(&object)
+        );
     }
 }
 
@@ -98,7 +103,7 @@ fn damaged_bodies_are_read_or_refused() {
                 _ => bytes[place] = random.u8(..),
             }
         }
-        let outcome = decode(&bytes, "v1", "Pod");
+        let outcome = decode(Kubernetes::default(), &bytes, "v1", "Pod");
         outcomes[usize::from(outcome.is_ok())] += 1;
         match outcome {
             Ok(object) => assert!(object["kind"].as_str().is_some() && object.depth() <= MAX_DEPTH),

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use reconcile_sim_tree::{Map, Step, Text, Value, zip_sorted};
 
+use crate::kubernetes::Difference;
 use crate::quantity::Quantity;
 
 /// What a value may be, and how it merges.
@@ -78,7 +79,17 @@ impl Shape {
         rest: Option<Type>,
         fields: impl FnOnce() -> Vec<Field> + Send + 'static,
     ) -> Arc<Self> {
-        let defaulter = crate::defaults::for_type(name);
+        Self::in_version(&[], name, rest, fields)
+    }
+
+    /// The same for a type whose defaults may depend on the version.
+    fn in_version(
+        differences: &[Difference],
+        name: &'static str,
+        rest: Option<Type>,
+        fields: impl FnOnce() -> Vec<Field> + Send + 'static,
+    ) -> Arc<Self> {
+        let defaulter = crate::defaults::for_type(name, differences);
         Arc::new(Self { name, rest, fields: LazyLock::new(Box::new(fields)), defaulter })
     }
 

@@ -13,22 +13,20 @@
 //! in and a test reads all of it, so a malformed line is a bug and may panic.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
 use reconcile_sim_tree::json::{self, Repeats};
 
 use super::{Field, Identity, PatchRule, Shape, Type};
+use crate::kubernetes::{Difference, Kubernetes};
 
-const TABLE: &str = include_str!("../../schema/1.34.txt");
-
-static TYPES: LazyLock<BTreeMap<&str, Type>> = LazyLock::new(|| {
-    let types = blocks().map(|(heading, fields)| {
-        let name = heading.word(0);
-        let shape = Shape::new(name, None, move || fields.lines().map(|line| field(name, Line(line))).collect());
-        (name, Type::Map { shape, atomic: heading.has("atomic") })
-    });
-    types.collect()
-});
+/// The resources and types of one version. Its parts are read on first use.
+pub(crate) struct Table {
+    text: &'static str,
+    differences: &'static [Difference],
+    types: OnceLock<BTreeMap<&'static str, Type>>,
+    by_kind: OnceLock<BTreeMap<(&'static str, &'static str), Line>>,
+}
 
 /// One line of the table.
 #[derive(Clone, Copy)]
@@ -57,48 +55,70 @@ impl Line {
     }
 }
 
-/// The release that the table was made from, such as `v1.34.3`.
-pub(crate) fn version() -> &'static str {
-    TABLE.lines().find_map(|line| line.strip_prefix("version ")).unwrap_or_default()
+impl Table {
+    pub(crate) const fn new(text: &'static str, differences: &'static [Difference]) -> Self {
+        Self { text, differences, types: OnceLock::new(), by_kind: OnceLock::new() }
+    }
+
+    /// The release that it was made from, such as `v1.34.3`.
+    pub(crate) fn version(&self) -> &'static str {
+        self.text.lines().find_map(|line| line.strip_prefix("version ")).unwrap_or_default()
+    }
+
+    /// Each type's heading, and the lines of its fields.
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = (Line, &'static str)> + use<> {
+        let blocks = self.text.split("\ntype ").skip(1).map(|block| block.split_once('\n').unwrap_or((block, "")));
+        blocks.map(|(heading, fields)| (Line(heading), fields))
+    }
+
+    pub(crate) fn resources(&self) -> impl Iterator<Item = Line> + use<> {
+        let head = self.text.lines().take_while(|line| !line.starts_with("type "));
+        head.filter_map(|line| line.strip_prefix("resource ")).map(Line)
+    }
+
+    pub(crate) fn resource(&self, api_version: &str, kind: &str) -> Option<Line> {
+        let keyed = |line: Line| ((line.word(0), line.word(1)), line);
+        self.by_kind.get_or_init(|| self.resources().map(keyed).collect()).get(&(api_version, kind)).copied()
+    }
+
+    pub(crate) fn named(&'static self, name: &str) -> &'static Type {
+        &self.types()[name]
+    }
+
+    /// The type of a built-in kind, stored or not.
+    pub(crate) fn of_kind(&'static self, api_version: &str, kind: &str) -> Option<&'static Type> {
+        Some(self.named(match (api_version, kind) {
+            // Every group registers it as its own.
+            (_, "DeleteOptions") => "meta.v1.DeleteOptions",
+            ("autoscaling/v1", "Scale") => "autoscaling.v1.Scale",
+            ("policy/v1" | "policy/v1beta1", "Eviction") => "policy.v1.Eviction",
+            ("authentication.k8s.io/v1", "TokenRequest") => "authentication.v1.TokenRequest",
+            _ => self.resource(api_version, kind)?.word(3),
+        }))
+    }
+
+    fn types(&'static self) -> &'static BTreeMap<&'static str, Type> {
+        let read = |(heading, fields): (Line, &'static str)| {
+            let name = heading.word(0);
+            let fields = move || fields.lines().map(|line| field(self, name, Line(line))).collect();
+            (
+                name,
+                Type::Map {
+                    shape: Shape::in_version(self.differences, name, None, fields),
+                    atomic: heading.has("atomic"),
+                },
+            )
+        };
+        self.types.get_or_init(|| self.blocks().map(read).collect())
+    }
 }
 
-/// Each type's heading, and the lines of its fields.
-pub(crate) fn blocks() -> impl Iterator<Item = (Line, &'static str)> {
-    let blocks = TABLE.split("\ntype ").skip(1).map(|block| block.split_once('\n').unwrap_or((block, "")));
-    blocks.map(|(heading, fields)| (Line(heading), fields))
+/// The metadata of a custom resource, which is the same in every version.
+pub(crate) fn custom_metadata() -> &'static Type {
+    Kubernetes::default().table().named("meta.v1.ObjectMeta")
 }
 
-pub(crate) fn resources() -> impl Iterator<Item = Line> {
-    TABLE
-        .lines()
-        .take_while(|line| !line.starts_with("type "))
-        .filter_map(|line| line.strip_prefix("resource "))
-        .map(Line)
-}
-
-pub(crate) fn named(name: &str) -> &'static Type {
-    &TYPES[name]
-}
-
-/// The type of a built-in kind, stored or not.
-pub(crate) fn of_kind(api_version: &str, kind: &str) -> Option<&'static Type> {
-    Some(named(match (api_version, kind) {
-        // Every group registers it as its own.
-        (_, "DeleteOptions") => "meta.v1.DeleteOptions",
-        ("autoscaling/v1", "Scale") => "autoscaling.v1.Scale",
-        ("policy/v1" | "policy/v1beta1", "Eviction") => "policy.v1.Eviction",
-        ("authentication.k8s.io/v1", "TokenRequest") => "authentication.v1.TokenRequest",
-        _ => resource(api_version, kind)?.word(3),
-    }))
-}
-
-pub(crate) fn resource(api_version: &str, kind: &str) -> Option<Line> {
-    static BY_KIND: LazyLock<BTreeMap<(&str, &str), Line>> =
-        LazyLock::new(|| resources().map(|line| ((line.word(0), line.word(1)), line)).collect());
-    BY_KIND.get(&(api_version, kind)).copied()
-}
-
-fn field(owner: &str, line: Line) -> Field {
+fn field(table: &'static Table, owner: &str, line: Line) -> Field {
     let patch = PatchRule {
         merge: line.list("patch").any(|rule| rule == "merge"),
         replace: line.list("patch").any(|rule| rule == "replace"),
@@ -111,7 +131,7 @@ fn field(owner: &str, line: Line) -> Field {
         (None, Some(key)) => Identity::Keys(vec![key.into()]),
         _ => Identity::Atomic,
     };
-    let mut ty = spelled(line.word(1), identity);
+    let mut ty = spelled(table, line.word(1), identity);
     if let (Type::Map { atomic, .. }, Some(map_type)) = (&mut ty, line.attribute("map")) {
         *atomic = map_type == "atomic";
     }
@@ -124,20 +144,21 @@ fn field(owner: &str, line: Line) -> Field {
         allowed: line.allowed().map(Into::into).collect(),
         pointer: line.has("pointer"),
         always: line.has("always"),
-        gated: crate::kinds::is_gated(owner, line.word(0)),
+        gated: crate::kinds::is_gated(owner, line.word(0))
+            || table.differences.iter().any(|it| it.drops(owner, line.word(0))),
         patch,
         numbers: line.list("number").flat_map(|path| path.split('.')).flat_map(str::parse).collect(),
         ..Field::new(line.word(0).into(), ty)
     }
 }
 
-fn spelled(spelling: &str, identity: Identity) -> Type {
+fn spelled(table: &'static Table, spelling: &str, identity: Identity) -> Type {
     let map = |name, values| Type::Map { shape: Shape::new(name, values, Vec::new), atomic: false };
     if let Some(item) = spelling.strip_prefix("[]") {
-        return Type::list(spelled(item, Identity::Atomic), identity);
+        return Type::list(spelled(table, item, Identity::Atomic), identity);
     }
     if let Some(values) = spelling.strip_prefix("map[]") {
-        return map("", Some(spelled(values, Identity::Atomic)));
+        return map("", Some(spelled(table, values, Identity::Atomic)));
     }
     match spelling {
         "boolean" => Type::Bool,
@@ -154,12 +175,12 @@ fn spelled(spelling: &str, identity: Identity) -> Type {
         "CustomResourceSubresourceStatus" => map("", None),
         "RawExtension" | "FieldsV1" | "JSON" => Type::Opaque,
         "JSONSchemaPropsOrArray" | "JSONSchemaPropsOrBool" | "JSONSchemaPropsOrStringArray" => {
-            let Type::Map { shape, .. } = named("apiextensions.v1.JSONSchemaProps") else {
+            let Type::Map { shape, .. } = table.named("apiextensions.v1.JSONSchemaProps") else {
                 unreachable!("it is a struct")
             };
             Type::SchemaOr(Arc::clone(shape))
         }
-        name => named(name).clone(),
+        name => table.named(name).clone(),
     }
 }
 
@@ -169,7 +190,7 @@ mod tests {
 
     #[test]
     fn every_type_resolves_and_has_its_fields_in_order() {
-        for (name, ty) in TYPES.iter() {
+        for (name, ty) in Kubernetes::all().flat_map(|version| version.table().types()) {
             let fields = ty.shape().unwrap().fields();
             assert!(!fields.is_empty() && fields.is_sorted_by_key(|field| &field.name), "{name}");
         }

@@ -163,7 +163,7 @@ impl Handling<'_> {
 
     fn prepare(&mut self, body: &mut Value, old: Option<&Value>) -> Result<(), Status> {
         let (resource, subresource) = (&self.resource, self.request.subresource);
-        let change = Change { old, ty: &resource.ty, now: self.server.sources.now };
+        let change = Change { old, ty: &resource.ty, kubernetes: resource.kubernetes, now: self.server.sources.now };
         let undropped = resource.rules.generation_sees_dropped.then(|| body.clone());
         match subresource {
             Some(Subresource::Status) => (resource.rules.prepare_status)(body, &change),

@@ -4,7 +4,6 @@ use reconcile_sim_tree::{Value, merge_patch};
 
 use super::Handling;
 use super::review::{Objects, Reviewed};
-use super::scale::SCALE;
 use crate::decode::Route;
 use crate::ownership::Managers;
 use crate::patch::{apply_json_patch, three_way_strategic};
@@ -78,7 +77,8 @@ impl Handling<'_> {
             return Ok(false);
         }
         let misfit = |why: String| internal_error(format!("the patch of the webhook {:?}: {why}", hook.name()));
-        let (version, own) = if self.is_scaling() { (&*SCALE, &*SCALE) } else { (&**version, &*self.resource) };
+        let scale = self.resource.kubernetes.scale();
+        let (version, own) = if self.is_scaling() { (scale, scale) } else { (&**version, &*self.resource) };
         let mut patched = apply_json_patch(object, patch).map_err(|status| misfit(status.message))?;
         if let Some(path) = ["apiVersion", "kind"].into_iter().find(|path| patched[*path] != object[*path]) {
             return Err(misfit(format!("it changes {path}")));

@@ -21,7 +21,7 @@ impl Catalog {
     pub fn fresh_install(&self, manifest: &Value) -> Option<FreshInstall> {
         let request =
             Request { dry_run: true, ..Request::new(Verb::Create, Target::of(manifest), "", manifest.clone()) };
-        let mut server = Server { catalog: self.clone(), ..Server::new() };
+        let mut server = Server { catalog: self.clone(), ..Server::of(self.kubernetes()) };
         // No real object may have the UID that a Job's labels are made from here.
         server.sources.seed = u64::MAX;
         let resource = server.resource(&request.target).ok()?.clone();

@@ -15,7 +15,7 @@ mod size;
 mod store;
 mod token;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use reconcile_sim_tree::{Value, tree};
 
@@ -27,7 +27,8 @@ use crate::kinds::Allocator;
 use crate::sources::Sources;
 use crate::webhooks::Calls;
 use crate::{
-    Answer, Catalog, Object, ObjectId, Request, Resource, Stage, Status, Subresource, Target, Verb, Warning, Webhook,
+    Answer, Catalog, Kubernetes, Object, ObjectId, Request, Resource, Stage, Status, Subresource, Target, Verb,
+    Warning, Webhook,
 };
 
 /// The manager of what the server writes by itself.
@@ -45,9 +46,9 @@ pub struct Server {
     has_had_webhooks: bool,
 }
 
-static STARTED: LazyLock<Server> = LazyLock::new(|| {
+fn start(kubernetes: Kubernetes) -> Server {
     let mut server = Server {
-        catalog: Catalog::built_in(),
+        catalog: Catalog::of(kubernetes),
         store: Store::default(),
         sources: Sources::default(),
         allocator: Allocator::default(),
@@ -64,7 +65,7 @@ static STARTED: LazyLock<Server> = LazyLock::new(|| {
         answer.result.expect("the server's own objects are valid");
     }
     server
-});
+}
 
 impl Default for Server {
     fn default() -> Self {
@@ -73,9 +74,14 @@ impl Default for Server {
 }
 
 impl Server {
-    /// A server with the four system namespaces and the two system priority classes.
+    /// A server of the default version.
     pub fn new() -> Self {
-        STARTED.clone()
+        Self::of(Kubernetes::default())
+    }
+
+    /// A server with the four system namespaces and the two system priority classes.
+    pub fn of(kubernetes: Kubernetes) -> Self {
+        kubernetes.0.started.get_or_init(|| start(kubernetes)).clone()
     }
 
     /// The kinds that it serves now.

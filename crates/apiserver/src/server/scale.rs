@@ -1,16 +1,17 @@
 //! The `scale` subresource: a small object of its own, made from its parent and written back into it.
 
-use std::sync::LazyLock;
-
 use reconcile_sim_tree::Value;
 
 use super::{Accepted, Handling, Server};
 use crate::resource::ScalePaths;
 use crate::schema::table::Line;
-use crate::{Cause, Object, Resource, Selector, Stage, Status, Target, Verb};
+use crate::{Cause, Kubernetes, Object, Resource, Selector, Stage, Status, Target, Verb};
 
-pub(super) static SCALE: LazyLock<Resource> =
-    LazyLock::new(|| Resource::built_in(Line("autoscaling/v1 Scale scales autoscaling.v1.Scale")));
+impl Kubernetes {
+    pub(super) fn scale(self) -> &'static Resource {
+        self.0.scale.get_or_init(|| Resource::built_in(self, Line("autoscaling/v1 Scale scales autoscaling.v1.Scale")))
+    }
+}
 
 impl Server {
     /// Reads an object's `scale` subresource.
@@ -26,7 +27,7 @@ impl Handling<'_> {
         let resource = self.resource.clone();
         let paths = resource.scale.as_ref().ok_or_else(Status::not_served)?;
         let old = Object { managers: live.managers.of_scale(&paths.wanted), ..scale_of(&live.body, &resource, paths) };
-        let mut scale = self.build(&SCALE, Some(&old))?;
+        let mut scale = self.build(resource.kubernetes.scale(), Some(&old))?;
         self.trail.drain(..self.trail.len().saturating_sub(1));
         self.mutate(&mut scale, Some(&old))?;
         self.move_trail_to_parent(&live.body, paths);
@@ -67,7 +68,7 @@ impl Handling<'_> {
 }
 
 fn scale_of(parent: &Value, resource: &Resource, paths: &ScalePaths) -> Object {
-    let mut body = SCALE.zero().clone();
+    let mut body = resource.kubernetes.scale().zero().clone();
     for field in ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"] {
         body.make("metadata").set(field, &parent["metadata"][field]);
     }

@@ -5,6 +5,7 @@ use reconcile_sim_tree::Value;
 use super::field::At;
 use super::selector::label_selector;
 use super::{Check, names};
+use crate::kubernetes::Feature;
 use crate::quantity::Quantity;
 
 const STORAGE: &str = "resources.requests.storage";
@@ -105,7 +106,10 @@ fn update(check: &Check, old: &Value) {
 }
 
 pub(super) fn status(check: &Check) {
-    let resizes = check.object.field("status.allocatedResourceStatuses");
+    let mut resizes = check.object.field("status.allocatedResourceStatuses");
+    if !resizes.server_has(Feature::PluralResizeStatusPath) {
+        resizes = check.object.field("status.allocatedResourceStatus").holding(resizes.value);
+    }
     for (name, state) in resizes.entries() {
         if !name.contains('/') {
             resizes.holding(&name.clone().into()).one_of(&["storage"]);

@@ -9,6 +9,7 @@ use reconcile_sim_tree::Value;
 
 use super::Report;
 use super::names::Format;
+use crate::kubernetes::Feature;
 use crate::{Cause, Warning};
 
 #[derive(Clone, Copy)]
@@ -30,6 +31,11 @@ pub(super) struct At<'a> {
 impl<'a> At<'a> {
     pub(super) fn root(value: &'a Value, report: &'a RefCell<Report>) -> Self {
         Self { value, from: None, report }
+    }
+
+    /// Whether the server's version has this feature.
+    pub(super) fn server_has(&self, feature: Feature) -> bool {
+        self.report.borrow().kubernetes.has(feature)
     }
 
     /// The field at a dotted path.

@@ -7,6 +7,7 @@ use reconcile_sim_tree::Value;
 use super::Check;
 use super::field::At;
 use super::names::{self, Format};
+use crate::kubernetes::Feature;
 
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
@@ -14,7 +15,7 @@ pub(super) fn object_meta(check: &Check) {
     let metadata = check.object.field("metadata");
     let kind = if check.resource.is_custom() { "" } else { check.resource.kind.as_str() };
     let is_lax = is_lax(check);
-    let has_own_rule = !is_lax && (check.old.is_none() || rechecks_name(kind));
+    let has_own_rule = !is_lax && (check.old.is_none() || rechecks_name(check, kind));
     let format = if has_own_rule { name_format(kind) } else { None };
     fields(metadata, format, !is_lax && !takes_any_finalizer(kind));
     if let Some(old) = check.old {
@@ -60,7 +61,10 @@ fn name_format(kind: &str) -> Option<Format> {
 }
 
 /// Whether an update is held to the kind's name rule, which matters because `generateName` can change.
-fn rechecks_name(kind: &str) -> bool {
+fn rechecks_name(check: &Check, kind: &str) -> bool {
+    if kind == "Service" {
+        return !check.object.server_has(Feature::ServiceNameCheckedOnce);
+    }
     matches!(
         kind,
         "ConfigMap"

@@ -16,10 +16,12 @@ use reconcile_sim_tree::Value;
 
 use self::field::At;
 pub(crate) use self::metadata::annotations_fit;
-use crate::{Cause, Resource, Subresource, Warning};
+use crate::{Cause, Kubernetes, Resource, Subresource, Warning};
 
 #[derive(Default)]
 pub(crate) struct Report {
+    /// Whose rules apply.
+    kubernetes: Kubernetes,
     pub(crate) causes: Vec<Cause>,
     pub(crate) warnings: Vec<Warning>,
 }
@@ -57,7 +59,7 @@ pub(crate) fn validate(
     old: Option<&Value>,
     subresource: Option<Subresource>,
 ) -> Report {
-    let report = RefCell::default();
+    let report = RefCell::new(Report { kubernetes: resource.kubernetes, ..Report::default() });
     let check = Check { object: At::root(object, &report), old, resource };
     let is_status = subresource == Some(Subresource::Status);
     if resource.is("CustomResourceDefinition") {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::mpsc;
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::{Catalog, ObjectId};
+use reconcile_sim_apiserver::{Catalog, Kubernetes, ObjectId};
 use reconcile_sim_journal::{Batch, Batcher};
 use reconcile_sim_replay::Diagnostic;
 use reconcile_sim_replay::recording::{Filter, Recording};
@@ -49,14 +49,15 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let Arguments { paths, writer, namespace, since, until, recording, reporting } = arguments;
+    let kubernetes = recording.kubernetes()?.unwrap_or_default();
     let log = &read(paths, &Filter { namespaces: namespace.clone(), since: *since, until: *until })?;
     let conduct = match recording.open_journal()? {
-        None => judge(log, None)?,
+        None => judge(kubernetes, log, None)?,
         Some(mut journal) => {
-            let entry = journal.begin_log(log.name(), recording.kubernetes)?;
+            let entry = journal.begin_log(log.name(), kubernetes.name())?;
             let (store, batches) = mpsc::sync_channel(2);
             let (entry, conduct) = std::thread::scope(|scope| {
-                let judging = scope.spawn(move || judge(log, Some(&store)));
+                let judging = scope.spawn(move || judge(kubernetes, log, Some(&store)));
                 let entry = batches.into_iter().try_fold(entry, |entry, batch| entry.store(&batch))?;
                 Ok::<_, Error>((entry, judging.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
             })?;
@@ -78,9 +79,13 @@ pub(super) fn read(paths: &[PathBuf], filter: &Filter) -> Result<Recording, Diag
 }
 
 /// One object at a time, so that memory does not grow with their number. It stops early if `store` fails.
-fn judge(log: &Recording, store: Option<&mpsc::SyncSender<Batch>>) -> Result<Conduct, Diagnostic> {
+fn judge(
+    kubernetes: Kubernetes,
+    log: &Recording,
+    store: Option<&mpsc::SyncSender<Batch>>,
+) -> Result<Conduct, Diagnostic> {
     let bar = terminal::progress("judging", log.writes() as u64);
-    let (catalog, mut batcher) = (Catalog::built_in(), Batcher::default());
+    let (catalog, mut batcher) = (Catalog::of(kubernetes), Batcher::default());
     let (mut offences, mut tallies) = (Vec::new(), Tallies::default());
     let mut sightings = log.sightings().peekable();
     let is_of = |id: &ObjectId, next: &Result<(_, reconcile_sim_simulator::conduct::Sighting), _>| {

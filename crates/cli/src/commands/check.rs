@@ -28,8 +28,9 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
+    let kubernetes = arguments.playing.recording.kubernetes()?.unwrap_or_default();
     let releases = arguments.paths.iter().map(|path| Release::read(path)).collect::<Result<Vec<_>, _>>()?;
-    let Rollout { trace, origins, warnings } = Rollout::of(&releases, arguments.switch_from)?;
+    let Rollout { trace, origins, warnings } = Rollout::on(kubernetes, &releases, arguments.switch_from)?;
     warnings.into_iter().for_each(terminal::warning);
     batch::judge(&[trace], &[], Some(origins), &arguments.playing, &arguments.reporting)
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use std::{fs, slice};
 
 use atomic_write_file::AtomicWriteFile;
+use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_replay::fuzz::{self, Campaign, Tuning};
 use reconcile_sim_replay::{Release, Rollout, Trace, generate};
 use reconcile_sim_simulator::strategy::Candidate;
@@ -71,8 +72,9 @@ fn shard(text: &str) -> Result<(u64, u64), &'static str> {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let Arguments { playing, out, .. } = arguments;
+    let kubernetes = playing.recording.kubernetes()?.unwrap_or_default();
     let campaign = Campaign {
-        starts: starts(&arguments.paths)?,
+        starts: starts(kubernetes, &arguments.paths)?,
         // 32 bits are short to type, and survive a JSON reader that has only floats.
         seed: arguments.seed.map_or_else(|| getrandom::u32().map(u64::from), Ok)?,
         cases: arguments.cases,
@@ -83,7 +85,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     fs::create_dir_all(out).map_err(|error| Error::Unwritable(out.clone(), error))?;
 
     let candidates = playing.choice.candidates();
-    let outcome = search(&campaign, &candidates, arguments)?;
+    let outcome = search(kubernetes, &campaign, &candidates, arguments)?;
     let files = outcome.failures.iter().map(|failure| write(&failure.trace, out)).collect::<Result<Vec<_>, _>>()?;
     let runs = replay(&outcome, &candidates, arguments)?;
     let report = FuzzReport::new(&campaign, &candidates, &outcome, &files, &runs);
@@ -91,19 +93,24 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     Ok(if report.has_passed() { Outcome::Passed } else { Outcome::Failed })
 }
 
-fn starts(paths: &[PathBuf]) -> Result<Vec<Value>, Error> {
+fn starts(kubernetes: Kubernetes, paths: &[PathBuf]) -> Result<Vec<Value>, Error> {
     let releases = paths.iter().map(|path| Release::read(path)).collect::<Result<Vec<_>, _>>()?;
-    let rollout = Rollout::of(&releases, None)?;
+    let rollout = Rollout::on(kubernetes, &releases, None)?;
     rollout.warnings.iter().for_each(terminal::warning);
     Ok(rollout.into_manifests())
 }
 
-fn search(campaign: &Campaign, candidates: &[Candidate], arguments: &Arguments) -> Result<fuzz::Outcome, Error> {
+fn search(
+    kubernetes: Kubernetes,
+    campaign: &Campaign,
+    candidates: &[Candidate],
+    arguments: &Arguments,
+) -> Result<fuzz::Outcome, Error> {
     let ignores = |finding: &Finding, field: &FieldReport| {
         arguments.ignore.iter().any(|rule| rule.covers(finding.code, &finding.object, &field.path))
     };
     let events = arguments.events.map_or(generate::EVENTS, |events| events.into()..=events.into());
-    let tuning = Tuning { jobs: arguments.playing.jobs(), events, ignores: &ignores };
+    let tuning = Tuning { kubernetes, jobs: arguments.playing.jobs(), events, ignores: &ignores };
     let bar = terminal::progress("playing", campaign.share());
     let progress = || {
         bar.inc(1);

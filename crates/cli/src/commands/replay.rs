@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_replay::source::{self, Source};
 use reconcile_sim_replay::{Trace, names};
 
@@ -25,7 +26,7 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     // All are read before the journal is opened, so that bad input leaves it as it was.
-    let (traces, files) = read(&arguments.paths)?;
+    let (traces, files) = read(&arguments.paths, arguments.playing.recording.kubernetes()?)?;
     if !arguments.playing.choice.is_named() {
         traces.iter().for_each(warn_of_unplayed);
     }
@@ -38,13 +39,15 @@ fn warn_of_unplayed(trace: &Trace) {
     }
 }
 
-fn read(paths: &[PathBuf]) -> Result<(Vec<Trace>, Vec<PathBuf>), Error> {
+fn read(paths: &[PathBuf], chosen: Option<Kubernetes>) -> Result<(Vec<Trace>, Vec<PathBuf>), Error> {
     let (mut traces, mut files) = (Vec::new(), Vec::new());
     for path in paths {
         for file in source::files_at(path)? {
             let source = Source::read(&file)?;
             source.warnings().for_each(terminal::warning);
-            traces.push(Trace::from_source(&source)?);
+            let trace = Trace::on_top_of(&[], chosen, &source)?;
+            trace.overruled_version(&source).iter().for_each(terminal::warning);
+            traces.push(trace);
             files.push(file);
         }
     }

@@ -91,15 +91,15 @@ fn duration(text: &str) -> Result<Duration, String> {
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     // A wrong baseline must not show only at the end of a long run.
     Known::read(&arguments.reporting)?;
-    let inputs = Inputs::read(&arguments.apply, arguments.trace.as_deref())?;
+    let inputs = Inputs::read(&arguments.apply, arguments.trace.as_deref(), arguments.recording.kubernetes()?)?;
     let name = inputs.trace_name.clone().unwrap_or_else(|| process::short_name(&arguments.command));
-    let kubernetes = arguments.recording.kubernetes;
+    let kubernetes = inputs.kubernetes.name();
     let origin = Origin { trace: &name, writer: Some(OPERATOR), kubernetes, ..Origin::default() };
     let interrupt = Interrupt::catch()?;
     let (recorder, store) =
         arguments.recording.open_journal()?.map(|it| Recorder::start(it, origin)).transpose()?.unzip();
 
-    let mut director = Director::new(arguments, &inputs, Stage::open(arguments, &interrupt, store)?);
+    let mut director = Director::new(arguments, &inputs, Stage::open(arguments, inputs.kubernetes, &interrupt, store)?);
     let ending = director.direct();
     let (steps, drift) = (director.steps, director.drift);
     let (mut observer, unserved) = director.stage.close();

@@ -43,10 +43,11 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
+    let kubernetes = arguments.recording.kubernetes()?.unwrap_or_default();
     let interrupt = Interrupt::catch()?;
     let (writes, to_record) = sync_channel(BACKLOG);
     let witness = arguments.recording.journal_path().map(|_| Box::new(Recorder(writes.clone())) as Box<dyn Witness>);
-    let api = Arc::new(Api::live(witness));
+    let api = Arc::new(Api::live(kubernetes, witness));
     let listener = Listener::start(Arc::clone(&api), arguments.port.unwrap_or(0))?;
     let journal = arguments.recording.open_journal()?;
     listener.write_kubeconfig(&arguments.kubeconfig, Caller::Other)?;
@@ -55,8 +56,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
 
     let is_stopped = &AtomicBool::new(false);
     std::thread::scope(|scope| {
-        let kubernetes = arguments.recording.kubernetes;
-        let recorder = journal.map(|it| scope.spawn(move || record(it, to_record, is_stopped, kubernetes)));
+        let recorder = journal.map(|it| scope.spawn(move || record(it, to_record, is_stopped, kubernetes.name())));
         while !interrupt.has_come() && !recorder.as_ref().is_some_and(ScopedJoinHandle::is_finished) {
             std::thread::sleep(POLL);
         }

@@ -101,7 +101,7 @@ mod tests {
                 tree!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"mode": mode}}),
             ])
         };
-        let history = History { events: vec![deploy("old"), deploy("new")] };
+        let history = History { events: vec![deploy("old"), deploy("new")], ..History::default() };
         for build in used(|it| it.build) {
             for when in used(|it| it.when) {
                 for (method, typed) in used(|it| it.method).into_iter().flat_map(|it| [(it, false), (it, true)]) {

@@ -59,12 +59,13 @@ impl Reader {
         Ok(self.rows(sql, [run], |row| row.get(0))?.pop().unwrap_or(0))
     }
 
-    /// Each strategy that has played the same events as this run, and whether it was clean the last time.
+    /// Each strategy that has played the same events on the same version as this run, and whether it was clean the last time.
     pub fn rivals(&self, run: i64) -> Result<Vec<(String, bool)>, Error> {
         let sql = "
             SELECT strategy, NOT EXISTS (SELECT * FROM remark WHERE run = newest AND finding IS NOT NULL)
             FROM (SELECT strategy, max(id) AS newest FROM run
-                  WHERE history = (SELECT history FROM run WHERE id = ?) AND strategy IS NOT NULL GROUP BY strategy)";
+                  WHERE (history, kubernetes) = (SELECT history, kubernetes FROM run WHERE id = ?)
+                    AND strategy IS NOT NULL GROUP BY strategy)";
         self.rows(sql, [run], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 

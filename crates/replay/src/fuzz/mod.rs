@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 
+use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_simulator::strategy::{Broken, Candidate};
 use reconcile_sim_simulator::{FieldReport, Finding, History, Options, Run};
 use reconcile_sim_tree::Value;
@@ -33,6 +34,8 @@ pub struct Campaign {
 
 /// What only some campaigns care to set.
 pub struct Tuning<'a> {
+    /// The version that histories are made for and played on.
+    pub kubernetes: Kubernetes,
     /// How many threads play. The outcome does not depend on it.
     pub jobs: usize,
     /// How many events a history has. It must not be empty.
@@ -44,7 +47,7 @@ pub struct Tuning<'a> {
 impl Default for Tuning<'_> {
     fn default() -> Self {
         let jobs = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        Self { jobs, events: generate::EVENTS, ignores: &|_, _| false }
+        Self { kubernetes: Kubernetes::default(), jobs, events: generate::EVENTS, ignores: &|_, _| false }
     }
 }
 
@@ -119,7 +122,7 @@ impl Campaign {
     }
 
     fn history(&self, case: u64, tuning: &Tuning) -> History {
-        generate::history_within(tuning.events.clone(), self.seed, case, &self.starts)
+        generate::history_within(tuning.kubernetes, tuning.events.clone(), self.seed, case, &self.starts)
     }
 
     fn failure(&self, candidate: &Candidate, symptom: Symptom, case: u64, tuning: &Tuning) -> Result<Failure, Broken> {

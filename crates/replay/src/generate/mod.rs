@@ -15,6 +15,7 @@ use std::sync::LazyLock;
 
 pub use edit::edit;
 pub use fastrand::Rng;
+use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_simulator::History;
 use reconcile_sim_tree::{Value, yaml};
 pub(crate) use screen::flaws_of;
@@ -28,12 +29,18 @@ static SEEDS: LazyLock<Value> =
 /// The history with this number. `starts` are placed manifests and their CRDs; with none, it starts from the seeds of
 /// the common namespaced kinds.
 pub fn history(seed: u64, case: u64, starts: &[Value]) -> History {
-    history_within(EVENTS, seed, case, starts)
+    history_within(Kubernetes::default(), EVENTS, seed, case, starts)
 }
 
-/// The same, with a number of events in a range that is not empty.
-pub(crate) fn history_within(events: RangeInclusive<usize>, seed: u64, case: u64, starts: &[Value]) -> History {
-    story::tell(&plan::Plan::draw(events, seed, case), starts)
+/// The same on any version, with a number of events in a range that is not empty.
+pub(crate) fn history_within(
+    kubernetes: Kubernetes,
+    events: RangeInclusive<usize>,
+    seed: u64,
+    case: u64,
+    starts: &[Value],
+) -> History {
+    story::tell(kubernetes, &plan::Plan::draw(events, seed, case), starts)
 }
 
 /// A small valid object of every built-in kind but APIService, in each version, and a custom resource.

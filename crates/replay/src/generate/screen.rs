@@ -52,7 +52,7 @@ impl Version {
 
 /// How far the manifests of a history are from fair. It is 0 for a generated one with fair starts.
 pub(crate) fn flaws_of(history: &History) -> usize {
-    let (mut empty, mut versions, mut flaws) = (Server::new(), BTreeMap::new(), 0);
+    let (mut empty, mut versions, mut flaws) = (Server::of(history.kubernetes), BTreeMap::new(), 0);
     for event in &history.events {
         match event {
             Event::Write(request, _) if is_definition(&request.body) => drop(empty.write(request)),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reconcile_sim_apiserver::{Request, Resource, Server, Subresource, Target, Verb};
+use reconcile_sim_apiserver::{Kubernetes, Request, Resource, Server, Subresource, Target, Verb};
 use reconcile_sim_simulator::{Event, History, OPERATOR, SETUP, Timing};
 use reconcile_sim_tree::{Value, tree};
 
@@ -40,9 +40,9 @@ struct Story {
     events: Vec<Event>,
 }
 
-pub(super) fn tell(plan: &Plan, starts: &[Value]) -> History {
+pub(super) fn tell(kubernetes: Kubernetes, plan: &Plan, starts: &[Value]) -> History {
     let rng = &mut Rng::with_seed(plan.cast);
-    let mut story = Story::new(Cast::choose(plan.objects, starts, rng));
+    let mut story = Story::new(kubernetes, Cast::choose(plan.objects, starts, rng));
     if starts.is_empty() {
         story.grow(rng);
     }
@@ -64,7 +64,7 @@ pub(super) fn tell(plan: &Plan, starts: &[Value]) -> History {
         }
     }
     story.events.resize(plan.events.max(story.events.len()), Event::Redeploy);
-    History { events: story.events }
+    History { kubernetes, events: story.events }
 }
 
 impl Action {
@@ -78,8 +78,8 @@ impl Action {
 }
 
 impl Story {
-    fn new(Cast { manifests, definitions }: Cast) -> Self {
-        let (mut empty, mut events) = (Server::new(), Vec::new());
+    fn new(kubernetes: Kubernetes, Cast { manifests, definitions }: Cast) -> Self {
+        let (mut empty, mut events) = (Server::of(kubernetes), Vec::new());
         for definition in definitions {
             let request = Request::new(Verb::Create, Target::of(&definition), SETUP, definition);
             empty.write(&request);

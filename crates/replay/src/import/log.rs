@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use reconcile_sim_apiserver::{Catalog, KUBERNETES, Request, Target, Verb};
+use reconcile_sim_apiserver::{Catalog, Request, Target, Verb};
 use reconcile_sim_simulator::{Event, SETUP, Timing};
 
 use super::{Import, Survey, definitions, object};
@@ -35,7 +35,8 @@ impl Import {
         for target in shown {
             let Some(resource) = catalog.find(&target.api_version, &target.kind) else {
                 remarks.push(format!(
-                    "{target} is left out, since neither Kubernetes {KUBERNETES} nor its CRD serves {}",
+                    "{target} is left out, since neither Kubernetes {} nor its CRD serves {}",
+                    catalog.kubernetes(),
                     target.api_version
                 ));
                 continue;

@@ -35,8 +35,13 @@ impl Import {
         }
         let sentences = remarks.iter().map(|remark| format!(" {}.", remark.trim_end_matches('.')));
         let description = Some(format!("{summary}.{}", sentences.collect::<String>()));
-        let text =
-            Trace { name: name.into(), description, history: History { events }, expect: BTreeMap::new() }.to_json();
+        let text = Trace {
+            name: name.into(),
+            description,
+            history: History { events, ..History::default() },
+            expect: BTreeMap::new(),
+        }
+        .to_json();
         // What cannot be replayed, such as a trace over the size limit, is refused here and not later.
         Trace::from_source(&Source::parse("the imported trace", text.as_bytes())?)?;
         Ok(Self { text, remarks })

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 
-use reconcile_sim_apiserver::{Catalog, Request, Target, Verb, group_of};
+use reconcile_sim_apiserver::{Catalog, Kubernetes, Request, Target, Verb, group_of};
 use reconcile_sim_simulator::{Event, SETUP, Timing};
 use reconcile_sim_tree::{FieldPath, Text, Value, tree};
 
@@ -15,12 +15,14 @@ const DEFINITION: &str = "CustomResourceDefinition";
 
 /// Names and places each manifest. Returns the events that must come before the first release.
 pub(super) fn prepare(
+    kubernetes: Kubernetes,
     releases: &mut [Vec<Manifest>],
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Event>, Diagnostic> {
-    let mut needed = missing_definitions(releases, warnings);
-    let kinds = Kinds::with_crds_in(releases.iter().flatten().map(|manifest| &manifest.value).chain(&needed));
-    let catalog = Catalog::built_in();
+    let catalog = Catalog::of(kubernetes);
+    let mut needed = missing_definitions(&catalog, releases, warnings);
+    let kinds =
+        Kinds::with_crds_in(kubernetes, releases.iter().flatten().map(|manifest| &manifest.value).chain(&needed));
     for release in releases.iter_mut() {
         let mut generated = BTreeMap::new();
         for manifest in release {
@@ -39,8 +41,7 @@ pub(super) fn prepare(
 }
 
 /// A CRD for each custom kind that is used before any release defines it.
-fn missing_definitions(releases: &[Vec<Manifest>], warnings: &mut Vec<Diagnostic>) -> Vec<Value> {
-    let catalog = Catalog::built_in();
+fn missing_definitions(catalog: &Catalog, releases: &[Vec<Manifest>], warnings: &mut Vec<Diagnostic>) -> Vec<Value> {
     let built_in: BTreeSet<&str> = catalog.resources().map(|resource| group_of(&resource.api_version)).collect();
     let mut definitions: BTreeMap<(&str, &str), (usize, &Value)> = BTreeMap::new();
     let all = || {

@@ -9,7 +9,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use reconcile_sim_apiserver::{Catalog, Resource, Target, group_of};
+use reconcile_sim_apiserver::{Catalog, Kubernetes, Resource, Target, group_of};
 use reconcile_sim_simulator::strategy::BuiltIn;
 use reconcile_sim_simulator::{Event, History};
 use reconcile_sim_tree::Value;
@@ -71,10 +71,19 @@ pub struct Rollout {
 impl Rollout {
     /// With `earlier_tool`, that deploys every release but the last, or the only one, before the strategy takes over.
     pub fn of(releases: &[Release], earlier_tool: Option<&'static BuiltIn>) -> Result<Self, Diagnostic> {
+        Self::on(Kubernetes::default(), releases, earlier_tool)
+    }
+
+    /// The same on any version.
+    pub fn on(
+        kubernetes: Kubernetes,
+        releases: &[Release],
+        earlier_tool: Option<&'static BuiltIn>,
+    ) -> Result<Self, Diagnostic> {
         let mut warnings = Vec::new();
         let read = releases.iter().map(|release| manifests::of(release, &mut warnings));
         let mut contents = read.collect::<Result<Vec<_>, _>>()?;
-        let mut events = cluster::prepare(&mut contents, &mut warnings)?;
+        let mut events = cluster::prepare(kubernetes, &mut contents, &mut warnings)?;
 
         if earlier_tool.is_some() {
             events.push(Event::Switch(earlier_tool));
@@ -102,7 +111,7 @@ impl Rollout {
         warnings.dedup();
 
         let name = releases.iter().map(|release| release.name.as_str()).collect::<Vec<_>>().join(", then ");
-        let trace = Trace { name, description: None, history: History { events }, expect: BTreeMap::new() };
+        let trace = Trace { name, description: None, history: History { kubernetes, events }, expect: BTreeMap::new() };
         Ok(Self { trace, origins, warnings })
     }
 

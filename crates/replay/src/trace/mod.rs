@@ -9,10 +9,12 @@ mod write;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_simulator::{Code, History};
 use reconcile_sim_tree::Value;
 
 use crate::Diagnostic;
+use crate::diagnostic::Fault;
 use crate::source::Source;
 
 /// A named history, and what its author expects of some strategies.
@@ -31,22 +33,36 @@ pub struct Trace {
 impl Trace {
     /// Reads the one trace that a file holds.
     pub fn from_source(source: &Source) -> Result<Self, Diagnostic> {
-        Self::on_top_of(&[], source)
+        Self::on_top_of(&[], None, source)
     }
 
-    /// The same for a trace that may use the kinds of the CRDs among `installed`.
-    pub fn on_top_of(installed: &[Value], source: &Source) -> Result<Self, Diagnostic> {
+    /// The same for a trace that may use the kinds of the CRDs among `installed`. A `chosen` version takes
+    /// the place of the trace's own.
+    pub fn on_top_of(installed: &[Value], chosen: Option<Kubernetes>, source: &Source) -> Result<Self, Diagnostic> {
         match source.documents.as_slice() {
             [] => Err(Diagnostic::new(&source.name, None, "the file holds no trace")),
             [document, rest @ ..] => {
                 let stem = Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy();
-                let trace =
-                    read::trace(&document.value, &stem, installed).map_err(|fault| source.locate(document, fault))?;
+                let trace = read::trace(&document.value, &stem, installed, chosen)
+                    .map_err(|fault| source.locate(document, fault))?;
                 let Some(second) = rest.first() else { return Ok(trace) };
                 let cause = "a second document starts here, and a file holds one trace";
                 Err(Diagnostic::new(&source.name, Some(second.line_of(&[])), cause))
             }
         }
+    }
+
+    /// The `kubernetes` field of the trace in `source`, unchecked.
+    pub fn stated_version(source: &Source) -> Option<&str> {
+        source.documents.first()?.value["kubernetes"].as_str()
+    }
+
+    /// A warning, if it was read from `source` for another version than the one that is stated there.
+    pub fn overruled_version(&self, source: &Source) -> Option<Diagnostic> {
+        let (document, played) = (source.documents.first()?, self.history.kubernetes.name());
+        let stated = Self::stated_version(source).filter(|stated| *stated != played)?;
+        let cause = format!("the trace is for {stated:?}, and is played on {played} as the command line asks");
+        Some(source.locate(document, Fault::at("kubernetes", cause)))
     }
 
     /// The text of a trace file that reads back as this trace.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use reconcile_sim_apiserver::{Request, Subresource, Target, Verb, Webhook};
+use reconcile_sim_apiserver::{Kubernetes, Request, Subresource, Target, Verb, Webhook};
 use reconcile_sim_simulator::{Code, Event, History};
 use reconcile_sim_tree::{Text, Value};
 
@@ -13,7 +13,12 @@ use crate::diagnostic::{Fault, each_in};
 use crate::kinds::{Kinds, described};
 use crate::names;
 
-pub(super) fn trace(document: &Value, default_name: &str, installed: &[Value]) -> Result<Trace, Fault> {
+pub(super) fn trace(
+    document: &Value,
+    default_name: &str,
+    installed: &[Value],
+    chosen: Option<Kubernetes>,
+) -> Result<Trace, Fault> {
     if document["kind"].is_set() && document["events"].is_null() {
         return Err(Fault::new("this is a manifest, not a trace; list it in the \"objects\" of a deploy event"));
     }
@@ -22,15 +27,16 @@ pub(super) fn trace(document: &Value, default_name: &str, installed: &[Value]) -
         return Err(Fault::at("version", format!("this release reads traces of version {VERSION}, not {version}")));
     }
     let file: format::Trace<Value> = decode(document)?;
-    if let Some(version) = &file.kubernetes {
-        names::kubernetes(version).map_err(|cause| Fault::at("kubernetes", cause))?;
-    }
+    let kubernetes = match (chosen, &file.kubernetes) {
+        (None, Some(stated)) => names::kubernetes(stated).map_err(|cause| Fault::at("kubernetes", cause))?,
+        _ => chosen.unwrap_or_default(),
+    };
     let manifests = file.events.iter().flat_map(|event| event["objects"].items().iter().chain(event.get("body")));
-    let kinds = Kinds::with_crds_in(manifests.chain(installed));
+    let kinds = Kinds::with_crds_in(kubernetes, manifests.chain(installed));
     Ok(Trace {
         name: file.name.unwrap_or_else(|| default_name.into()),
         description: file.description,
-        history: History { events: each_in("events", file.events, |raw| event(raw, &kinds))? },
+        history: History { kubernetes, events: each_in("events", file.events, |raw| event(raw, &kinds))? },
         expect: expectations(file.expect.unwrap_or_default()).map_err(|fault| fault.in_field("expect"))?,
     })
 }

@@ -1,6 +1,6 @@
 //! From a trace back to the form that it has in a file.
 
-use reconcile_sim_apiserver::{KUBERNETES, Subresource, Target};
+use reconcile_sim_apiserver::{Subresource, Target};
 use reconcile_sim_simulator::Event;
 
 use super::Trace;
@@ -16,7 +16,7 @@ impl From<&Trace> for format::Trace {
             version: Some(VERSION),
             name: Some(trace.name.clone()),
             description: trace.description.clone(),
-            kubernetes: Some(KUBERNETES.into()),
+            kubernetes: Some(trace.history.kubernetes.name().into()),
             events: trace.history.events.iter().map(Into::into).collect(),
             expect: (!trace.expect.is_empty()).then(|| expect.collect()),
         }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, HeaderName, USER_AGENT};
+use reconcile_sim_apiserver::Kubernetes;
 
 use super::tries::Tries;
 use crate::{Caller, Sender};
@@ -11,6 +12,8 @@ use crate::{Caller, Sender};
 const MAX_MANAGER_BYTES: usize = 128;
 
 pub(super) struct Call<'a> {
+    /// The server's version, which decides how a body is read.
+    pub(super) kubernetes: Kubernetes,
     pub(super) http: &'a http::Request<Bytes>,
     pub(super) sender: Sender<'a>,
     pub(super) tries: Tries,
@@ -18,9 +21,10 @@ pub(super) struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub(super) fn new(http: &'a http::Request<Bytes>, caller: Caller) -> Self {
+    pub(super) fn new(kubernetes: Kubernetes, http: &'a http::Request<Bytes>, caller: Caller) -> Self {
         let agent = http.headers().get(USER_AGENT).and_then(|value| value.to_str().ok()).unwrap_or_default();
         Self {
+            kubernetes,
             http,
             sender: Sender { caller, agent },
             tries: Tries::default(),

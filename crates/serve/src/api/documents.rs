@@ -72,7 +72,7 @@ impl<'a> Document<'a> {
             Self::OpenApiV2 => {
                 return refusal(&Status::new(406, "NotAcceptable", "not modelled: OpenAPI v2; use /openapi/v3"));
             }
-            Self::Version => Some(Discovery::version()),
+            Self::Version => Some(Discovery::version(catalog.kubernetes())),
             Self::CoreVersions => Some(core_versions(header(HOST))),
             Self::Groups => Some(Discovery::of(catalog).groups()),
             Self::Group(name) => Discovery::of(catalog).group(name),

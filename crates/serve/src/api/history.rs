@@ -42,17 +42,16 @@ impl Change {
 #[derive(Clone)]
 pub(super) struct History(Arc<Mutex<Log>>);
 
-impl Default for History {
-    fn default() -> Self {
-        let mut first_objects: Vec<_> = Server::new().objects().cloned().collect();
+impl History {
+    /// It starts with the objects that `server` has.
+    pub(super) fn of(server: &Server) -> Self {
+        let mut first_objects: Vec<_> = server.objects().cloned().collect();
         first_objects.sort_by_key(|object| object.body.at("metadata.resourceVersion").str().parse::<u64>().ok());
         let mut log = Log::default();
         first_objects.iter().for_each(|object| log.record(None, Some(object)));
         Self(Arc::new(Mutex::new(log)))
     }
-}
 
-impl History {
     pub(super) fn lock(&self) -> MutexGuard<'_, Log> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -28,7 +28,7 @@ use bytes::Bytes;
 use http::{Method, Response};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
-use reconcile_sim_apiserver::{Answer, Request, Server, Status, Webhook};
+use reconcile_sim_apiserver::{Answer, Kubernetes, Request, Server, Status, Webhook};
 
 use self::call::Call;
 use self::documents::Document;
@@ -47,6 +47,7 @@ pub type Body = UnsyncBoxBody<Bytes, Infallible>;
 
 /// The fake server behind Kubernetes' URLs.
 pub struct Api {
+    kubernetes: Kubernetes,
     state: Mutex<State>,
     follows_wall_clock: bool,
     dial: OnceLock<Dial>,
@@ -54,14 +55,15 @@ pub struct Api {
 
 impl Api {
     /// A new server with a clock of its own, which keeps no record.
-    pub fn simulated() -> Self {
-        Self { state: Mutex::default(), follows_wall_clock: false, dial: OnceLock::new() }
+    pub fn simulated(kubernetes: Kubernetes) -> Self {
+        Self { follows_wall_clock: false, ..Self::live(kubernetes, None) }
     }
 
     /// A new server on the wall clock.
-    pub fn live(witness: Option<Box<dyn Witness>>) -> Self {
+    pub fn live(kubernetes: Kubernetes, witness: Option<Box<dyn Witness>>) -> Self {
         Self {
-            state: Mutex::new(State { witness, ..State::default() }),
+            kubernetes,
+            state: Mutex::new(State::new(Server::of(kubernetes), witness)),
             follows_wall_clock: true,
             dial: OnceLock::new(),
         }
@@ -74,7 +76,7 @@ impl Api {
 
     /// Answers any request.
     pub async fn respond(self: &Arc<Self>, caller: Caller, request: http::Request<Bytes>) -> Response<Body> {
-        let mut call = Call::new(&request, caller);
+        let mut call = Call::new(self.kubernetes, &request, caller);
         call.tries = self.tries(Some(&call));
         let attempt = || self.watch(&call).unwrap_or_else(|| self.answer(&call).map(whole));
         self.persist(&call.tries, attempt).await.unwrap_or_else(|status| refusal(&status).map(whole))
@@ -82,7 +84,7 @@ impl Api {
 
     /// Answers at once a request that is no watch and meets no webhook of a client's.
     pub fn handle(&self, request: &http::Request<Bytes>) -> Response<String> {
-        self.answer(&Call::new(request, Caller::Other))
+        self.answer(&Call::new(self.kubernetes, request, Caller::Other))
     }
 
     /// Makes a write as someone other than the operator.

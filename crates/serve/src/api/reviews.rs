@@ -15,18 +15,19 @@ use super::write;
 
 /// The answer, if the call is a review.
 pub(super) fn reply(gaps: &mut Gaps, call: &Call) -> Option<Result<Reply, Status>> {
-    let route = route(call.http.uri().path())?;
+    let route = route(call)?;
     Some(if call.http.method() == Method::POST { review(gaps, &route, call) } else { Err(not_allowed()) })
 }
 
-fn route(path: &str) -> Option<Route> {
-    let path = path.trim_matches('/').strip_prefix("apis/").filter(|path| path.ends_with("reviews"))?;
+fn route(call: &Call) -> Option<Route> {
+    let path =
+        call.http.uri().path().trim_matches('/').strip_prefix("apis/").filter(|path| path.ends_with("reviews"))?;
     let (group, version, namespace, plural) = match path.split('/').collect::<Vec<_>>()[..] {
         [group, version, plural] => (group, version, "", plural),
         [group, version, "namespaces", namespace, plural] => (group, version, namespace, plural),
         _ => return None,
     };
-    let resource = Catalog::review(&format!("{group}/{version}"), plural)?;
+    let resource = Catalog::review(call.kubernetes, &format!("{group}/{version}"), plural)?;
     let (api_version, kind) = (resource.api_version.clone(), resource.kind.clone());
     let target = Target { api_version, kind, namespace: namespace.into(), name: "".into() };
     (resource.namespaced != namespace.is_empty()).then(|| Route {

@@ -7,7 +7,6 @@ use super::history::History;
 use super::metrics::Metrics;
 use crate::{Sender, Witness};
 
-#[derive(Default)]
 pub(super) struct State {
     pub(super) server: Server,
     pub(super) witness: Option<Box<dyn Witness>>,
@@ -17,6 +16,10 @@ pub(super) struct State {
 }
 
 impl State {
+    pub(super) fn new(server: Server, witness: Option<Box<dyn Witness>>) -> Self {
+        Self { history: History::of(&server), server, witness, gaps: Gaps::default(), metrics: Metrics::default() }
+    }
+
     /// Tells everyone of a write that has been answered, and then of those that it led to.
     pub(super) fn publish(&mut self, sender: Sender, request: &Request, answer: &mut Answer) {
         let consequences = std::mem::take(&mut answer.consequences);

@@ -78,7 +78,7 @@ fn token(state: &mut State, account: &Target, call: &Call) -> Result<Reply, Stat
 
 fn read(call: &Call, api_version: &str, kind: &str, parent: &Target) -> Result<Value, Status> {
     write::check_options(call, Verb::Create)?;
-    let object = as_kind(&body::built_in(call, api_version, kind)?.value, api_version, kind)?;
+    let object = as_kind(call.kubernetes, &body::built_in(call, api_version, kind)?.value, api_version, kind)?;
     if object.at("metadata.namespace").as_str().is_some_and(|namespace| namespace != parent.namespace) {
         let message = "the namespace of the provided object does not match the namespace sent on the request";
         return Err(Status::bad_request(message));

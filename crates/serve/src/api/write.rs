@@ -52,7 +52,8 @@ fn delete_options(call: &Call, mut options: Value) -> Result<Value, Status> {
         options.set("orphanDependents", call.flag("orphanDependents"));
     }
     // The real server takes these for errors of its own.
-    as_kind(&options, "v1", "DeleteOptions").map_err(|refusal| Status::new(500, "", refusal.message))?;
+    as_kind(call.kubernetes, &options, "v1", "DeleteOptions")
+        .map_err(|refusal| Status::new(500, "", refusal.message))?;
     check_delete_options(&options)?;
     Ok(options)
 }

@@ -32,7 +32,7 @@ impl Default for Options {
 
 /// Plays `history` on a new server, with `strategy` as the operator.
 pub fn replay(history: &History, strategy: &mut dyn Strategy, options: &Options) -> Run {
-    replay_on(&mut Server::new(), history, strategy, options)
+    replay_on(&mut Server::of(history.kubernetes), history, strategy, options)
 }
 
 /// The same on any cluster.

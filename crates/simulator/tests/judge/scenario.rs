@@ -57,7 +57,7 @@ pub(crate) fn webhook(kind: &str, on_update: bool, fields: &str) -> Event {
 
 pub(crate) fn play(name: &str, events: &[Event]) -> Run {
     let built_in = strategy::built_in().iter().find(|known| known.name == name).unwrap();
-    replay(&History { events: events.to_vec() }, built_in.build().as_mut(), &Options::default())
+    replay(&History { events: events.to_vec(), ..History::default() }, built_in.build().as_mut(), &Options::default())
 }
 
 fn reports<'a>(run: &'a Run, code: &'a str) -> impl Iterator<Item = &'a FieldReport> {

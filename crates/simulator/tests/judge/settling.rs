@@ -89,7 +89,8 @@ impl Strategy for Scripted {
 }
 
 fn scripted(edit: fn(Value, usize) -> Option<Value>, events: &[Event]) -> Vec<(Code, usize)> {
-    let run = replay(&History { events: events.to_vec() }, &mut Scripted(0, edit), &Options::default());
+    let run =
+        replay(&History { events: events.to_vec(), ..History::default() }, &mut Scripted(0, edit), &Options::default());
     run.findings.iter().map(|finding| (finding.code, finding.event)).collect()
 }
 

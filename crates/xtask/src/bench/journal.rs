@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use reconcile_sim_apiserver::{KUBERNETES, Request, Server, Target, Verb};
+use reconcile_sim_apiserver::{Kubernetes, Request, Server, Target, Verb};
 use reconcile_sim_journal::{Journal, Origin, Record};
 use reconcile_sim_simulator::{Run, Write};
 use reconcile_sim_tree::{Value, yaml};
@@ -70,7 +70,12 @@ fn ask(sim: &Path, question: &str, journal: &Path, must_show: &str) -> Result<Du
 
 /// As a long-lived CI journal is: every run holds the object.
 fn many_runs(journal: &mut Journal, count: usize) -> Result<()> {
-    let origin = Origin { trace: "bench", strategy: Some("replace"), kubernetes: KUBERNETES, ..Origin::default() };
+    let origin = Origin {
+        trace: "bench",
+        strategy: Some("replace"),
+        kubernetes: Kubernetes::default().name(),
+        ..Origin::default()
+    };
     for first in (0..count).step_by(WRITES_PER_RUN) {
         let writes = Writer::new()?.writes(first, WRITES_PER_RUN)?;
         journal.append(Record::new(origin, &Run { writes, ..Run::default() }))?;
@@ -80,7 +85,7 @@ fn many_runs(journal: &mut Journal, count: usize) -> Result<()> {
 
 /// As `sim serve` leaves it after a long fight over the object.
 fn one_long_run(journal: &mut Journal, count: usize) -> Result<()> {
-    let (mut run, mut writer) = (journal.start("bench", KUBERNETES)?, Writer::new()?);
+    let (mut run, mut writer) = (journal.start("bench", Kubernetes::default().name())?, Writer::new()?);
     for first in (0..count).step_by(WRITES_PER_COMMIT) {
         journal.extend(&mut run, writer.writes(first, WRITES_PER_COMMIT)?)?;
     }

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reconcile_sim_apiserver::patch::apply_json_patch;
 use reconcile_sim_apiserver::{
-    Answer, Catalog, Object, ObjectId, Request, SERVER_MANAGER, Stage, Status, Subresource, Target, Verb, Webhook,
+    Answer, Catalog, Kubernetes, Object, ObjectId, Request, SERVER_MANAGER, Stage, Status, Subresource, Target, Verb,
+    Webhook,
 };
 use reconcile_sim_simulator::Cluster;
 use reconcile_sim_tree::Value;
@@ -37,9 +38,9 @@ pub(super) struct RealCluster<'a> {
 }
 
 impl<'a> RealCluster<'a> {
-    pub(super) fn new(real: &'a Client, webhooks: &'a Webhooks, tag: String) -> Self {
+    pub(super) fn new(kubernetes: Kubernetes, real: &'a Client, webhooks: &'a Webhooks, tag: String) -> Self {
         let (answers, changed_at) = Default::default();
-        Self { real, webhooks, tag, catalog: Catalog::built_in(), answers, changed_at, error: None }
+        Self { real, webhooks, tag, catalog: Catalog::of(kubernetes), answers, changed_at, error: None }
     }
 
     /// The next read of each object asks the server.

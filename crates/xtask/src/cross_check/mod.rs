@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
-use reconcile_sim_apiserver::Server;
+use reconcile_sim_apiserver::{Kubernetes, Server};
 use reconcile_sim_replay::source::{Source, files_at};
 use reconcile_sim_replay::{Trace, generate};
 use reconcile_sim_simulator::strategy::{BuiltIn, built_in};
@@ -52,6 +52,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     fs::create_dir_all(&arguments.out).with_context(|| format!("cannot create {}", arguments.out.display()))?;
     let server = RealServer::start_with_mutating_webhooks()?;
     let check = Check {
+        kubernetes: server.kubernetes()?,
         real: &server.client,
         webhooks: Webhooks::register(&server.client)?,
         runs: traces.iter().flat_map(|trace| strategies.iter().map(move |strategy| (trace, *strategy))).collect(),
@@ -108,6 +109,7 @@ struct Tally {
 }
 
 struct Check<'a> {
+    kubernetes: Kubernetes,
     real: &'a Client,
     webhooks: Webhooks,
     runs: Vec<(&'a Trace, &'static BuiltIn)>,
@@ -142,11 +144,11 @@ impl Check<'_> {
         let tag = format!("{}{number}", if has_webhook { webhooks::TAG_PREFIX } else { "run" });
         let history = isolate::isolate(&trace.history, &tag);
 
-        let mut fake = Server::new();
+        let mut fake = Server::of(self.kubernetes);
         let run = replay_on(&mut fake, &history, strategy.build().as_mut(), &Options::default());
         let on_fake = Outcome::of(&history, &run, &mut fake);
 
-        let mut real = RealCluster::new(self.real, &self.webhooks, tag);
+        let mut real = RealCluster::new(self.kubernetes, self.real, &self.webhooks, tag);
         let run = replay_on(&mut real, &history, strategy.build().as_mut(), &Options::default());
         real.forget_answers();
         let on_real = Outcome::of(&history, &run, &mut real);

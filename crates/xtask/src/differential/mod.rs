@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use reconcile_sim_apiserver::Catalog;
 use reconcile_sim_replay::generate::{Rng, seeds};
 use reconcile_sim_tree::{Value, tree};
 
@@ -36,16 +37,21 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let server = RealServer::start()?;
-    let player = Player { real: &server.client, cases: 0.into() };
+    let kubernetes = server.kubernetes()?;
+    let player = Player { kubernetes, real: &server.client, cases: 0.into() };
     let is_chosen =
         |seed: &&Value| arguments.kinds.is_empty() || arguments.kinds.iter().any(|kind| seed["kind"] == kind.as_str());
-    let chosen: Vec<&Value> = seeds().iter().filter(is_chosen).collect();
+    let catalog = Catalog::of(kubernetes);
+    let is_served = |seed: &&Value| {
+        seed["kind"] == "Widget" || catalog.find(seed["apiVersion"].str(), seed["kind"].str()).is_some()
+    };
+    let chosen: Vec<&Value> = seeds().iter().filter(is_served).filter(is_chosen).collect();
     let (mut tally, mut seen) = (Tally::default(), BTreeSet::new());
     let mut rng = Rng::with_seed(arguments.seed);
     for seed in &chosen {
         let kind = format!("{} {}", seed["kind"].str(), seed["apiVersion"].str());
         while tally.sent_for(&kind) < arguments.requests.div_ceil(chosen.len()) {
-            let steps = script::generate(seed, &mut rng);
+            let steps = script::generate(kubernetes, seed, &mut rng);
             let exchanges = player.play(&steps, Duration::ZERO);
             exchanges.iter().for_each(|exchange| tally.add(&kind, exchange));
             let Some(symptom) = symptom(&exchanges).filter(|symptom| seen.insert(format!("{kind} {symptom}"))) else {

@@ -5,6 +5,7 @@ use std::thread::sleep;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use conformance::{Endpoint, Masker, Session, differences};
+use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_serve::Api;
 use reconcile_sim_tree::{Value, tree};
 
@@ -39,6 +40,7 @@ impl Endpoint for Client {
 }
 
 pub(super) struct Player<'a> {
+    pub(super) kubernetes: Kubernetes,
     pub(super) real: &'a Client,
     pub(super) cases: Cell<usize>,
 }
@@ -48,7 +50,7 @@ impl Player<'_> {
     pub(super) fn play(&self, steps: &[Value], pause: Duration) -> Vec<Exchange> {
         let steps = finalised(steps);
         let namespace = format!("case-{:08}", self.cases.replace(self.cases.get() + 1));
-        let api = Api::simulated();
+        let api = Api::simulated(self.kubernetes);
         api.set_time(now());
         let (mut real, mut fake) = (Session::start(self.real, &namespace), Session::start(&api, &namespace));
         let (mut real_masker, mut fake_masker) = (Masker::new(&steps), Masker::new(&steps));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use conformance::Session;
 use reconcile_sim_apiserver::patch::three_way_strategic;
-use reconcile_sim_apiserver::{Catalog, Resource, Subresource};
+use reconcile_sim_apiserver::{Catalog, Kubernetes, Resource, Subresource};
 use reconcile_sim_replay::generate::{Rng, edit, seed_definition};
 use reconcile_sim_serve::Api;
 use reconcile_sim_tree::json::{self, Repeats};
@@ -19,8 +19,8 @@ const WRITES: usize = 12;
 const UNSCREENED: usize = 4;
 const DRAWS: usize = 12;
 
-pub(super) fn generate(seed: &Value, rng: &mut Rng) -> Vec<Value> {
-    let mut catalog = Catalog::built_in();
+pub(super) fn generate(kubernetes: Kubernetes, seed: &Value, rng: &mut Rng) -> Vec<Value> {
+    let mut catalog = Catalog::of(kubernetes);
     catalog.define(seed_definition());
     let resource =
         catalog.find(seed["apiVersion"].str(), seed["kind"].str()).expect("every seed's kind is served").clone();
@@ -37,7 +37,7 @@ pub(super) fn generate(seed: &Value, rng: &mut Rng) -> Vec<Value> {
     );
     let path = format!("{collection}/{}", manifest.at("metadata.name").str());
 
-    let api = Api::simulated();
+    let api = Api::simulated(kubernetes);
     let mut writer = Writer {
         session: Session::start(&api, "screen"),
         resource,

@@ -6,7 +6,7 @@ use reconcile_sim_tree::json::{self, Repeats};
 use reconcile_sim_tree::{Value, tree};
 
 use super::reference;
-use crate::schema::table::{self, Line};
+use crate::schema::table::{Line, Table};
 
 /// The table's types, and which of them a document refers to.
 pub(super) struct Types {
@@ -16,8 +16,8 @@ pub(super) struct Types {
 }
 
 impl Types {
-    pub(super) fn new() -> Self {
-        let blocks = table::blocks().map(|(heading, fields)| (heading.word(0), (heading, fields))).collect();
+    pub(super) fn new(table: &Table) -> Self {
+        let blocks = table.blocks().map(|(heading, fields)| (heading.word(0), (heading, fields))).collect();
         Self { blocks, referenced: BTreeSet::new(), undefined: Vec::new() }
     }
 

@@ -12,24 +12,24 @@ use reconcile_sim_tree::{Value, tree};
 use self::built_in::Types;
 use super::listing::{Listing, Source};
 use super::root_of;
-use crate::schema::table;
+use crate::schema::table::Table;
 
 const KIND_EXTENSION: &str = "x-kubernetes-group-version-kind";
 const SCALE: &str = "autoscaling.v1.Scale";
 
 /// An entry of the index. Clients may cache by URL, so it changes with the document.
-pub(super) fn link(api_version: &str, listings: &[&Listing]) -> (String, Value) {
+pub(super) fn link(table: &Table, api_version: &str, listings: &[&Listing]) -> (String, Value) {
     let mut hasher = DefaultHasher::new();
     for Listing { names, namespaced, verbs, subresources, source, .. } in listings {
-        (table::version(), names, namespaced, verbs, subresources, source).hash(&mut hasher);
+        (table.version(), names, namespaced, verbs, subresources, source).hash(&mut hasher);
     }
     let root = root_of(api_version);
     let url = format!("/openapi/v3/{root}?hash={:016X}", hasher.finish());
     (root, tree!({"serverRelativeURL": url}))
 }
 
-pub(super) fn document(listings: &[&Listing]) -> Value {
-    let mut types = Types::new();
+pub(super) fn document(table: &Table, listings: &[&Listing]) -> Value {
+    let mut types = Types::new(table);
     let (mut paths, mut own) = (Vec::new(), BTreeMap::new());
     for listing in listings {
         let (name, mut schema) = match &listing.source {
@@ -58,7 +58,7 @@ pub(super) fn document(listings: &[&Listing]) -> Value {
     schemas.extend(own);
     Value::map([
         ("components", Value::map([("schemas", Value::map(schemas))])),
-        ("info", tree!({"title": "Kubernetes", "version": table::version()})),
+        ("info", tree!({"title": "Kubernetes", "version": table.version()})),
         ("openapi", "3.0.0".into()),
         ("paths", Value::map(paths)),
     ])

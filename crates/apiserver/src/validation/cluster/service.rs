@@ -4,6 +4,7 @@ use reconcile_sim_tree::Value;
 
 use super::{PROTOCOLS, addresses, distinct, distinct_by, optional, optional_enum, repeats, required_enum};
 use crate::kinds::is_externally_accessible;
+use crate::kubernetes::Feature;
 use crate::validation::field::At;
 use crate::validation::{Check, metadata, names};
 
@@ -124,7 +125,12 @@ fn traffic(spec: At, annotations: At) {
         port.invalid("may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'");
     }
     optional_enum(spec.field("internalTrafficPolicy"), POLICIES);
-    optional_enum(spec.field("trafficDistribution"), &["PreferClose", "PreferSameNode", "PreferSameZone"]);
+    let distributions: &[&str] = if spec.server_has(Feature::PreferSameTrafficDistribution) {
+        &["PreferClose", "PreferSameNode", "PreferSameZone"]
+    } else {
+        &["PreferClose"]
+    };
+    optional_enum(spec.field("trafficDistribution"), distributions);
     let mode = annotations.key("service.kubernetes.io/topology-mode");
     let hints = &annotations["service.kubernetes.io/topology-aware-hints"];
     if mode.is_set() && hints.is_set() && mode.value != hints {

@@ -16,6 +16,7 @@ pub(super) fn all(spec: At, volumes: &Volumes) {
         common(container, spec, volumes);
         container.field("name").unique(&mut seen);
         distinct_host_ports(container, &mut host_ports);
+        container.if_given("restartPolicy", |policy| policy.forbidden("only an init container can have this"));
         probes::all(container, &spec);
     }
     for container in spec.field("initContainers").each() {
@@ -25,6 +26,7 @@ pub(super) fn all(spec: At, volumes: &Volumes) {
         }
         // Init containers run one at a time, so they may share a host port.
         distinct_host_ports(container, &mut BTreeSet::new());
+        container.if_given("restartPolicy", |policy| policy.one_of(&["Always"]));
         if container["restartPolicy"] == "Always" {
             probes::all(container, &spec);
             continue;
@@ -41,9 +43,16 @@ pub(super) fn all(spec: At, volumes: &Volumes) {
             target.fail("FieldValueNotFound", format_args!("Not found: no container is named {}", target.value));
         }
         container.field("name").unique(&mut seen);
-        for field in
-            ["ports", "resources", "resizePolicy", "lifecycle", "livenessProbe", "readinessProbe", "startupProbe"]
-        {
+        for field in [
+            "ports",
+            "resources",
+            "resizePolicy",
+            "restartPolicy",
+            "lifecycle",
+            "livenessProbe",
+            "readinessProbe",
+            "startupProbe",
+        ] {
             if container[field].is_set() && !(field == "resources" && container[field].is_zero()) {
                 container.field(field).forbidden("an ephemeral container cannot have this");
             }

@@ -1,7 +1,10 @@
 //! Where a pod may run: selectors, affinity, tolerations, spread and gates.
 
+use reconcile_sim_tree::Value;
+
 use std::collections::BTreeSet;
 
+use crate::kubernetes::Feature;
 use crate::validation::field::At;
 use crate::validation::selector::label_selector;
 use crate::validation::{metadata, names};
@@ -85,6 +88,7 @@ fn pod_term(term: At) {
     }
     label_keys(term, "matchLabelKeys");
     label_keys(term, "mismatchLabelKeys");
+    merged_label_keys(term);
     for key in term.field("matchLabelKeys").each().filter(|key| term["mismatchLabelKeys"].contains(key.str())) {
         key.invalid("is in mismatchLabelKeys too");
     }
@@ -98,6 +102,22 @@ fn label_keys(term: At, field: &str) {
         return keys.forbidden("needs a labelSelector");
     }
     keys.each().for_each(|key| key.is(names::qualified_name));
+}
+
+const IN_SELECTOR: &str = "exists in both matchLabelKeys and labelSelector";
+
+/// A Pod's selector has gained each key once already. The real server's path leaves out the name of the list.
+fn merged_label_keys(term: At) {
+    for (index, key) in term["matchLabelKeys"].items().iter().enumerate() {
+        if uses_of(key, &term["labelSelector"]) > 1 {
+            term.index(index).holding(key).invalid(IN_SELECTOR);
+        }
+    }
+}
+
+fn uses_of(key: &Value, selector: &Value) -> usize {
+    let expressions = selector["matchExpressions"].items().iter().filter(|expression| expression["key"] == *key);
+    expressions.count() + usize::from(selector["matchLabels"].get(key.str()).is_some())
 }
 
 pub(in crate::validation) fn tolerations(tolerations: At) {
@@ -142,6 +162,14 @@ fn spread(constraints: At) {
             constraint.if_given(policy, |policy| policy.one_of(&["Honor", "Ignore"]));
         }
         label_keys(constraint, "matchLabelKeys");
+        if constraint.server_has(Feature::SpreadLabelKeysMerge) {
+            merged_label_keys(constraint);
+        } else {
+            let keys = constraint.field("matchLabelKeys");
+            keys.each()
+                .filter(|key| uses_of(key, &constraint["labelSelector"]) > 0)
+                .for_each(|key| key.invalid(IN_SELECTOR));
+        }
         constraint.if_given("labelSelector", label_selector);
     }
 }

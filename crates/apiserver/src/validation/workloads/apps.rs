@@ -4,6 +4,7 @@ use reconcile_sim_tree::Value;
 
 use super::rollout;
 use crate::Selector;
+use crate::kubernetes::Feature;
 use crate::validation::field::At;
 use crate::validation::selector::label_selector;
 use crate::validation::{Check, claim, names, pod};
@@ -98,7 +99,9 @@ pub(super) fn stateful_set(check: &Check) {
         if !spec["serviceName"].is_zero() {
             spec.field("serviceName").is(names::dns_label);
         }
-        spec.field("volumeClaimTemplates").each().for_each(|template| claim::spec(template.field("spec")));
+        if spec.server_has(Feature::CheckedClaimTemplates) {
+            spec.field("volumeClaimTemplates").each().for_each(|template| claim::spec(template.field("spec")));
+        }
     }
     let fixed = ["spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"];
     if let Some(changed) = fixed.into_iter().find(|path| check.changes(path)) {

@@ -1,6 +1,7 @@
 //! A HorizontalPodAutoscaler. Faults have v2's paths, whichever version was sent.
 
 use crate::kinds;
+use crate::kubernetes::Feature;
 use crate::quantity::Quantity;
 use crate::validation::field::At;
 use crate::validation::{Check, names, pod};
@@ -28,6 +29,7 @@ pub(super) fn autoscaler(check: &Check) {
     reference(target);
     let has_group = target["apiVersion"].str().split_once('/').is_some_and(|(group, _)| !group.is_empty());
     if !has_group
+        && target.server_has(Feature::CheckedScaleTargetGroup)
         && target["kind"] != "ReplicationController"
         && (check.old.is_none() || check.changes("spec.scaleTargetRef"))
     {

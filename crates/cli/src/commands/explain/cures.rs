@@ -1,5 +1,6 @@
 //! The strategies that are clean on a run's history.
 
+use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_journal::Reader;
 use reconcile_sim_replay::Trace;
 use reconcile_sim_replay::source::Source;
@@ -8,14 +9,16 @@ use reconcile_sim_tree::Value;
 
 use crate::error::Error;
 
-/// None if the run has no history to play. A built-in strategy that the journal lacks is played now, and not stored.
+/// None if the run has no history to play, or no server to play it on.
+/// A built-in strategy that the journal lacks is played now, and not stored.
 pub(super) fn clean_strategies(reader: &Reader, run: i64) -> Result<Option<Vec<String>>, Error> {
     let events = reader.events_with_secrets(run)?;
-    if events.is_empty() {
+    let kubernetes = reader.run(run)?.and_then(|run| Kubernetes::named(&run.kubernetes));
+    if events.is_empty() || kubernetes.is_none() {
         return Ok(None);
     }
     let text = Value::map([("events", Value::list(events))]).to_string();
-    let trace = Trace::from_source(&Source::parse(&format!("run {run}.json"), text.as_bytes())?)?;
+    let trace = Trace::on_top_of(&[], kubernetes, &Source::parse(&format!("run {run}.json"), text.as_bytes())?)?;
     let mut stored = reader.rivals(run)?;
     let mut clean = Vec::new();
     for strategy in strategy::built_in() {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_replay::source::Source;
 use reconcile_sim_replay::{Release, Rollout, Trace};
 use reconcile_sim_simulator::Event;
@@ -12,6 +13,7 @@ use crate::terminal;
 
 #[derive(Default)]
 pub(super) struct Inputs {
+    pub(super) kubernetes: Kubernetes,
     /// In the order in which they are applied.
     pub(super) manifests: Vec<Value>,
     pub(super) events: Vec<Event>,
@@ -23,20 +25,24 @@ pub(super) fn is_webhook_configuration(kind: &str) -> bool {
 }
 
 impl Inputs {
-    pub(super) fn read(applied: &[PathBuf], trace: Option<&Path>) -> Result<Self, Error> {
-        let mut inputs = Self::default();
+    pub(super) fn read(applied: &[PathBuf], trace: Option<&Path>, chosen: Option<Kubernetes>) -> Result<Self, Error> {
+        let source = trace.map(Source::read).transpose()?;
+        // The manifests are read before the trace, which may use their CRDs, and yet on its version.
+        let stated = || Kubernetes::named(Trace::stated_version(source.as_ref()?)?);
+        let mut inputs = Self { kubernetes: chosen.or_else(stated).unwrap_or_default(), ..Self::default() };
         if !applied.is_empty() {
             let release = applied.iter().map(|path| Release::read(path)).collect::<Result<Release, _>>()?;
-            let rollout = Rollout::of(&[release], None)?;
+            let rollout = Rollout::on(inputs.kubernetes, &[release], None)?;
             rollout.warnings.iter().for_each(terminal::warning);
             inputs.manifests = rollout.into_manifests();
             // Nothing answers a webhook until the command has started.
             inputs.manifests.sort_by_key(|manifest| is_webhook_configuration(manifest["kind"].str()));
         }
-        if let Some(path) = trace {
-            let source = Source::read(path)?;
+        if let Some((path, source)) = trace.zip(source) {
             source.warnings().into_iter().for_each(terminal::warning);
-            let Trace { name, history, .. } = Trace::on_top_of(&inputs.manifests, &source)?;
+            let trace = Trace::on_top_of(&inputs.manifests, chosen, &source)?;
+            trace.overruled_version(&source).iter().for_each(terminal::warning);
+            let Trace { name, history, .. } = trace;
             let is_modelled = |(_, event): &(_, &Event)| matches!(event, Event::Switch(_) | Event::Fault(..));
             if let Some((index, event)) = history.events.iter().enumerate().find(is_modelled) {
                 let (path, name) = (path.display(), event.name());

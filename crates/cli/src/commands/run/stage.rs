@@ -5,7 +5,7 @@ use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::{Answer, Request, Server, Verb};
+use reconcile_sim_apiserver::{Answer, Kubernetes, Request, Server, Verb};
 use reconcile_sim_journal::Batch;
 use reconcile_sim_serve::{Api, Caller, Listener};
 use reconcile_sim_simulator::conduct::Outcome;
@@ -54,11 +54,12 @@ pub(super) struct Stage<'a> {
 impl<'a> Stage<'a> {
     pub(super) fn open(
         arguments: &'a Arguments,
+        kubernetes: Kubernetes,
         interrupt: &'a Interrupt,
         store: Option<SyncSender<Batch>>,
     ) -> Result<Self, Error> {
         let observer = Shared::new(store);
-        let api = Arc::new(Api::live(Some(Box::new(observer.clone()))));
+        let api = Arc::new(Api::live(kubernetes, Some(Box::new(observer.clone()))));
         let listener = Listener::start(Arc::clone(&api), 0)?;
         let folder = tempfile::tempdir().map_err(|error| Error::Unwritable(std::env::temp_dir(), error))?;
         listener.write_kubeconfig(&folder.path().join(KUBECONFIG), Caller::Operator)?;
@@ -69,7 +70,8 @@ impl<'a> Stage<'a> {
 
     /// An empty server, within the same timeout.
     pub(super) fn another(&self) -> Result<Self, Error> {
-        Ok(Self { started: self.started, ..Self::open(self.arguments, self.interrupt, None)? })
+        let kubernetes = self.api.inspect(|server| server.catalog().kubernetes());
+        Ok(Self { started: self.started, ..Self::open(self.arguments, kubernetes, self.interrupt, None)? })
     }
 
     /// Returns what was observed, and what could not be served.

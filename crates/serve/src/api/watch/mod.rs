@@ -63,7 +63,7 @@ mod tests {
 
     #[test]
     fn a_watch_needs_no_socket_and_no_task() {
-        let (api, path) = (Arc::new(Api::simulated()), "/api/v1/namespaces/default/configmaps");
+        let (api, path) = (Arc::new(Api::simulated(Default::default())), "/api/v1/namespaces/default/configmaps");
         let request = Request::get(format!("{path}?watch=true")).body(Bytes::new()).unwrap();
         let mut body = api.respond(Caller::Other, request).now_or_never().unwrap().into_body();
         assert!(body.frame().now_or_never().is_none());
