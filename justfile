@@ -160,21 +160,9 @@ win-rate seed *flags:
 cross-check seed *flags:
     cargo xtask cross-check --seed {{ seed }} {{ flags }}
 
-# Measure sim beside the real server (needs kube-apiserver, etcd and openssl on PATH)
-bench: build
-    cargo xtask bench target/release/sim
-
-# Measure only sim serve (needs kube-apiserver, etcd and openssl on PATH)
-bench-serve: build
-    cargo xtask bench-serve target/release/sim
-
-# Measure only how reading one object grows with the journal
-bench-journal: build
-    cargo xtask bench-journal target/release/sim
-
-# Measure only sim audit on 1 GB of log (needs jq and script on PATH)
-bench-audit: build
-    cargo xtask bench-audit target/release/sim
+# Measure sim beside the real server, or only some parts (needs kube-apiserver, etcd, openssl, jq and script on PATH)
+bench *parts: build
+    cargo xtask bench target/release/sim {{ parts }}
 
 # Generate the schema table of the kube-apiserver on PATH (needs kube-apiserver, etcd and openssl on PATH)
 schema:

@@ -1,5 +1,6 @@
 //! A plain HTTP client for a kubeconfig of ours, and a `sim serve` to aim it at.
 
+use std::fmt::Display;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -56,12 +57,12 @@ impl Client {
     }
 
     /// A PATCH is a JSON merge patch.
-    pub(crate) fn send(&self, method: &str, path: &str, body: impl ToString) -> (u16, Value) {
+    pub(crate) fn send(&self, method: &str, path: &str, body: impl Display) -> (u16, Value) {
         let content_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
         self.answer(self.request(method, path).header("Content-Type", content_type).body(body.to_string()).unwrap())
     }
 
-    pub(crate) fn create(&self, path: &str, body: impl ToString) -> (u16, Value) {
+    pub(crate) fn create(&self, path: &str, body: impl Display) -> (u16, Value) {
         self.send("POST", path, body)
     }
 

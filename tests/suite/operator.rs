@@ -29,7 +29,7 @@ fn main() {
             [format!("{CONFIG_MAPS}/site"), format!("{DEPLOYMENTS}/web")].map(|path| client.get(&path).1);
         let wakers = Some([site["metadata"]["resourceVersion"].clone(), live["metadata"]["generation"].clone()]);
         if std::mem::replace(&mut seen, wakers.clone()) != wakers && site["kind"] == "ConfigMap" {
-            reconcile(&client, &behaviour, &site, live, &started);
+            reconcile(&client, &behaviour, &site, &live, &started);
         }
         if behaviour == "exits" {
             return;
@@ -38,7 +38,7 @@ fn main() {
     }
 }
 
-fn reconcile(client: &Client, behaviour: &str, site: &Value, live: Value, started: &str) {
+fn reconcile(client: &Client, behaviour: &str, site: &Value, live: &Value, started: &str) {
     let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "site", "uid": site["metadata"]["uid"]});
     let mut wanted = json!({
         "metadata": {"name": "web", "ownerReferences": [owner], "annotations": {"made": started}},

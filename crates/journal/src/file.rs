@@ -33,6 +33,10 @@ pub(crate) fn open(path: &Path) -> Result<Connection, Cause> {
     let mut connection = Connection::open(std::path::absolute(path)?)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
 
+    // An empty journal holds nothing to lose, and the first run's commit brings all of it to the disk.
+    let is_empty = fs::metadata(path)?.len() == 0;
+    connection.pragma_update(None, "synchronous", if is_empty { "OFF" } else { "FULL" })?;
+
     // The lock comes first, since another process may be making the same journal.
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let is_new = transaction.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? == 0;
@@ -46,6 +50,7 @@ pub(crate) fn open(path: &Path) -> Result<Connection, Cause> {
         check_table_ends(&transaction)?;
         transaction.rollback()?;
     }
+    connection.pragma_update(None, "synchronous", "FULL")?;
     Ok(connection)
 }
 

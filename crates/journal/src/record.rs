@@ -1,6 +1,6 @@
 //! A run made ready for storing. Printing, diffing and hashing happen here, on whichever thread played the run.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use reconcile_sim_apiserver::{Answer, Object, ObjectId, Target};
 use reconcile_sim_simulator::{FieldReport, Finding, Note, Reason, Run, Write};
@@ -217,20 +217,21 @@ impl Unsnapped {
     }
 }
 
-/// A run repeats most of its requests, and each is printed and hashed once.
+/// A loop repeats its request, which is then printed and hashed only once. The tables find all other repeats.
 #[derive(Default)]
 pub(crate) struct Bodies {
     texts: Vec<Body>,
-    known: HashMap<Value, BodyIndex>,
+    recent: VecDeque<(Value, BodyIndex)>,
 }
 
 impl Bodies {
+    const REMEMBERED: usize = 4;
+
     fn add(&mut self, value: &Value) -> BodyIndex {
-        if let Some(index) = self.known.get(value) {
-            return *index;
-        }
-        let index = self.add_text(value.to_string());
-        self.known.insert(value.clone(), index);
+        let known = self.recent.iter().position(|(recent, _)| recent == value).and_then(|at| self.recent.remove(at));
+        let index = known.map_or_else(|| self.add_text(value.to_string()), |(_, index)| index);
+        self.recent.truncate(Self::REMEMBERED);
+        self.recent.push_front((value.clone(), index));
         index
     }
 

@@ -1,6 +1,8 @@
 //! Objects field by field. Maps go key by key, keyed lists by their keys, sets by value, and any other list is
 //! one field.
 
+mod long_lists;
+
 use std::collections::BTreeMap;
 
 use reconcile_sim_apiserver::schema::{Identity, Type};
@@ -63,6 +65,15 @@ impl<'a> Node<'a> {
 
     /// The part one step down, which is null if there is none.
     pub(crate) fn child(self, step: &Step) -> Self {
+        match long_lists::position(self, step) {
+            Some(found) => {
+                Self { value: found.map(|index| &self.value[index]).unwrap_or_default(), ty: self.ty.item() }
+            }
+            None => self.search(step),
+        }
+    }
+
+    fn search(self, step: &Step) -> Self {
         let mut items = self.value.items().iter();
         let has_key = |key: &reconcile_sim_tree::Map, item: &Value| {
             self.ty

@@ -38,13 +38,17 @@ impl Map {
 
     fn position(&self, key: &str) -> Option<usize> {
         // Most maps are small, and unequal keys usually differ in length.
-        if self.0.len() <= 16 { self.0.iter().position(|(name, _)| name == key) } else { self.search(key).ok() }
+        if self.0.len() <= 16 {
+            self.0.iter().position(|(name, _)| name.len() == key.len() && compare_keys(name, key).is_eq())
+        } else {
+            self.search(key).ok()
+        }
     }
 
     fn search(&self, key: &str) -> Result<usize, usize> {
         match self.0.last() {
-            Some((last, _)) if last.as_str() < key => Err(self.0.len()),
-            _ => self.0.binary_search_by(|(name, _)| name.as_str().cmp(key)),
+            Some((last, _)) if compare_keys(last, key).is_lt() => Err(self.0.len()),
+            _ => self.0.binary_search_by(|(name, _)| compare_keys(name, key)),
         }
     }
 
@@ -120,6 +124,12 @@ impl<K: Into<Text>> FromIterator<(K, Value)> for Map {
         entries.into_iter().for_each(|(key, value)| map.insert(key, value));
         map
     }
+}
+
+/// The order of `str`. Keys nearly always differ in their first byte, which is quicker to see without a call to `memcmp`.
+#[inline]
+pub fn compare_keys(a: &str, b: &str) -> Ordering {
+    a.as_bytes().first().cmp(&b.as_bytes().first()).then_with(|| a.cmp(b))
 }
 
 /// Walks two key-sorted slices together, giving each key once with its value on either side.

@@ -144,7 +144,7 @@ impl Value {
 
     /// The value at a dotted path, or null.
     pub fn at(&self, path: &str) -> &Self {
-        path.split('.').fold(self, |value, key| &value[key])
+        keys(path).fold(self, |value, key| &value[key])
     }
 
     /// The value under `key`, for editing.
@@ -154,7 +154,7 @@ impl Value {
 
     /// The value at a dotted path, for editing, unless it is absent or null.
     pub fn at_mut(&mut self, path: &str) -> Option<&mut Self> {
-        if self.at(path).is_null() { None } else { path.split('.').try_fold(self, Self::get_mut) }
+        if self.at(path).is_null() { None } else { keys(path).try_fold(self, Self::get_mut) }
     }
 
     /// A list's items, for editing.
@@ -187,7 +187,7 @@ impl Value {
 
     /// The value at a dotted path, for editing. Missing maps on the way are made.
     pub fn make(&mut self, path: &str) -> &mut Self {
-        path.split('.').fold(self, |value, key| value.make_map().entry(key))
+        keys(path).fold(self, |value, key| value.make_map().entry(key))
     }
 
     /// Sets one key, which may hold dots.
@@ -305,6 +305,11 @@ impl Value {
             Self::Map(_) => 6,
         }
     }
+}
+
+/// The keys of a dotted path. They are too short for the search that a `char` pattern sets up.
+fn keys(path: &str) -> impl Iterator<Item = &str> {
+    path.split(['.'])
 }
 
 impl Index<&str> for Value {

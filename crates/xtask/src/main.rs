@@ -4,6 +4,7 @@ mod bench;
 mod cross_check;
 mod differential;
 mod real;
+mod requests;
 mod schema;
 mod win_rate;
 
@@ -13,12 +14,6 @@ use clap::Parser;
 enum Task {
     /// Measure `sim` beside the real server, from the root of the repository.
     Bench(bench::Arguments),
-    /// Measure only how reading one object grows with the journal. It needs no server.
-    BenchJournal(bench::journal::Arguments),
-    /// Measure only `sim audit` beside jq. It needs no server.
-    BenchAudit(bench::journal::Arguments),
-    /// Measure only `sim serve` beside the real server.
-    BenchServe(bench::Arguments),
     /// Play histories under every strategy on the real server and the fake, and compare the runs.
     CrossCheck(cross_check::Arguments),
     /// Send generated requests to the real server and the fake, and compare their answers.
@@ -32,9 +27,6 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(arguments) => bench::run(&arguments),
-        Task::BenchJournal(arguments) => bench::journal::run(&arguments.sim),
-        Task::BenchAudit(arguments) => bench::audit::run(&arguments.sim),
-        Task::BenchServe(arguments) => bench::serve::run(&arguments.sim, &arguments.manifests),
         Task::CrossCheck(arguments) => cross_check::run(&arguments),
         Task::Differential(arguments) => differential::run(&arguments),
         Task::Schema => schema::print(),

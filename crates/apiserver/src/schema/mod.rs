@@ -101,7 +101,10 @@ impl Shape {
     /// The field of this name.
     pub fn field(&self, name: &str) -> Option<&Field> {
         let fields = self.fields();
-        fields.binary_search_by(|field| field.name.as_str().cmp(name)).ok().map(|index| &fields[index])
+        fields
+            .binary_search_by(|field| reconcile_sim_tree::compare_keys(&field.name, name))
+            .ok()
+            .map(|index| &fields[index])
     }
 }
 

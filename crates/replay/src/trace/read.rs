@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use reconcile_sim_apiserver::{Kubernetes, Request, Subresource, Target, Verb, Webhook};
 use reconcile_sim_simulator::{Code, Event, History};
-use reconcile_sim_tree::{Text, Value};
+use reconcile_sim_tree::{List, Text, Value};
 
 use super::Trace;
 use super::format::{self, EventType, Operation, VERSION};
@@ -26,19 +26,44 @@ pub(super) fn trace(
     if let Some(version) = document["version"].as_int().filter(|version| *version != VERSION) {
         return Err(Fault::at("version", format!("this release reads traces of version {VERSION}, not {version}")));
     }
-    let file: format::Trace<Value> = decode(document)?;
+    let (head, events) = apart(document, "events");
+    let file: format::Trace<Value> = decode(&head)?;
     let kubernetes = match (chosen, &file.kubernetes) {
         (None, Some(stated)) => names::kubernetes(stated).map_err(|cause| Fault::at("kubernetes", cause))?,
         _ => chosen.unwrap_or_default(),
     };
-    let manifests = file.events.iter().flat_map(|event| event["objects"].items().iter().chain(event.get("body")));
+    let manifests = events.iter().flat_map(|event| event["objects"].items().iter().chain(event.get("body")));
     let kinds = Kinds::with_crds_in(kubernetes, manifests.chain(installed));
+    let mut events = each_in("events", events, |raw| event(raw.clone(), &kinds))?;
+    share_between_versions(&mut events);
     Ok(Trace {
         name: file.name.unwrap_or_else(|| default_name.into()),
         description: file.description,
-        history: History { kubernetes, events: each_in("events", file.events, |raw| event(raw, &kinds))? },
+        history: History { kubernetes, events },
         expect: expectations(file.expect.unwrap_or_default()).map_err(|fault| fault.in_field("expect"))?,
     })
+}
+
+/// A map with one of its lists emptied, and that list's items. Decoding would copy them, and they are most of a trace.
+fn apart<'a>(map: &'a Value, key: &str) -> (Value, &'a [Value]) {
+    let mut head = map.clone();
+    if map[key].is_list() {
+        head.insert(key, List::new());
+    }
+    (head, map[key].items())
+}
+
+/// Versions of an object differ in little, and parts that they share are compared at no cost.
+fn share_between_versions(events: &mut [Event]) {
+    let mut latest = BTreeMap::new();
+    for event in events {
+        let Event::Deploy(manifests) = event else { continue };
+        for manifest in manifests {
+            let previous = latest.entry(Target::of(manifest)).or_insert(Value::Null);
+            manifest.share_with(previous);
+            previous.clone_from(manifest);
+        }
+    }
 }
 
 fn expectations(expect: BTreeMap<String, Vec<String>>) -> Result<BTreeMap<String, BTreeSet<Code>>, Fault> {
@@ -55,8 +80,9 @@ fn event(mut raw: Value, kinds: &Kinds) -> Result<Event, Fault> {
     raw.remove("type");
     match tag.r#type {
         EventType::Deploy => {
-            let format::Deploy { objects } = decode(&raw)?;
-            each_in("objects", objects, |object| kinds.place_manifest(object)).map(Event::Deploy)
+            let (head, objects) = apart(&raw, "objects");
+            decode::<format::Deploy>(&head)?;
+            each_in("objects", objects, |object| kinds.place_manifest(object.clone())).map(Event::Deploy)
         }
         EventType::Redeploy => decode(&raw).map(|format::Redeploy {}| Event::Redeploy),
         EventType::Undeploy => {

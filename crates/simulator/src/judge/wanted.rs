@@ -97,11 +97,11 @@ impl Version {
                 self.pruned.push(Pruned { path: path.clone(), within, is_unknown: false });
             }
         } else {
-            let stored: BTreeMap<_, _> = written.with(fresh).children().into_iter().collect();
+            let stored = written.with(fresh);
             let mut named = if written.value.is_map() { Value::EMPTY_MAP } else { Value::Null };
             for (step, child) in written.children() {
                 path.push(step.clone());
-                let mut part = self.project(child, stored.get(&step).map(|node| node.value).unwrap_or_default(), path);
+                let mut part = self.project(child, stored.child(&step).value, path);
                 path.pop();
                 match step {
                     _ if part.is_null() => {}
@@ -113,7 +113,8 @@ impl Version {
                     _ => named.make_list().push(part),
                 }
             }
-            return named;
+            // What is shared is later compared at no cost.
+            return if named == *fresh { fresh.clone() } else { named };
         }
         fresh.clone()
     }

@@ -17,7 +17,7 @@ const GIGABYTE: usize = 1_000_000_000;
 const MOST_MEGABYTES: f64 = 300.0;
 const MOST_GROWTH: f64 = 12.0;
 
-pub(crate) fn run(sim: &Path) -> Result<()> {
+pub(super) fn run(sim: &Path) -> Result<()> {
     let recorded = read_to_string(GzDecoder::new(RECORDED))?;
     let unjudged = Regex::new(r#""verb":"(get|list|watch)"|"objectRef":\{"resource":"(events|leases)""#)?;
     let all: Vec<_> = recorded.lines().collect();

@@ -36,7 +36,7 @@ pub(super) fn run(sim: &Path, manifests: &Path) -> Result<()> {
 
     ensure!(one.megabytes <= MOST_MEGABYTES, "the largest bundle must fit in {MOST_MEGABYTES} MB");
     ensure!(growth <= MOST_GROWTH, "ten copies may take {MOST_GROWTH} times the time of one");
-    for Cost { time, megabytes } in refusals {
+    for Cost { time, megabytes, .. } in refusals {
         ensure!(time <= LONGEST_REFUSAL && megabytes <= MOST_MEGABYTES, "a refusal must be quick and small");
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! Measures whether reading one object gets slower as a journal grows.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -21,15 +21,9 @@ const WRITES_PER_COMMIT: usize = 10_000;
 const OTHER_OBJECTS: usize = 10;
 const OBJECT: &str = "ConfigMap/busy";
 
-#[derive(clap::Args)]
-pub(crate) struct Arguments {
-    /// A release build of `sim`
-    pub(crate) sim: PathBuf,
-}
-
 type Fill = fn(&mut Journal, usize) -> Result<()>;
 
-pub(crate) fn run(sim: &Path) -> Result<()> {
+pub(super) fn run(sim: &Path) -> Result<()> {
     let mut worst: f64 = 0.0;
     for (shape, fill) in [("many runs", many_runs as Fill), ("one long run", one_long_run)] {
         // The system's temporary folder may be in memory.

@@ -1,43 +1,65 @@
 //! Measures `sim` beside the real server in one run, and fails if a target is missed.
 
-pub(crate) mod audit;
+mod audit;
 mod check;
 mod fuzz;
-pub(crate) mod journal;
+mod growth;
+mod journal;
 mod process;
 mod replay;
-pub(crate) mod serve;
+mod serve;
 mod served;
 mod watchers;
 mod writes;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 use reconcile_sim_tree::{Value, yaml};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// A release build of `sim`
-    pub(crate) sim: PathBuf,
+    sim: PathBuf,
+    /// Measure only these
+    parts: Vec<Part>,
     /// A folder of real projects' manifests
     #[arg(long, value_name = "DIR", default_value = "../shared/manifests")]
-    pub(crate) manifests: PathBuf,
+    manifests: PathBuf,
 }
 
-pub(crate) fn run(Arguments { sim, manifests }: &Arguments) -> Result<()> {
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Part {
+    Cold,
+    Long,
+    Growth,
+    Writes,
+    Serve,
+    Check,
+    Fuzz,
+    Journal,
+    Audit,
+}
+
+pub(crate) fn run(Arguments { sim, manifests, parts }: &Arguments) -> Result<()> {
+    let measure = |part: &Part| match part {
+        Part::Cold => replay::cold(sim),
+        Part::Long => replay::long(sim, manifests),
+        Part::Growth => growth::run(sim),
+        Part::Writes => writes::run(manifests),
+        Part::Serve => serve::run(sim, manifests),
+        Part::Check => check::run(sim, manifests),
+        Part::Fuzz => fuzz::run(sim),
+        Part::Journal => journal::run(sim),
+        Part::Audit => audit::run(sim),
+    };
+    let parts = if parts.is_empty() { Part::value_variants() } else { parts };
     // Every part runs, so that one missed target does not hide the other figures.
-    [
-        replay::run(sim),
-        writes::run(manifests),
-        serve::run(sim, manifests),
-        check::run(sim, manifests),
-        fuzz::run(sim),
-        journal::run(sim),
-        audit::run(sim),
-    ]
-    .into_iter()
-    .collect()
+    let missed =
+        parts.iter().filter_map(|part| measure(part).err()).inspect(|error| println!("MISSED: {error:#}")).count();
+    ensure!(missed == 0, "{missed} of {} parts missed a target", parts.len());
+    Ok(())
 }
 
 fn bundle(file: &Path) -> Result<Vec<Value>> {

@@ -19,7 +19,7 @@ const MOST_IDLE_MEGABYTES: f64 = 30.0;
 const LEAST_WRITE_SPEED_UP: f64 = 10.0;
 const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/default/deployments";
 
-pub(crate) fn run(sim: &Path, manifests: &Path) -> Result<()> {
+pub(super) fn run(sim: &Path, manifests: &Path) -> Result<()> {
     let deployment = writes::deployment(manifests)?;
     let (theirs, ours) = (start_time(3, RealServer::start)?, start_time(31, || Served::start(sim))?);
     let start_speed_up = theirs.div_duration_f64(ours);

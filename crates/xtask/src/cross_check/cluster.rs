@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reconcile_sim_apiserver::patch::apply_json_patch;
 use reconcile_sim_apiserver::{
     Answer, Catalog, Kubernetes, Object, ObjectId, Request, SERVER_MANAGER, Stage, Status, Subresource, Target, Verb,
@@ -14,11 +13,11 @@ use reconcile_sim_apiserver::{
 };
 use reconcile_sim_simulator::Cluster;
 use reconcile_sim_tree::Value;
-use reconcile_sim_tree::json::{self, Repeats};
 
 use super::DEFINITION;
 use super::webhooks::Webhooks;
 use crate::real::Client;
+use crate::requests::{parse, path, send};
 
 const POLL: Duration = Duration::from_millis(250);
 /// Nothing shows when the handler of a kind has taken up its CRD's new schema.
@@ -51,26 +50,14 @@ impl<'a> RealCluster<'a> {
     /// Gives back what the server runs short of, such as node ports, and tells whether every request got through.
     pub(super) fn finish(self) -> Result<()> {
         let is_scarce = |target: &&Target| matches!(target.kind.as_str(), "Service" | DEFINITION);
-        for path in self.changed_at.keys().filter(is_scarce).filter_map(|target| self.path(target)) {
+        for path in self.changed_at.keys().filter(is_scarce).filter_map(|target| path(&self.catalog, target)) {
             self.real.send("DELETE", &path, "application/json", "")?;
         }
         self.error.map_or(Ok(()), Err)
     }
 
-    fn collection(&self, target: &Target) -> Option<String> {
-        let resource = self.catalog.find(&target.api_version, &target.kind)?;
-        let root = if target.group().is_empty() { "api" } else { "apis" };
-        let scope =
-            if resource.namespaced { format!("/namespaces/{}", escape(&target.namespace)) } else { String::new() };
-        Some(format!("/{root}/{}{scope}/{}", target.api_version, resource.plural))
-    }
-
-    fn path(&self, target: &Target) -> Option<String> {
-        Some(format!("{}/{}", self.collection(target)?, escape(&target.name)))
-    }
-
     fn read(&mut self, target: &Target) -> Result<Option<Object>> {
-        let Some(path) = self.path(target) else { return Ok(None) };
+        let Some(path) = path(&self.catalog, target) else { return Ok(None) };
         let (status, text) = self.real.send("GET", &path, "", "")?;
         ensure!(matches!(status, 200 | 404), "GET {path} answered {status}: {text}");
         let object = if status == 200 { Some(Object::from_value(parse(&text)?)) } else { None };
@@ -78,36 +65,11 @@ impl<'a> RealCluster<'a> {
         Ok(object)
     }
 
-    fn send(&self, request: &Request) -> Result<(u16, Result<Object, Status>)> {
-        let (method, content_type) = match request.verb {
-            Verb::Create => ("POST", "application/json"),
-            Verb::Update => ("PUT", "application/json"),
-            Verb::Delete => ("DELETE", "application/json"),
-            Verb::MergePatch => ("PATCH", "application/merge-patch+json"),
-            Verb::StrategicPatch => ("PATCH", "application/strategic-merge-patch+json"),
-            Verb::JsonPatch => ("PATCH", "application/json-patch+json"),
-            Verb::Apply => ("PATCH", "application/apply-patch+yaml"),
-        };
-        let path = if method == "POST" { self.collection(&request.target) } else { self.path(&request.target) };
-        let Some(mut url) = path else { return Ok((404, Err(Status::not_served()))) };
-        url.extend(request.subresource.map(|part| format!("/{}", part.name())));
-        url += &format!("?fieldManager={}", escape(&request.manager));
-        url.extend((request.force && request.verb == Verb::Apply).then_some("&force=true"));
-        url.extend(request.dry_run.then_some("&dryRun=All"));
-        url.extend(request.strict.then_some("&fieldValidation=Strict"));
-        let body = if request.body.is_null() { String::new() } else { request.body.to_string() };
-        let (status, text) = self.real.send(method, &url, content_type, &body)?;
-        if status < 300 {
-            return Ok((status, Ok(Object::from_value(parse(&text)?))));
-        }
-        Ok((status, Err(Status::from_value(status, &parse(&text).unwrap_or(Value::Null)))))
-    }
-
     fn try_write(&mut self, request: &Request) -> Result<Answer> {
         let target = &request.target;
         let before = self.get(target);
         self.await_new_second(target);
-        let (status, result) = self.send(request)?;
+        let (status, result) = send(self.real, &self.catalog, request)?;
         let after = match &result {
             Ok(object) if !request.dry_run => self.stored_after(request, object)?,
             _ => before.clone(),
@@ -205,12 +167,4 @@ impl Cluster for RealCluster<'_> {
     fn add_webhook(&mut self, webhook: &Webhook) {
         self.webhooks.add(&self.tag, webhook.clone());
     }
-}
-
-fn parse(text: &str) -> Result<Value> {
-    Ok(json::parse(text, Repeats::Replace)?.value)
-}
-
-fn escape(text: &str) -> String {
-    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }

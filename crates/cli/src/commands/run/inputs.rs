@@ -39,7 +39,7 @@ impl Inputs {
             inputs.manifests.sort_by_key(|manifest| is_webhook_configuration(manifest["kind"].str()));
         }
         if let Some((path, source)) = trace.zip(source) {
-            source.warnings().into_iter().for_each(terminal::warning);
+            source.warnings().for_each(terminal::warning);
             let trace = Trace::on_top_of(&inputs.manifests, chosen, &source)?;
             trace.overruled_version(&source).iter().for_each(terminal::warning);
             let Trace { name, history, .. } = trace;
