@@ -22,7 +22,8 @@ fn nested(numbers: &[u64], innermost: &[u8]) -> Vec<u8> {
 }
 
 fn read(api_version: &str, kind: &str, message: &[u8]) -> Result<Value, String> {
-    decode(&[MAGIC, &field(2, message)].concat(), api_version, kind).map_err(|refusal| refusal.message)
+    decode(crate::Kubernetes::default(), &[MAGIC, &field(2, message)].concat(), api_version, kind)
+        .map_err(|refusal| refusal.message)
 }
 
 fn recordings() -> Vec<(Vec<u8>, Value)> {
