@@ -1,10 +1,7 @@
 //! `sim run`, on a small operator with one bug at a time.
 
-use std::process::{Command, Stdio};
-
 use serde_json::Value;
 
-use crate::client::{signal, wait_for_file};
 use crate::operator::under_sim;
 use crate::sandbox::Sandbox;
 
@@ -129,6 +126,10 @@ fn the_command_cannot_find_another_cluster() {
 #[cfg(target_os = "linux")]
 #[test]
 fn no_child_outlives_the_run() {
+    use std::process::{Command, Stdio};
+
+    use crate::client::{signal, wait_for_file};
+
     for (ending, launcher) in [("INT", "setsid"), ("TERM", ""), ("KILL", "")] {
         let sandbox = with_site("");
         sandbox.write("parent", format!("{launcher} sh -c 'echo $$ > id; mv id child; exec sleep 600' & wait"));

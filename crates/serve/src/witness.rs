@@ -32,7 +32,7 @@ pub struct Sender<'a> {
 
 impl Sender<'static> {
     /// The server's own controllers, and whoever holds the [`Api`](crate::Api).
-    pub const INSIDE: Self = Self { caller: Caller::Other, agent: "" };
+    pub(crate) const INSIDE: Self = Self { caller: Caller::Other, agent: "" };
 }
 
 /// It is called in the order of the writes, while every client waits.

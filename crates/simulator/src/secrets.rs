@@ -11,7 +11,7 @@ pub type StandIn<'a> = &'a mut dyn FnMut(&Value) -> Value;
 const SHORTEST_QUOTED: usize = 4;
 
 /// Whether the values at or under these keys of a Secret are secret.
-pub fn is_secret_part(keys: &[&str]) -> bool {
+pub(crate) fn is_secret_part(keys: &[&str]) -> bool {
     match keys {
         [] | ["apiVersion" | "kind" | "type" | "immutable" | "$patch" | "$retainKeys", ..] => false,
         ["metadata", rest @ ..] => rest.first() == Some(&"annotations"),

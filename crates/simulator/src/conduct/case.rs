@@ -69,7 +69,7 @@ impl Case {
     }
 
     /// Whether this writer has a finding so far.
-    pub fn accuses(&self, writer: &str) -> bool {
+    pub(super) fn accuses(&self, writer: &str) -> bool {
         self.offences.keys().any(|(accused, _)| accused == writer)
     }
 
