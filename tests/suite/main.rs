@@ -20,6 +20,7 @@ mod import;
 mod journal;
 mod keeping;
 mod manual;
+mod newer_fields;
 #[cfg(unix)]
 mod operator;
 #[cfg(unix)]

@@ -148,8 +148,8 @@ fn each_warning_is_told_once() {
     let warnings: Vec<_> = output.stderr.lines().collect();
     assert_eq!(warnings.len(), 3, "{warnings:?}");
     assert_eq!(warnings[0], "warning: t.yaml:4: the key \"mode\" is repeated, and the last one wins");
-    assert!(warnings[1].starts_with("warning: t: ConfigMap default/ap: ") && warnings[1].contains("404"));
-    assert_eq!(warnings[2], "warning: t: ConfigMap default/app: unknown field \"dat\"");
+    assert!(warnings[1].starts_with("warning: t: ConfigMap default/app: unknown field \"dat\"; "));
+    assert!(warnings[2].starts_with("warning: t: ConfigMap default/ap: ") && warnings[2].contains("404"));
 }
 
 #[test]

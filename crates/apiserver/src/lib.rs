@@ -30,6 +30,7 @@ mod selector;
 mod server;
 mod sources;
 mod status;
+mod unknown;
 mod unstored;
 mod validation;
 mod webhooks;

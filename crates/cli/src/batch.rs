@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
+use reconcile_sim_apiserver::{Catalog, Target};
 use reconcile_sim_journal::{Journal, Origin, Record};
 use reconcile_sim_replay::{Origins, Trace};
-use reconcile_sim_simulator::Run;
 use reconcile_sim_simulator::strategy::{Broken, Candidate};
+use reconcile_sim_simulator::{Event, Run};
 
 use crate::error::Error;
 use crate::options::{Playing, Reporting};
@@ -72,6 +73,8 @@ pub(crate) fn play(
     };
 
     let (mut reports, mut unstored, mut told) = (Vec::new(), Vec::new(), HashSet::new());
+    let unknown = lineups.iter().flat_map(|(trace, _)| unknown_fields(trace));
+    unknown.filter(|warning| told.insert(warning.clone())).for_each(terminal::warning);
     for wave in pairs.chunks(threads * WAVE_PER_THREAD) {
         let (stored, played): (_, Result<Vec<_>, _>) =
             pool.join(|| store(journal.as_mut(), &mut unstored), || wave.par_iter().map(play_pair).collect());
@@ -92,6 +95,22 @@ pub(crate) fn play(
     Ok(traces.collect())
 }
 
+/// The server cannot warn of a field that a typed client has dropped already.
+fn unknown_fields(trace: &Trace) -> Vec<String> {
+    let (catalog, mut warnings) = (Catalog::of(trace.history.kubernetes), Vec::new());
+    for event in &trace.history.events {
+        let Event::Deploy(manifests) = event else { continue };
+        for manifest in manifests {
+            let resource = catalog.find(manifest["apiVersion"].str(), manifest["kind"].str());
+            for warning in resource.iter().flat_map(|resource| resource.unknown_fields(manifest)) {
+                let target = Target::of(manifest);
+                warnings.push(format!("{}: {target}: {}", trace.name, catalog.describe(&target, &warning)));
+            }
+        }
+    }
+    warnings
+}
+
 fn record(run: &Run, trace: &Trace, strategy: &Candidate) -> Record {
     let events = &trace.events_as_json();
     Record::new(
@@ -99,7 +118,7 @@ fn record(run: &Run, trace: &Trace, strategy: &Candidate) -> Record {
             trace: &trace.name,
             strategy: Some(&strategy.name),
             writer: None,
-            kubernetes: trace.history.kubernetes.name(),
+            kubernetes: trace.history.kubernetes.label(),
             events,
         },
         run,

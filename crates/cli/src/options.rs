@@ -7,12 +7,13 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_journal::{self as journal, Journal, Reader};
-use reconcile_sim_replay::names;
+use reconcile_sim_replay::{names, with_openapi};
 use reconcile_sim_simulator::Options;
 
 use crate::choice::StrategyChoice;
 use crate::error::Error;
 use crate::known::Ignore;
+use crate::terminal;
 
 /// Every reconcile is kept until its run has been judged, so a loop must not go on for as long as anyone asks.
 const MOST_RECONCILES: u64 = 1000;
@@ -48,12 +49,22 @@ pub(crate) struct Recording {
     /// The Kubernetes version to model, 1.34 or 1.33 [default: a trace's own, or 1.34]
     #[arg(long, value_name = "VERSION", value_parser = names::kubernetes)]
     kubernetes: Option<Kubernetes>,
+
+    /// Add the built-in types of your own cluster, from this folder of its OpenAPI v3 files
+    #[arg(long, value_name = "DIR")]
+    openapi: Option<PathBuf>,
 }
 
 impl Recording {
     /// None if the flags leave it open. A command asks once.
     pub(crate) fn kubernetes(&self) -> Result<Option<Kubernetes>, Error> {
-        Ok(self.kubernetes)
+        let Some(folder) = &self.openapi else { return Ok(self.kubernetes) };
+        let kubernetes = with_openapi(self.kubernetes.unwrap_or_default(), folder)?;
+        terminal::warning(format_args!(
+            "{} gives only types: defaults, validation and feature gates newer than Kubernetes {kubernetes} are unknown",
+            folder.display()
+        ));
+        Ok(Some(kubernetes))
     }
 
     /// None if nothing is kept.

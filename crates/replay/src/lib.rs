@@ -7,6 +7,7 @@ pub mod generate;
 pub mod import;
 mod kinds;
 pub mod names;
+mod openapi;
 mod parts;
 pub mod recording;
 mod release;
@@ -14,5 +15,6 @@ pub mod source;
 mod trace;
 
 pub use diagnostic::Diagnostic;
+pub use openapi::with_openapi;
 pub use release::{Location, Origins, Release, Rollout};
 pub use trace::Trace;

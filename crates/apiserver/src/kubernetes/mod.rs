@@ -1,9 +1,12 @@
 //! Which Kubernetes a server models.
 
+mod openapi;
 mod versions;
 
 use std::fmt;
 use std::sync::OnceLock;
+
+use reconcile_sim_tree::Value;
 
 use self::versions::VERSIONS;
 pub(crate) use self::versions::{Difference, Feature};
@@ -18,6 +21,7 @@ pub struct Kubernetes(pub(crate) &'static Model);
 /// All that depends on the version. Nothing is worked out for one that is not used.
 pub(crate) struct Model {
     name: &'static str,
+    label: &'static str,
     differences: &'static [Difference],
     table: Table,
     pub(crate) kinds: OnceLock<Kinds>,
@@ -28,7 +32,15 @@ pub(crate) struct Model {
 impl Model {
     const fn new(name: &'static str, table: &'static str, differences: &'static [Difference]) -> Self {
         let table = Table::new(table, differences);
-        Self { name, differences, table, kinds: OnceLock::new(), scale: OnceLock::new(), started: OnceLock::new() }
+        Self {
+            name,
+            label: name,
+            differences,
+            table,
+            kinds: OnceLock::new(),
+            scale: OnceLock::new(),
+            started: OnceLock::new(),
+        }
     }
 }
 
@@ -46,6 +58,22 @@ impl Kubernetes {
     /// Such as `1.34`.
     pub fn name(self) -> &'static str {
         self.0.name
+    }
+
+    /// What a journal calls it: its name, or such as `1.34+openapi`.
+    pub fn label(self) -> &'static str {
+        self.0.label
+    }
+
+    /// This version, with the types in a cluster's OpenAPI v3 documents. Its memory is never freed.
+    pub fn with_openapi(self, documents: &[Value]) -> Result<Self, String> {
+        let table = openapi::extend(self.table(), documents)?.leak();
+        let label = format!("{self}+openapi").leak();
+        Ok(Self(Box::leak(Box::new(Model { label, ..Model::new(self.name(), table, self.0.differences) }))))
+    }
+
+    pub(crate) fn has_openapi(self) -> bool {
+        self.label() != self.name()
     }
 
     pub(crate) fn table(self) -> &'static Table {

@@ -29,7 +29,7 @@ pub(super) static VERSIONS: [Model; 2] = [
             Lacks(Feature::VolumeAttributesClass),
             // Changes that have no gate, or none that 1.33 knows
             Lacks(Feature::AnyContainerRestartPolicy),
-            Lacks(Feature::CheckedClaimTemplates),
+            Lacks(Feature::CheckedStatefulTemplates),
             Lacks(Feature::CheckedScaleTargetGroup),
             Lacks(Feature::PluralResizeStatusPath),
             Lacks(Feature::ServiceNameCheckedOnce),
@@ -51,9 +51,9 @@ pub(crate) enum Difference {
 pub(crate) enum Feature {
     /// A container's `restartPolicy` is dropped, and not refused, unless it makes a sidecar.
     AnyContainerRestartPolicy,
-    /// A new StatefulSet's claim templates are validated.
-    CheckedClaimTemplates,
-    /// An autoscaler's target must name its API group.
+    /// A StatefulSet's pod spec and claim templates are validated.
+    CheckedStatefulTemplates,
+    /// An autoscaler's references must name an API group.
     CheckedScaleTargetGroup,
     /// A fault in a claim's `allocatedResourceStatuses` is reported under that name, and not in the singular.
     PluralResizeStatusPath,

@@ -10,7 +10,7 @@ use std::borrow::Cow;
 use reconcile_sim_tree::{MAX_DEPTH, Value};
 
 use self::wire::{Message, Wire, last};
-use crate::decode::{self, Route};
+use crate::decode::{self, Decoded, Route};
 use crate::{Kubernetes, Status};
 
 /// The `Content-Type` of such a body.
@@ -21,14 +21,26 @@ const MAGIC: &[u8] = b"k8s\0";
 /// Reads a body as the JSON that its Go struct would print. `api_version` and `kind` are those that the URL implies,
 /// and count only where the body names none. Any bytes are safe to pass.
 pub fn decode(kubernetes: Kubernetes, body: &[u8], api_version: &str, kind: &str) -> Result<Value, Status> {
-    read(kubernetes, body, api_version, kind).map_err(|Problem { mut path, what }| {
-        path.reverse();
-        let place = if path.is_empty() { String::new() } else { format!("{}: ", path.join(".")) };
-        Status::bad_request(format!("error decoding the protobuf body: {place}{what}"))
-    })
+    decode_with_unknown(kubernetes, body, api_version, kind).map(|(value, _)| value)
 }
 
-fn read(kubernetes: Kubernetes, body: &[u8], api_version: &str, kind: &str) -> Result<Value, Problem> {
+/// The same, and the path of each field that was dropped because its number is unknown, such as `spec.#42`.
+pub fn decode_with_unknown(
+    kubernetes: Kubernetes,
+    body: &[u8],
+    api_version: &str,
+    kind: &str,
+) -> Result<(Value, Vec<String>), Status> {
+    read(kubernetes, body, api_version, kind).map(|decoded| (decoded.value, decoded.unknown)).map_err(
+        |Problem { mut path, what }| {
+            path.reverse();
+            let place = if path.is_empty() { String::new() } else { format!("{}: ", path.join(".")) };
+            Status::bad_request(format!("error decoding the protobuf body: {place}{what}"))
+        },
+    )
+}
+
+fn read(kubernetes: Kubernetes, body: &[u8], api_version: &str, kind: &str) -> Result<Decoded, Problem> {
     let envelope = body.strip_prefix(MAGIC).ok_or("it does not start with the bytes \"k8s\\0\"")?;
     if envelope.is_empty() {
         return Err("it is empty".into());
@@ -50,7 +62,7 @@ fn read(kubernetes: Kubernetes, body: &[u8], api_version: &str, kind: &str) -> R
     }
     object.insert("apiVersion", api_version);
     object.insert("kind", kind);
-    Ok(decode::decode(&object, ty, Route::Protobuf, &Value::Null)?.value)
+    Ok(decode::decode(&object, ty, Route::Protobuf, &Value::Null)?)
 }
 
 /// What is wrong with a body. It holds none of the body's values, which may be a Secret's.

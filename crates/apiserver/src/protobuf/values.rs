@@ -10,6 +10,9 @@ use super::wire::{Message, Wire, last};
 use crate::decode::BASE64;
 use crate::schema::{Shape, Type};
 
+/// More of them in one message are not named.
+const MOST_UNKNOWN_FIELDS: usize = 8;
+
 /// No occurrences give the type's zero. `name` is that of the field, and `depth` counts the values around it.
 pub(super) fn read(occurrences: &[Wire], ty: &Type, name: &str, depth: usize) -> Result<Value, Problem> {
     if depth > MAX_DEPTH {
@@ -66,6 +69,11 @@ fn fields(message: &Message, shape: &Shape, depth: usize) -> Result<Value, Probl
             let value = read(occurrences, &field.ty, &field.name, depth + 1);
             map.insert(field.name.clone(), value.map_err(|problem| problem.within(&field.name))?);
         }
+    }
+    // It has no name here, and decoding drops it as it does any unknown field.
+    let is_known = |number: &u32| shape.fields().iter().any(|field| field.numbers.first() == Some(number));
+    for number in message.numbers_in_use().filter(|number| !is_known(number)).take(MOST_UNKNOWN_FIELDS) {
+        map.insert(format!("#{number}").into(), Value::Bool(true));
     }
     Ok(map.into())
 }

@@ -60,6 +60,12 @@ impl<'a> Message<'a> {
         Ok(Self { numbers, values })
     }
 
+    /// The number of each field that holds anything. Go sends zeros even for fields that nobody set.
+    pub(super) fn numbers_in_use(&self) -> impl Iterator<Item = u32> {
+        let is_in_use = |value: &Wire| !matches!(value, Wire::Varint(0) | Wire::Fixed64(0) | Wire::Bytes([]));
+        self.numbers.iter().zip(&self.values).filter(move |(_, value)| is_in_use(value)).map(|(number, _)| *number)
+    }
+
     pub(super) fn field(&self, number: u32) -> &[Wire<'a>] {
         let start = self.numbers.partition_point(|held| *held < number);
         &self.values[start..self.numbers.partition_point(|held| *held <= number)]

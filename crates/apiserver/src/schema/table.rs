@@ -22,7 +22,7 @@ use crate::kubernetes::{Difference, Kubernetes};
 
 /// The resources and types of one version. Its parts are read on first use.
 pub(crate) struct Table {
-    text: &'static str,
+    pub(crate) text: &'static str,
     differences: &'static [Difference],
     types: OnceLock<BTreeMap<&'static str, Type>>,
     by_kind: OnceLock<BTreeMap<(&'static str, &'static str), Line>>,

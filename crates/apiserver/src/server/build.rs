@@ -62,7 +62,8 @@ impl Handling<'_> {
         let (mut body, applied) = match request.verb {
             Verb::Apply => {
                 let applied = fields.apply(live, &request.body, &request.manager, request.force);
-                let applied = fields.converter.failure.get().cloned().map_or(applied, Err)?;
+                let applied = fields.converter.failure.get().cloned().map_or(applied, Err);
+                let applied = applied.inspect_err(|_| self.warnings.extend(resource.unknown_fields(&request.body)))?;
                 (applied.body, Some(applied.managers))
             }
             _ => (self.patched(resource, live)?, None),
@@ -152,11 +153,11 @@ impl Handling<'_> {
             if matches!(self.request.verb, Verb::StrategicPatch | Verb::Apply) { Route::Untyped } else { Route::Json };
         let decoded = resource.decode(body, route, known).map_err(|problem| self.undecodable(&problem))?;
         let unknown: Vec<_> = decoded.unknown.into_iter().map(Warning::UnknownField).collect();
+        self.warnings.extend_from_slice(&unknown);
         if self.request.strict && !unknown.is_empty() {
             let each: Vec<_> = unknown.iter().map(ToString::to_string).collect();
             return Err(self.undecodable(&format!("strict decoding error: {}", each.join(", "))));
         }
-        self.warnings.extend(unknown);
         Ok(decoded.value)
     }
 

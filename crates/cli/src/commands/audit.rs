@@ -54,7 +54,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let conduct = match recording.open_journal()? {
         None => judge(kubernetes, log, None)?,
         Some(mut journal) => {
-            let entry = journal.begin_log(log.name(), kubernetes.name())?;
+            let entry = journal.begin_log(log.name(), kubernetes.label())?;
             let (store, batches) = mpsc::sync_channel(2);
             let (entry, conduct) = std::thread::scope(|scope| {
                 let judging = scope.spawn(move || judge(kubernetes, log, Some(&store)));

@@ -93,7 +93,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     Known::read(&arguments.reporting)?;
     let inputs = Inputs::read(&arguments.apply, arguments.trace.as_deref(), arguments.recording.kubernetes()?)?;
     let name = inputs.trace_name.clone().unwrap_or_else(|| process::short_name(&arguments.command));
-    let kubernetes = inputs.kubernetes.name();
+    let kubernetes = inputs.kubernetes.label();
     let origin = Origin { trace: &name, writer: Some(OPERATOR), kubernetes, ..Origin::default() };
     let interrupt = Interrupt::catch()?;
     let (recorder, store) =

@@ -56,7 +56,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
 
     let is_stopped = &AtomicBool::new(false);
     std::thread::scope(|scope| {
-        let recorder = journal.map(|it| scope.spawn(move || record(it, to_record, is_stopped, kubernetes.name())));
+        let recorder = journal.map(|it| scope.spawn(move || record(it, to_record, is_stopped, kubernetes.label())));
         while !interrupt.has_come() && !recorder.as_ref().is_some_and(ScopedJoinHandle::is_finished) {
             std::thread::sleep(POLL);
         }

@@ -9,10 +9,10 @@ use super::call::Call;
 /// An object of a kind that has a Go struct, such as a Deployment, a review or `DeleteOptions`.
 pub(super) fn built_in(call: &Call, api_version: &str, kind: &str) -> Result<Parsed, Status> {
     if call.media_type() == protobuf::MEDIA_TYPE {
-        return Ok(Parsed {
-            value: protobuf::decode(call.kubernetes, call.http.body(), api_version, kind)?,
-            ..Parsed::default()
-        });
+        let (value, unknown) = protobuf::decode_with_unknown(call.kubernetes, call.http.body(), api_version, kind)?;
+        call.unread_fields
+            .get_or_init(|| unknown.iter().map(|path| format!("{kind}: unknown field {path:?}")).collect());
+        return Ok(Parsed { value, ..Parsed::default() });
     }
     text(call, Repeats::Merge)
 }

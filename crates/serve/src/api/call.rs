@@ -1,6 +1,7 @@
 //! The query and the headers of a request.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, HeaderName, USER_AGENT};
@@ -17,6 +18,8 @@ pub(super) struct Call<'a> {
     pub(super) http: &'a http::Request<Bytes>,
     pub(super) sender: Sender<'a>,
     pub(super) tries: Tries,
+    /// The fields that reading a protobuf body dropped.
+    pub(super) unread_fields: OnceLock<Vec<String>>,
     query: Vec<(Cow<'a, str>, Cow<'a, str>)>,
 }
 
@@ -28,6 +31,7 @@ impl<'a> Call<'a> {
             http,
             sender: Sender { caller, agent },
             tries: Tries::default(),
+            unread_fields: OnceLock::new(),
             query: form_urlencoded::parse(http.uri().query().unwrap_or_default().as_bytes()).collect(),
         }
     }

@@ -129,6 +129,11 @@ impl Api {
         if let Some(status) = reply.as_ref().err().filter(|status| gaps::is_gap(status)) {
             state.gaps.note(&format!("{} {}: {status}", call.http.method(), call.http.uri().path()));
         }
+        for field in call.unread_fields.get().into_iter().flatten() {
+            state
+                .gaps
+                .note(&format!("{field} in protobuf; if it is newer, try --openapi DIR and a client that sends JSON"));
+        }
         drop(state);
         reply.map_or_else(|status| refusal(&status), Reply::into_response)
     }

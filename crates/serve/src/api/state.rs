@@ -25,8 +25,13 @@ impl State {
         let consequences = std::mem::take(&mut answer.consequences);
         self.history.lock().record(answer.before.as_ref(), answer.after.as_ref());
         self.metrics.count(sender.caller, request, answer);
-        for warning in answer.warnings.iter().filter(|warning| matches!(warning, Warning::NotModelled(_))) {
-            self.gaps.note(&warning.to_string());
+        let (catalog, target) = (self.server.catalog(), &request.target);
+        for warning in &answer.warnings {
+            if matches!(warning, Warning::NotModelled(_)) {
+                self.gaps.note(&warning.to_string());
+            } else if catalog.is_unknown_built_in_field(target, warning) {
+                self.gaps.note(&format!("{}: {}", target.kind, catalog.describe(target, warning)));
+            }
         }
         if let Some(witness) = &mut self.witness {
             witness.wrote(sender, request, answer, self.server.catalog());

@@ -212,9 +212,12 @@ impl<'a> Player<'a> {
 
     fn log(&mut self, request: Request, mut answer: Answer, by_operator: bool) {
         let consequences = std::mem::take(&mut answer.consequences);
-        self.run
-            .warnings
-            .extend(answer.warnings.drain(..).map(|warning| (request.target.clone(), warning.to_string())));
+        self.run.warnings.extend(
+            answer
+                .warnings
+                .drain(..)
+                .map(|warning| (request.target.clone(), self.cluster.catalog().describe(&request.target, &warning))),
+        );
         let mut write = Write { event: self.event, reconcile: self.reconcile, by_operator, request, answer };
         if write.request.dry_run {
             self.run.dry_runs += 1;

@@ -21,7 +21,7 @@ const SCALE: &str = "autoscaling.v1.Scale";
 pub(super) fn link(table: &Table, api_version: &str, listings: &[&Listing]) -> (String, Value) {
     let mut hasher = DefaultHasher::new();
     for Listing { names, namespaced, verbs, subresources, source, .. } in listings {
-        (table.version(), names, namespaced, verbs, subresources, source).hash(&mut hasher);
+        (table.text.len(), table.version(), names, namespaced, verbs, subresources, source).hash(&mut hasher);
     }
     let root = root_of(api_version);
     let url = format!("/openapi/v3/{root}?hash={:016X}", hasher.finish());

@@ -22,6 +22,7 @@ pub(super) use self::resources::{container_resource, requirements};
 pub(super) use self::scheduling::{node_selector, tolerations};
 use super::field::At;
 use super::{metadata, names};
+use crate::kubernetes::Feature;
 
 /// What holds the spec, since a few rules differ.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,6 +52,9 @@ fn held_template(template: At, old: &Value, holder: Holder) {
     let annotations = template.field("annotations").holding(template.value.at("metadata.annotations"));
     metadata::annotations(annotations);
     annotations::well_known(annotations, &template["spec"]);
+    if matches!(holder, Holder::StatefulSet(_)) && !template.server_has(Feature::CheckedStatefulTemplates) {
+        return;
+    }
     spec(template.field("spec"), holder);
     if let Some(ephemeral) = template.given("spec.ephemeralContainers") {
         ephemeral.forbidden("a template cannot have ephemeral containers");

@@ -99,7 +99,7 @@ pub(super) fn stateful_set(check: &Check) {
         if !spec["serviceName"].is_zero() {
             spec.field("serviceName").is(names::dns_label);
         }
-        if spec.server_has(Feature::CheckedClaimTemplates) {
+        if spec.server_has(Feature::CheckedStatefulTemplates) {
             spec.field("volumeClaimTemplates").each().for_each(|template| claim::spec(template.field("spec")));
         }
     }

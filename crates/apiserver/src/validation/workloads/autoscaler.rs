@@ -45,7 +45,8 @@ pub(super) fn autoscaler(check: &Check) {
 }
 
 fn reference(reference: At) {
-    if reference["apiVersion"].str().matches('/').count() > 1 {
+    if reference["apiVersion"].str().matches('/').count() > 1 && reference.server_has(Feature::CheckedScaleTargetGroup)
+    {
         reference.field("apiVersion").invalid("must be GROUP/VERSION");
     }
     reference.field("kind").required_as(names::path_segment);

@@ -44,6 +44,9 @@ pub(super) fn story(story: &Story) -> String {
         page.item(STRONG, "Fix: ", field.fix);
     }
     match story.clean_strategies.as_deref() {
+        None if story.has_wants => {
+            page.paragraph("To try other strategies, replay this run's input with the same flags.")
+        }
         None => page.paragraph("This run has no trace to try strategies on; `sim import` makes one from a log."),
         Some([]) => page.heading(ODD.bold(), "No strategy is clean on this history."),
         Some(clean) => page.item(GOOD.bold(), "Clean on this history: ", &clean.join(", ")),

@@ -1,0 +1,56 @@
+//! Fields that a built-in kind does not have. Each may be a slip, or newer than the version that is modelled.
+
+use reconcile_sim_tree::Value;
+
+use crate::decode::{Place, Segment};
+use crate::schema::Type;
+use crate::{Catalog, Resource, Target, Warning};
+
+impl Resource {
+    /// A warning for each field of a whole object that this kind lacks, if it is built in.
+    pub fn unknown_fields(&self, object: &Value) -> Vec<Warning> {
+        let mut found = Vec::new();
+        if !self.is_custom() {
+            collect(object, &self.ty, &mut Place::default(), &mut found);
+        }
+        found
+    }
+}
+
+impl Catalog {
+    /// What to tell the user of a warning about `target`. A client gets only the real server's words.
+    pub fn describe(&self, target: &Target, warning: &Warning) -> String {
+        if !self.is_unknown_built_in_field(target, warning) {
+            warning.to_string()
+        } else if self.kubernetes().has_openapi() {
+            format!("{warning}; the --openapi files lack it too")
+        } else {
+            format!("{warning}; if it is newer than Kubernetes {}, try --openapi DIR", self.kubernetes())
+        }
+    }
+
+    /// Whether the warning is of an unknown field, and `target` of a built-in kind.
+    pub fn is_unknown_built_in_field(&self, target: &Target, warning: &Warning) -> bool {
+        matches!(warning, Warning::UnknownField(_))
+            && self.find(&target.api_version, &target.kind).is_some_and(|resource| !resource.is_custom())
+    }
+}
+
+fn collect<'a>(value: &'a Value, ty: &Type, place: &mut Place<'a>, found: &mut Vec<Warning>) {
+    if let Type::List(list) = ty {
+        for (index, item) in value.items().iter().enumerate() {
+            place.0.push(Segment::Index(index));
+            collect(item, &list.item, place, found);
+            place.0.pop();
+        }
+    }
+    let Some(shape) = ty.shape() else { return };
+    for (key, inner) in value.entries() {
+        place.0.push(Segment::Field(key));
+        match shape.field(key).map(|field| &field.ty).or(shape.rest.as_ref()) {
+            Some(ty) => collect(inner, ty, place, found),
+            None => found.push(Warning::UnknownField(place.to_string())),
+        }
+        place.0.pop();
+    }
+}
