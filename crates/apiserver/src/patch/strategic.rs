@@ -65,7 +65,8 @@ impl Merger {
         }
         for (key, unwanted) in patch.entries().iter().filter(|_| self == Self::IntoObject) {
             if let Some(Value::List(items)) = key.strip_prefix(DELETE_FROM).and_then(|name| target.get_mut(name)) {
-                items.retain(|item| !unwanted.items().contains(item));
+                let unwanted: BTreeSet<_> = unwanted.items().iter().collect();
+                items.retain(|item| !unwanted.contains(item));
             }
         }
         Ok(target)
@@ -167,13 +168,14 @@ impl Merger {
 }
 
 fn retain_keys(target: &mut Value, patch: &Value, retained: &Value) -> Result<(), Status> {
+    let names: BTreeSet<&str> = retained.items().iter().filter_map(Value::as_str).collect();
     let is_listed = |(key, value): &(reconcile_sim_tree::Text, Value)| {
-        value.is_null() || key.starts_with('$') || retained.contains(key)
+        value.is_null() || key.starts_with('$') || names.contains(key.as_str())
     };
     if !retained.is_list() || !patch.entries().iter().all(is_listed) {
         return Err(Status::bad_request(format!("{RETAIN_KEYS} must list every key of the patch")));
     }
-    target.make_map().retain(|key, _| retained.contains(key));
+    target.make_map().retain(|key, _| names.contains(key));
     Ok(())
 }
 
