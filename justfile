@@ -15,12 +15,14 @@ lint: page-tools
     cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
     cargo fmt --manifest-path examples/kube-operator/Cargo.toml --check
     cargo clippy {{ kube_example }} --all-targets -- -D warnings
+    cargo fmt --manifest-path fuzz/Cargo.toml --check
+    cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings
     cargo clippy --locked --package reconcile-sim --no-default-features -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib --features reconcile-sim/kube
     cargo deny --locked check licenses
-    ruff format --check examples/python tests/controllers.py
-    ruff check examples/python tests/controllers.py
-    mypy --strict --cache-dir target/mypy examples/python tests/controllers.py
+    ruff format --check examples/python fuzz/seeds.py tests/controllers.py
+    ruff check examples/python fuzz/seeds.py tests/controllers.py
+    mypy --strict --cache-dir target/mypy examples/python fuzz/seeds.py tests/controllers.py
     tests/page/node_modules/.bin/biome ci --error-on-warnings
     tests/page/node_modules/.bin/tsc --project tests/page
 
@@ -151,6 +153,25 @@ served +command: build
 # Send generated requests to the real server and the fake (needs kube-apiserver, etcd and openssl on PATH)
 differential seed *flags:
     cargo xtask differential --seed {{ seed }} {{ flags }}
+
+# Fuzz the parsers side by side, or only those named (needs cargo-fuzz and a C++ compiler)
+fuzz-parsers seconds *targets:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    cargo fuzz build --dev --sanitizer none --target-dir target/fuzz
+    python3 fuzz/seeds.py target/fuzz/corpus
+    run() {
+        local TIMEFORMAT="%0R s, of which %0U s user and %0S s system" log="target/fuzz/$1.log" verdict=passed
+        { time nice -n 10 "target/fuzz/$(rustc --print host-tuple)/debug/$1" "target/fuzz/corpus/$1" -timeout=60 \
+            -max_total_time={{ seconds }} -print_final_stats=1 -artifact_prefix="target/fuzz/$1-"; } > "$log" 2>&1 ||
+            verdict="FAILED (see $log)"
+        echo "$1 $verdict: $(awk '/number_of_executed_units/ { print $2 }' "$log") inputs in $(tail -n 1 "$log")"
+        [ "$verdict" = passed ]
+    }
+    targets="{{ targets }}" runs=() status=0
+    for target in ${targets:-$(cargo fuzz list)}; do run "$target" & runs+=($!); done
+    for run in "${runs[@]}"; do wait "$run" || status=1; done
+    exit $status
 
 # Count the generated histories that converge is clean on
 win-rate seed *flags:
