@@ -10,7 +10,8 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let (Some(schema), Some(value)) = (json(schema), json(value)) else { return };
     let with_rule = |rule: &str| {
         let mut schema = schema.clone();
-        schema.insert("x-kubernetes-validations", tree!([{"rule": rule}]));
+        // Without a message, a rule of several lines is refused.
+        schema.insert("x-kubernetes-validations", tree!([{"rule": rule, "message": "no"}]));
         schema
     };
     let properties = tree!({"plain": with_rule(rule), "negated": with_rule(&format!("!({rule}\n)"))});
