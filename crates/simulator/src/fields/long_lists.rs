@@ -33,22 +33,24 @@ pub(super) fn position(node: Node, step: &Step) -> Option<Option<usize>> {
     }
     RECENT.with_borrow_mut(|recent| {
         let known = recent.iter().position(|index| index.list.is_same(node.value) && Arc::ptr_eq(&index.ty, ty));
-        let index = known.and_then(|at| recent.remove(at)).unwrap_or_else(|| {
-            let items = node.value.items();
-            let place = |(step, item): (Step, Node)| Some((step, items.element_offset(item.value)?));
-            Index {
-                list: node.value.clone(),
-                ty: Arc::clone(ty),
-                positions: node.children().into_iter().filter_map(place).collect(),
-            }
-        });
-        let found = index.positions.get(step).copied();
+        let index = known.and_then(|at| recent.remove(at)).unwrap_or_else(|| Index::of(node, ty));
         // A step that was made under another schema names its item by other keys.
-        let is_foreign = found.is_none() && index.positions.keys().next().is_none_or(|own| !is_alike(own, step));
+        let applies = index.positions.keys().next().is_some_and(|own| is_alike(own, step));
+        let found = applies.then(|| index.positions.get(step).copied());
         recent.truncate(REMEMBERED);
         recent.push_front(index);
-        (!is_foreign).then_some(found)
+        found
     })
+}
+
+impl Index {
+    /// It is empty unless every item has the same keys, since a step with fewer may match more than one.
+    fn of(node: Node, ty: &Arc<ListType>) -> Self {
+        let steps: Vec<_> = node.children().into_iter().map(|(step, _)| step).collect();
+        let is_regular = steps.len() == node.value.items().len() && steps.iter().all(|step| is_alike(step, &steps[0]));
+        let positions = steps.into_iter().zip(0..).filter(|_| is_regular).collect();
+        Self { list: node.value.clone(), ty: Arc::clone(ty), positions }
+    }
 }
 
 fn is_alike(a: &Step, b: &Step) -> bool {
@@ -73,9 +75,12 @@ mod tests {
         let pod = &catalog.find("v1", "Pod").unwrap().ty;
         let container = pod.at("spec.containers").item();
         let types = [container.at("env"), container.at("ports"), container.at("args"), pod.at("metadata.finalizers")];
-        for _ in 0..100 {
+        let mut indexed = 0;
+        for round in 0..100 {
+            // Every second round has one shape of item, and the others a mix.
+            let shapes = if round % 2 == 0 { round % 5..round % 5 + 1 } else { 0..5 };
             let mut list = || {
-                let item = |_| match (random.i32(0..40), random.u8(0..5)) {
+                let item = |_| match (random.i32(0..40), random.u8(shapes.clone())) {
                     (number, 0) => tree!(number.to_string()),
                     (number, 1) => tree!({"containerPort": number}),
                     (number, 2) => tree!({"containerPort": number, "protocol": "TCP", "name": "a"}),
@@ -88,7 +93,9 @@ mod tests {
             for (step, ty) in steps.flat_map(|step| types.map(|ty| (step.clone(), ty))) {
                 let node = Node { value, ty };
                 assert_eq!(node.child(&step).value, node.search(&step).value, "{step:?} in {value}");
+                indexed += usize::from(position(node, &step).flatten().is_some());
             }
         }
+        assert!(indexed > 1000, "the index answered only {indexed} times");
     }
 }
