@@ -63,7 +63,7 @@ impl Fuzz {
         let Self { seed, cases, starts } = self.clone();
         let campaign = Campaign { seed, cases, shard: (0, 1), starts, options: Options::default() };
         let tuning = Tuning { ignores: &|finding, _| !codes.contains(&finding.code), ..Tuning::default() };
-        let outcome = campaign.run_tuned(&tuning, &[candidate], &|| {}).map_err(|error| Error(error.to_string()))?;
+        let outcome = campaign.run(&tuning, &[candidate], &|| {}).map_err(|error| Error(error.to_string()))?;
         let has_secrets = self.starts.iter().any(|manifest| manifest["kind"] == "Secret");
         let counterexample = |Failure { case, finding, trace, .. }| Counterexample {
             seed,

@@ -12,7 +12,8 @@ use reconcile_sim_replay::source::Source;
 use reconcile_sim_replay::{Release, Rollout};
 use reconcile_sim_serve::{Api, Caller};
 use reconcile_sim_simulator::conduct::{NUDGES, USER, is_fixed_point, nudge};
-use reconcile_sim_simulator::{OPERATOR, missing_namespace, stand_in};
+use reconcile_sim_simulator::stand_in::StandIn;
+use reconcile_sim_simulator::{OPERATOR, missing_namespace};
 use tokio::time::Instant;
 
 pub use self::service::Service;
@@ -119,13 +120,10 @@ impl Cluster {
 
     /// Returns whether it came to rest.
     async fn step(&self, is_at_rest: bool) -> bool {
-        let (began, mut tended) = (Instant::now(), 0);
+        let (began, mut stand_in) = (Instant::now(), StandIn::default());
         self.observer.lock().begin_step(is_at_rest);
         while began.elapsed() < self.quiet.saturating_mul(TIMEOUT_IN_QUIETS) && !self.observer.lock().is_spinning() {
-            let chores = self.api.inspect(|server| {
-                let is_new = std::mem::replace(&mut tended, server.revision()) != server.revision();
-                is_new.then(|| stand_in::chores(server, Timestamp::now()))
-            });
+            let chores = self.api.inspect(|server| stand_in.look(server, Timestamp::now()));
             for chore in chores.iter().flatten() {
                 self.api.write(chore).await;
             }

@@ -13,8 +13,8 @@ pub(crate) use self::autoscaler::to_v2 as autoscaler_to_v2;
 pub(crate) use self::autoscaler::{cpu_metric, default_v1};
 pub(crate) use self::gates::is_gated;
 pub(crate) use self::pod::container_total;
-pub(crate) use self::prepare::{allocate_job_labels, condition, set_condition};
-pub(crate) use self::service::{Allocator, Cursors, is_externally_accessible};
+pub(crate) use self::prepare::{allocate_job_labels, condition, job_labels, set_condition};
+pub(crate) use self::service::{Allocator, Cursors, has_health_check, is_externally_accessible};
 use crate::Kubernetes;
 use crate::schema::Type;
 

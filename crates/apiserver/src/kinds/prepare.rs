@@ -92,20 +92,24 @@ pub(crate) fn set_condition(object: &mut Value, mut condition: Value) {
     *held = condition;
 }
 
+/// The labels that the server generates for the pods of a Job with this metadata.
+pub(crate) fn job_labels(metadata: &Value) -> Value {
+    Value::map([
+        ("batch.kubernetes.io/controller-uid", metadata["uid"].clone()),
+        ("batch.kubernetes.io/job-name", metadata["name"].clone()),
+        ("controller-uid", metadata["uid"].clone()),
+        ("job-name", metadata["name"].clone()),
+    ])
+}
+
 /// Gives a new Job the selector and the labels that tie its pods to its UID.
 pub(crate) fn allocate_job_labels(job: &mut Value) {
     if job.at("spec.manualSelector").is_true() {
         return;
     }
-    let (name, uid) = (job.at("metadata.name").clone(), job.at("metadata.uid").clone());
+    let (labels, uid) = (job_labels(&job["metadata"]), job.at("metadata.uid").clone());
     // Labels that were defaulted from the template are the same Go map, so they gain what it gains.
     let shares_labels = job.at("metadata.labels").is_same(job.at("spec.template.metadata.labels"));
-    let labels = Value::map([
-        ("batch.kubernetes.io/controller-uid", uid.clone()),
-        ("batch.kubernetes.io/job-name", name.clone()),
-        ("controller-uid", uid.clone()),
-        ("job-name", name),
-    ]);
     crate::defaults::inherit_entries(job, "spec.template.metadata.labels", &labels);
     crate::defaults::inherit_entries(
         job,

@@ -30,7 +30,7 @@ fn allocates_node_ports(spec: &Value) -> bool {
     has_node_ports(spec) && (spec["type"] == "NodePort" || spec["allocateLoadBalancerNodePorts"] != Value::Bool(false))
 }
 
-fn has_health_check(spec: &Value) -> bool {
+pub(crate) fn has_health_check(spec: &Value) -> bool {
     spec["type"] == "LoadBalancer" && spec["externalTrafficPolicy"] == "Local"
 }
 

@@ -8,7 +8,7 @@ use std::ops::{Deref, RangeInclusive};
 use reconcile_sim_tree::Value;
 
 use super::Report;
-use super::names::Format;
+use super::names::{self, Format};
 use crate::kubernetes::Feature;
 use crate::{Cause, Warning};
 
@@ -175,6 +175,10 @@ impl<'a> At<'a> {
         if self.int() <= 0 {
             self.invalid(format_args!("{}: must be greater than 0", self.int()));
         }
+    }
+
+    pub(super) fn port_or_name(&self) {
+        if self.as_str().is_some() { self.is(names::port_name) } else { self.within(1..=65535) }
     }
 
     /// Checks this list's length.

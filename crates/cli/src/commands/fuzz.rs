@@ -119,7 +119,7 @@ fn search(
             bar.enable_steady_tick(Duration::from_secs(1));
         }
     };
-    Ok(campaign.run_tuned(&tuning, candidates, &progress)?)
+    Ok(campaign.run(&tuning, candidates, &progress)?)
 }
 
 fn write(trace: &Trace, folder: &Path) -> Result<PathBuf, Error> {

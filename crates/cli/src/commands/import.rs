@@ -10,7 +10,7 @@ use reconcile_sim_replay::recording::Filter;
 use reconcile_sim_tree::Text;
 
 use crate::error::Error;
-use crate::reading::{OBJECT, parse_selector};
+use crate::reading::{OBJECT, parse_selector, spell_object, spell_selector};
 use crate::{Outcome, terminal};
 
 const MOST_LISTED: usize = 20;
@@ -98,16 +98,15 @@ fn choose_operator<'a>(survey: &'a Survey, given: Option<&str>, selectors: &[Sel
 fn choose_objects(survey: &Survey, operator: &str, selectors: &[Selector]) -> Result<Vec<Target>, Error> {
     let own = &survey.writers[operator];
     let among_own =
-        |problem: &str| choose_among(problem, own.values().map(|(target, count)| (spelled(target), *count)));
+        |problem: &str| choose_among(problem, own.values().map(|(target, count)| (spell_object(target), *count)));
     let mut objects = Vec::new();
     for selector in selectors {
-        let parts = [Some(&selector.kind), selector.namespace.as_ref(), selector.name.as_ref()];
-        let given = parts.into_iter().flatten().cloned().collect::<Vec<_>>().join("/");
+        let given = spell_selector(selector);
         let mut found: Vec<_> = survey.objects().filter(|target| selects(selector, target)).collect();
         if selector.name.is_none() {
             found.retain(|target| own.contains_key(&target.id()));
         } else if found.len() > 1 {
-            let found: Vec<_> = found.into_iter().map(spelled).collect();
+            let found: Vec<_> = found.into_iter().map(spell_object).collect();
             return Err(Error::NotFound(format!("{given} could be several objects: {}", found.join(", "))));
         }
         if found.is_empty() {
@@ -128,11 +127,6 @@ fn selects(Selector { kind, group, namespace, name }: &Selector, target: &Target
     let parts = [(group, target.group()), (namespace, &target.namespace), (name, &target.name)];
     kind.eq_ignore_ascii_case(&target.kind)
         && parts.iter().all(|(given, part)| given.as_ref().is_none_or(|it| it == part))
-}
-
-/// As `--object` takes it.
-fn spelled(target: &Target) -> String {
-    target.to_string().replacen(' ', "/", 1)
 }
 
 fn choose_among(problem: &str, candidates: impl Iterator<Item = (String, usize)>) -> Error {

@@ -5,7 +5,7 @@ mod selector;
 use reconcile_sim_journal::{Reader, StoredRun, StoredWrite};
 use reconcile_sim_simulator::inspect::Change;
 use reconcile_sim_tree::Value;
-pub(crate) use selector::{OBJECT, find_object, parse_selector};
+pub(crate) use selector::{OBJECT, find_object, parse_selector, spell_object, spell_selector};
 use serde::Serialize;
 
 use crate::error::Error;
@@ -66,20 +66,5 @@ pub(crate) struct JsonChange {
 impl From<Change> for JsonChange {
     fn from(Change { path, old, new }: Change) -> Self {
         Self { path: path.to_string(), old, new }
-    }
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct JsonObject<'a> {
-    api_version: &'a str,
-    kind: &'a str,
-    namespace: &'a str,
-    name: &'a str,
-}
-
-impl<'a> From<&'a reconcile_sim_apiserver::Target> for JsonObject<'a> {
-    fn from(target: &'a reconcile_sim_apiserver::Target) -> Self {
-        Self { api_version: &target.api_version, kind: &target.kind, namespace: &target.namespace, name: &target.name }
     }
 }

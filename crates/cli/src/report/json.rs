@@ -39,13 +39,13 @@ pub(super) struct Remark<'a> {
     id: Option<&'a str>,
     code: &'a str,
     event: usize,
-    object: Object<'a>,
+    object: JsonObject<'a>,
     fields: Vec<Field<'a>>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Object<'a> {
+pub(crate) struct JsonObject<'a> {
     api_version: &'a str,
     kind: &'a str,
     namespace: &'a str,
@@ -120,7 +120,7 @@ impl<'a> Remark<'a> {
     }
 }
 
-impl<'a> From<&'a Target> for Object<'a> {
+impl<'a> From<&'a Target> for JsonObject<'a> {
     fn from(Target { api_version, kind, namespace, name }: &'a Target) -> Self {
         Self { api_version, kind, namespace, name }
     }

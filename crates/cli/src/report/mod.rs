@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub(crate) use fuzz::FuzzReport;
-pub(crate) use json::JSON_VERSION;
+pub(crate) use json::{JSON_VERSION, JsonObject};
 pub(crate) use known::Known;
 pub(crate) use page::{Column, Page};
 use reconcile_sim_apiserver::Target;

@@ -83,13 +83,8 @@ impl Campaign {
         self.cases.saturating_sub(self.shard.0).div_ceil(self.shard.1.max(1))
     }
 
-    /// Plays the shard on every core. `progress` is called after each case.
-    pub fn run(&self, candidates: &[Candidate], progress: &(dyn Fn() + Sync)) -> Result<Outcome, Broken> {
-        self.run_tuned(&Tuning::default(), candidates, progress)
-    }
-
-    /// The same, with other than the default tuning.
-    pub fn run_tuned(
+    /// Plays the shard. `progress` is called after each case.
+    pub fn run(
         &self,
         tuning: &Tuning,
         candidates: &[Candidate],

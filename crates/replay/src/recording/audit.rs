@@ -1,6 +1,6 @@
 //! One event of `audit.k8s.io/v1`.
 
-use reconcile_sim_apiserver::{Cause, Status, Target, Verb};
+use reconcile_sim_apiserver::{Status, Target, Verb};
 use reconcile_sim_simulator::conduct::{Action, Sighting};
 use reconcile_sim_tree::json::parse_stored;
 use reconcile_sim_tree::{Text, Value};
@@ -156,7 +156,7 @@ impl Event<'_> {
             manager,
             target,
             status: code,
-            refusal: (code >= 400).then(|| refusal(code, &status)),
+            refusal: (code >= 400).then(|| Status::from_value(code, &status)),
             sent_version: sent_version.unwrap_or_default().into(),
             subresource: self.object_ref.subresource,
             request,
@@ -179,14 +179,4 @@ impl Event<'_> {
             None => Action::Patch,
         }
     }
-}
-
-fn refusal(code: u16, status: &Value) -> Status {
-    let cause = |cause: &Value| Cause {
-        field: cause["field"].str().into(),
-        reason: cause["reason"].str().into(),
-        message: cause["message"].str().into(),
-    };
-    let causes = status.at("details.causes").items().iter().map(cause).collect();
-    Status { code, reason: status["reason"].str().into(), message: status["message"].str().into(), causes }
 }

@@ -42,7 +42,9 @@ impl Footprint {
             || body["type"] == "helm.sh/release.v1"
             || body.at("metadata.generateName").is_set();
         if is_incomparable {
-        } else if is_operator {
+            return;
+        }
+        if is_operator {
             self.managers.insert(request.manager.clone());
             self.objects.entry(target.id()).or_insert((target, false)).1 |= answer.before.is_none();
         } else if answer.after.is_none() {

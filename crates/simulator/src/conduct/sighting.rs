@@ -115,7 +115,7 @@ impl Sighting {
         self.action == Action::Known(verb)
     }
 
-    /// A conflict or a throttled request is part of healthy work, and so is a create that meets its namespace's end. So is making an object again while its namespace is
+    /// A conflict or a throttled request is part of healthy work. So is making an object again while its namespace is
     /// being emptied, which ends when the controller's own object goes.
     pub(super) fn is_futile(&self) -> bool {
         let is_too_late = |refusal: &Status| refusal.causes.iter().any(|it| it.reason == "NamespaceTerminating");

@@ -11,8 +11,23 @@ use reconcile_sim_tree::{Value, tree};
 /// The stand-in's field manager.
 const MANAGER: &str = "kube-controller-manager";
 
-/// The writes that are due. Those may make others due, so ask again until the server's revision stays as it is.
-pub fn chores(server: &Server, now: jiff::Timestamp) -> Vec<Request> {
+/// The stand-in of one server.
+#[derive(Default)]
+pub struct StandIn {
+    /// The revision at which it last looked.
+    revision: u64,
+}
+
+impl StandIn {
+    /// The writes that are due, or `None` if nothing has changed since it last looked. Those writes may make others due,
+    /// so ask again until then.
+    pub fn look(&mut self, server: &Server, now: jiff::Timestamp) -> Option<Vec<Request>> {
+        let is_new = std::mem::replace(&mut self.revision, server.revision()) != server.revision();
+        is_new.then(|| chores(server, now))
+    }
+}
+
+fn chores(server: &Server, now: jiff::Timestamp) -> Vec<Request> {
     let now = &format!("{now:.0}");
     let objects: Vec<Value> = server.objects().map(|Object { body, .. }| body.clone()).collect();
     let mut chores = garbage::chores(&objects, server.catalog());

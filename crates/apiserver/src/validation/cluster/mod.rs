@@ -25,7 +25,7 @@ use reconcile_sim_tree::Value;
 pub(super) use self::webhook::client as webhook_client;
 use super::Check;
 use super::field::At;
-use super::names::{self, Format};
+use super::names::Format;
 
 const PROTOCOLS: &[&str] = &["SCTP", "TCP", "UDP"];
 
@@ -116,10 +116,6 @@ fn at_most_bytes(text: At, most: usize) {
     if text.str().len() > most {
         text.too_long(most);
     }
-}
-
-fn port_or_name(port: At) {
-    if port.as_str().is_some() { port.is(names::port_name) } else { port.within(1..=65535) }
 }
 
 fn require_all(parent: At, fields: &[&str]) {

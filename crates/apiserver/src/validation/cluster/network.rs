@@ -24,7 +24,7 @@ pub(super) fn policy(check: &Check) {
 fn port(entry: At) {
     optional_enum(entry.field("protocol"), PROTOCOLS);
     if let Some(port) = entry.given("port") {
-        super::port_or_name(port);
+        port.port_or_name();
     }
     let Some(end) = entry.given("endPort") else { return };
     match entry["port"].as_int() {

@@ -3,7 +3,7 @@
 use reconcile_sim_tree::Value;
 
 use super::{PROTOCOLS, addresses, distinct, distinct_by, optional, optional_enum, repeats, required_enum};
-use crate::kinds::is_externally_accessible;
+use crate::kinds::{has_health_check, is_externally_accessible};
 use crate::kubernetes::Feature;
 use crate::validation::field::At;
 use crate::validation::{Check, metadata, names};
@@ -13,10 +13,6 @@ const POLICIES: &[&str] = &["Cluster", "Local"];
 
 fn is_headless(spec: &Value) -> bool {
     matches!(spec["clusterIPs"].items(), [only] if only == "None")
-}
-
-fn has_health_check(spec: &Value) -> bool {
-    spec["type"] == "LoadBalancer" && spec["externalTrafficPolicy"] == "Local"
 }
 
 pub(super) fn service(check: &Check) {
@@ -80,7 +76,7 @@ fn ports(spec: At) {
         optional(port.field("name"), names::dns_label);
         port.field("port").within(1..=65535);
         required_enum(port.field("protocol"), PROTOCOLS);
-        super::port_or_name(port.field("targetPort"));
+        port.field("targetPort").port_or_name();
         optional(port.field("appProtocol"), names::qualified_name);
         if let Some(node_port) = port.given("nodePort").filter(|_| spec["type"] == "ClusterIP") {
             node_port.forbidden("may not be used when `type` is 'ClusterIP'");

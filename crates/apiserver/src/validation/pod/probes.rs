@@ -39,19 +39,15 @@ fn handler(handler: At, spec: &Value) {
         "exec" => drop(action.field("command").required()),
         "sleep" => action.holding(&action["seconds"]).within(0..=spec["terminationGracePeriodSeconds"].int()),
         "httpGet" => {
-            port(action.field("port"));
+            action.field("port").port_or_name();
             action.field("scheme").one_of(&["HTTP", "HTTPS"]);
             let headers = action.field("httpHeaders");
             for header in headers.items() {
                 headers.check_text(header["name"].str(), header_name);
             }
         }
-        _ => port(action.field("port")),
+        _ => action.field("port").port_or_name(),
     }
-}
-
-fn port(port: At) {
-    if port.as_str().is_some() { port.is(names::port_name) } else { port.within(1..=65535) }
 }
 
 fn header_name(name: &str) -> Result<(), &'static str> {

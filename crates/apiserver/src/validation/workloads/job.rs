@@ -6,6 +6,7 @@ use reconcile_sim_tree::Value;
 
 use super::apps::selects_template;
 use crate::Selector;
+use crate::kinds::job_labels;
 use crate::validation::field::At;
 use crate::validation::selector::label_selector;
 use crate::validation::{Check, names, pod};
@@ -36,12 +37,7 @@ pub(super) fn job(check: &Check) {
 }
 
 fn generated_labels(spec: At, metadata: &Value) {
-    let expected = Value::map([
-        ("batch.kubernetes.io/controller-uid", metadata["uid"].clone()),
-        ("batch.kubernetes.io/job-name", metadata["name"].clone()),
-        ("controller-uid", metadata["uid"].clone()),
-        ("job-name", metadata["name"].clone()),
-    ]);
+    let expected = job_labels(metadata);
     let labels = spec.field("template.metadata.labels");
     for (key, value) in expected.entries() {
         match labels.get(key) {

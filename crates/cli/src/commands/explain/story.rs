@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use super::{cures, sequel};
 use crate::error::Error;
-use crate::reading::{JsonObject, describe_run, describe_write, find_run};
+use crate::reading::{describe_run, describe_write, find_run};
+use crate::report::JsonObject;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -6,8 +6,7 @@ use serde_json::json;
 use super::keep_newest;
 use crate::error::Error;
 use crate::options::Format;
-use crate::reading::JsonObject;
-use crate::report::{Column, JSON_VERSION, Page};
+use crate::report::{Column, JSON_VERSION, JsonObject, Page};
 use crate::terminal::{self, BAD, GOOD, ODD, PLAIN};
 
 struct Listed {

@@ -11,8 +11,8 @@ use serde_json::json;
 use super::keep_newest;
 use crate::error::Error;
 use crate::options::Format;
-use crate::reading::{JsonChange, JsonObject, action, describe_run, describe_value, moment};
-use crate::report::{JSON_VERSION, Page};
+use crate::reading::{JsonChange, action, describe_run, describe_value, moment};
+use crate::report::{JSON_VERSION, JsonObject, Page};
 use crate::terminal::{self, BAD, ODD, PLAIN, STRONG};
 
 const MOST_CHANGES: usize = 10;

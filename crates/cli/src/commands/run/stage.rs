@@ -9,7 +9,8 @@ use reconcile_sim_apiserver::{Answer, Kubernetes, Request, Server, Verb};
 use reconcile_sim_journal::Batch;
 use reconcile_sim_serve::{Api, Caller, Listener};
 use reconcile_sim_simulator::conduct::Outcome;
-use reconcile_sim_simulator::{SETUP, as_foreign, missing_namespace, stand_in};
+use reconcile_sim_simulator::stand_in::StandIn;
+use reconcile_sim_simulator::{SETUP, as_foreign, missing_namespace};
 use reconcile_sim_tree::tree;
 use tempfile::TempDir;
 
@@ -47,8 +48,7 @@ pub(super) struct Stage<'a> {
     folder: TempDir,
     pub(super) api: Arc<Api>,
     pub(super) observer: Shared,
-    /// The revision at which the stand-in last looked.
-    tended: u64,
+    stand_in: Option<StandIn>,
 }
 
 impl<'a> Stage<'a> {
@@ -64,8 +64,9 @@ impl<'a> Stage<'a> {
         let folder = tempfile::tempdir().map_err(|error| Error::Unwritable(std::env::temp_dir(), error))?;
         listener.write_kubeconfig(&folder.path().join(KUBECONFIG), Caller::Operator)?;
         listener.write_kubeconfig(&folder.path().join(OTHER_KUBECONFIG), Caller::Other)?;
-        let (started, process, last_output, tended) = (Instant::now(), None, String::new(), 0);
-        Ok(Self { arguments, interrupt, started, process, last_output, listener, folder, api, observer, tended })
+        let stand_in = (arguments.ready == Readiness::Auto).then(StandIn::default);
+        let (started, process, last_output) = (Instant::now(), None, String::new());
+        Ok(Self { arguments, interrupt, started, process, last_output, listener, folder, api, observer, stand_in })
     }
 
     /// An empty server, within the same timeout.
@@ -182,11 +183,7 @@ impl<'a> Stage<'a> {
                 .collect()
         };
         due.iter().for_each(|request| drop(self.send(request)));
-        let has_stand_in = self.arguments.ready == Readiness::Auto;
-        let chores = self.api.inspect(|server| {
-            let is_new = std::mem::replace(&mut self.tended, server.revision()) != server.revision();
-            (has_stand_in && is_new).then(|| stand_in::chores(server, Timestamp::now()))
-        });
+        let chores = self.api.inspect(|server| self.stand_in.as_mut()?.look(server, Timestamp::now()));
         chores.iter().flatten().for_each(|chore| drop(self.write(chore)));
         chores.is_some()
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::writer::{Charge, Extent, Writer};
 use super::{ConductReport, gaps};
 use crate::report::JSON_VERSION;
-use crate::report::json::{Object, Remark};
+use crate::report::json::{JsonObject, Remark};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -73,7 +73,7 @@ struct Suspicion<'a> {
     patches: usize,
     per_minute: Option<f64>,
     objects: usize,
-    busiest: Object<'a>,
+    busiest: JsonObject<'a>,
 }
 
 impl<'a> From<&'a ConductReport<'_>> for Document<'a> {
