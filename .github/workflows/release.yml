@@ -33,10 +33,14 @@ jobs:
         with:
           targets: ${{ matrix.target }}
       - run: cargo build --locked --release --bin sim --target "$TARGET"
+      - name: Gather the dependencies' licence notices
+        run: |
+          cargo install --locked cargo-bundle-licenses@5.0.0
+          cargo bundle-licenses --format yaml --output THIRDPARTY.yml
       - name: Pack
         run: |
           mkdir "sim-$TARGET"
-          cp -R "target/$TARGET/release/$BINARY" LICENSE README.md docs traces "sim-$TARGET"
+          cp -R "target/$TARGET/release/$BINARY" LICENSE THIRDPARTY.yml README.md docs traces "sim-$TARGET"
           tar -czf "sim-$TARGET.tar.gz" "sim-$TARGET"
       - name: Hold the binary to the tag, and to every trace's expected findings
         run: |
