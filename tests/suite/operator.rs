@@ -12,7 +12,12 @@ const BEHAVIOUR: &str = "SIM_TEST_BEHAVIOUR";
 
 /// `sim run` with these flags, on an operator that makes a Deployment `web` from the ConfigMap `site`.
 pub(crate) fn under_sim(sandbox: &Sandbox, behaviour: &str, flags: &str) -> Command {
-    let mut command = sandbox.command(&format!("run --db j.db --format json {flags} --"));
+    under_sim_in("json", sandbox, behaviour, flags)
+}
+
+/// The same, with the report in any format.
+pub(crate) fn under_sim_in(format: &str, sandbox: &Sandbox, behaviour: &str, flags: &str) -> Command {
+    let mut command = sandbox.command(&format!("run --db j.db --format {format} {flags} --"));
     command.arg(std::env::current_exe().unwrap()).args(["--ignored", "--exact", "--nocapture", "operator::main"]);
     command.env(BEHAVIOUR, behaviour);
     command

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::operator::under_sim;
+use crate::operator::{under_sim, under_sim_in};
 use crate::sandbox::Sandbox;
 
 /// The quiet is long enough for a busy machine, and these tests mostly sleep.
@@ -102,6 +102,19 @@ fn the_timeout_reports_what_is_known() {
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!((output.status.code(), &report["runs"][0]["fixedPoint"]), (Some(1), &false.into()));
     assert!(report["cutShort"].as_str().unwrap().ends_with("the last write was to Deployment default/web"));
+}
+
+#[test]
+fn every_format_says_whether_the_command_was_stopped() {
+    let flags = format!("{FLAGS} --nudge 0 --restarts 0");
+    let notice = "The command was still running, and was stopped.";
+    for (format, sign) in [("text", notice), ("markdown", notice), ("junit", notice), ("json", r#""stopped": true"#)] {
+        for (behaviour, is_stopped) in [("tidy", true), ("exits", false)] {
+            let output = under_sim_in(format, &with_site(""), behaviour, &flags).output().unwrap();
+            let says_so = String::from_utf8_lossy(&output.stdout).contains(sign);
+            assert_eq!((output.status.code(), says_so), (Some(0), is_stopped), "{output:?}");
+        }
+    }
 }
 
 #[test]

@@ -101,7 +101,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
 
     let mut director = Director::new(arguments, &inputs, Stage::open(arguments, inputs.kubernetes, &interrupt, store)?);
     let ending = director.direct();
-    let (steps, drift) = (director.steps, director.drift);
+    let (steps, drift, was_stopped) = (director.steps, director.drift, director.stage.has_stopped_command);
     let (mut observer, unserved) = director.stage.close();
     unserved.iter().for_each(terminal::warning);
 
@@ -123,7 +123,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
             Some(format!("The --timeout of {:?} ran out after {step}: {why}", arguments.timeout))
         }
     };
-    let live = Some(Live { reads, dry_runs, steps, cut_short, was_compared_with_fresh, unserved });
+    let live = Some(Live { reads, dry_runs, steps, cut_short, was_stopped, was_compared_with_fresh, unserved });
     let conduct = Conduct { name: name.clone(), offences, tallies: Tallies([(OPERATOR.into(), tally)].into()), live };
     conduct::judge(conduct, &[], &arguments.reporting, arguments.recording.journal_path())
 }

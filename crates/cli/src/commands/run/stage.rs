@@ -44,6 +44,8 @@ pub(super) struct Stage<'a> {
     // The fields are dropped in this order, so the command still has its server while it stops.
     process: Option<Process>,
     last_output: String,
+    /// Whether the command was ever stopped, and did not end by itself.
+    pub(super) has_stopped_command: bool,
     listener: Listener,
     folder: TempDir,
     pub(super) api: Arc<Api>,
@@ -66,7 +68,19 @@ impl<'a> Stage<'a> {
         listener.write_kubeconfig(&folder.path().join(OTHER_KUBECONFIG), Caller::Other)?;
         let stand_in = (arguments.ready == Readiness::Auto).then(StandIn::default);
         let (started, process, last_output) = (Instant::now(), None, String::new());
-        Ok(Self { arguments, interrupt, started, process, last_output, listener, folder, api, observer, stand_in })
+        Ok(Self {
+            arguments,
+            interrupt,
+            started,
+            process,
+            last_output,
+            has_stopped_command: false,
+            listener,
+            folder,
+            api,
+            observer,
+            stand_in,
+        })
     }
 
     /// An empty server, within the same timeout.
@@ -113,7 +127,8 @@ impl<'a> Stage<'a> {
     }
 
     pub(super) fn stop(&mut self) {
-        if let Some(process) = self.process.take() {
+        if let Some(mut process) = self.process.take() {
+            self.has_stopped_command |= process.exit_status().is_none();
             self.last_output = process.stop();
         }
     }

@@ -23,6 +23,7 @@ pub(super) struct Document<'a> {
 struct Live<'a> {
     steps: &'a [String],
     cut_short: Option<&'a str>,
+    stopped: bool,
     unserved: &'a [String],
 }
 
@@ -99,6 +100,7 @@ impl<'a> From<&'a ConductReport<'_>> for Document<'a> {
             live: report.live.as_ref().map(|it| Live {
                 steps: &it.steps,
                 cut_short: report.cut_short(),
+                stopped: it.was_stopped,
                 unserved: &it.unserved,
             }),
         }

@@ -43,6 +43,8 @@ pub(crate) struct Live {
     pub(crate) steps: Vec<String>,
     /// Why the run ended before its last step did, if it did.
     pub(crate) cut_short: Option<String>,
+    /// Whether the program was ever stopped, and did not end by itself.
+    pub(crate) was_stopped: bool,
     pub(crate) was_compared_with_fresh: bool,
     /// The requests that the server could not serve, and what it did not model.
     pub(crate) unserved: Vec<String>,
@@ -123,6 +125,13 @@ impl ConductReport<'_> {
 
     fn cut_short(&self) -> Option<&str> {
         self.live.as_ref()?.cut_short.as_deref()
+    }
+
+    /// Nothing tells a settled operator from a deploy tool that pauses. A run that was cut short has said enough.
+    fn stop_notice(&self) -> Option<&'static str> {
+        self.live.as_ref().filter(|live| live.was_stopped && live.cut_short.is_none()).map(|_| {
+            "The command was still running, and was stopped. If it is a tool that must run to its end, raise --quiet."
+        })
     }
 
     /// The fastest come first.

@@ -15,7 +15,7 @@ impl ConductReport<'_> {
             failure: self.cut_short().map(Into::into),
             cases: self.writers.iter().map(case).collect(),
             is_ranked: true,
-            caveats: gaps.chain(suspicions).collect(),
+            caveats: gaps.chain(suspicions).chain(self.stop_notice().map(Into::into)).collect(),
         };
         Outline { suites: vec![suite], asides: self.left_out.asides().collect(), explain: self.explain() }
     }
