@@ -1,5 +1,7 @@
 //! What a user's strategy sees of the cluster.
 
+use std::fmt;
+
 use reconcile_sim_apiserver::{Status, Verb};
 use reconcile_sim_simulator::strategy::{self, SendOptions};
 use serde_json::Value;
@@ -65,6 +67,12 @@ impl<'a> Client<'a> {
     fn send(&mut self, verb: Verb, body: &Value, force: bool) -> Result<Value, ApiError> {
         let answer = self.inner.send(verb, body.into(), SendOptions { force, dry_run: self.dry_run });
         Ok(Value::from(&answer.map_err(ApiError)?.to_value()))
+    }
+}
+
+impl fmt::Debug for Client<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Client").field("dry_run", &self.dry_run).finish_non_exhaustive()
     }
 }
 

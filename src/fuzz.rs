@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_replay::fuzz::{Campaign, Failure, Tuning};
 use reconcile_sim_replay::{Release, Rollout, names};
 use reconcile_sim_simulator::strategy::Candidate;
@@ -18,13 +19,24 @@ use crate::{Error, Finding, OWN_NAME, Strategy, Trace};
 pub struct Fuzz {
     seed: u64,
     cases: u64,
-    starts: Vec<Value>,
+    kubernetes: Kubernetes,
+    /// One or none.
+    releases: Arc<[Release]>,
 }
 
 impl Fuzz {
     /// This many histories, of the common kinds and of custom resources.
     pub fn new(seed: u64, cases: u64) -> Self {
-        Self { seed, cases, starts: Vec::new() }
+        Self { seed, cases, kubernetes: Kubernetes::default(), releases: Arc::default() }
+    }
+
+    /// Plays the histories on this version, such as `"1.33"`, in place of the newest that is modelled.
+    ///
+    /// # Errors
+    ///
+    /// If the version is not modelled.
+    pub fn on_kubernetes(self, version: &str) -> Result<Self, Error> {
+        Ok(Self { kubernetes: names::kubernetes(version).map_err(Error)?, ..self })
     }
 
     /// Starts the histories from the manifests in a file or folder.
@@ -33,16 +45,19 @@ impl Fuzz {
     ///
     /// If they cannot be read.
     pub fn starting_from(mut self, manifests: impl AsRef<Path>) -> Result<Self, Error> {
-        let rollout = Release::read(manifests.as_ref()).and_then(|release| Rollout::of(&[release], None));
-        self.starts = rollout.map_err(|error| Error(error.to_string()))?.into_manifests();
-        Ok(self)
+        self.releases = [Release::read(manifests.as_ref()).map_err(Error::of)?].into();
+        self.starts().map(|_| self)
+    }
+
+    fn starts(&self) -> Result<Vec<Value>, Error> {
+        Rollout::on(self.kubernetes, &self.releases, None).map(Rollout::into_manifests).map_err(Error::of)
     }
 
     /// Plays every history under a strategy, and shrinks each distinct failure.
     ///
     /// # Errors
     ///
-    /// If the strategy behaves differently when a history is played again.
+    /// If the strategy behaves differently when a history is played again, or the version does not serve a manifest.
     pub fn run<S: Strategy + 'static>(
         &self,
         make: impl Fn() -> S + Send + Sync + 'static,
@@ -60,11 +75,11 @@ impl Fuzz {
             let make = Arc::clone(&make);
             Box::new(Restartable::new(move || make()))
         });
-        let Self { seed, cases, starts } = self.clone();
+        let (&Self { seed, cases, kubernetes, .. }, starts) = (self, self.starts()?);
+        let has_secrets = starts.iter().any(|manifest| manifest["kind"] == "Secret");
         let campaign = Campaign { seed, cases, shard: (0, 1), starts, options: Options::default() };
-        let tuning = Tuning { ignores: &|finding, _| !codes.contains(&finding.code), ..Tuning::default() };
-        let outcome = campaign.run(&tuning, &[candidate], &|| {}).map_err(|error| Error(error.to_string()))?;
-        let has_secrets = self.starts.iter().any(|manifest| manifest["kind"] == "Secret");
+        let tuning = Tuning { kubernetes, ignores: &|finding, _| !codes.contains(&finding.code), ..Tuning::default() };
+        let outcome = campaign.run(&tuning, &[candidate], &|| {}).map_err(Error::of)?;
         let counterexample = |Failure { case, finding, trace, .. }| Counterexample {
             seed,
             case,
@@ -104,6 +119,12 @@ impl Fuzz {
     }
 }
 
+impl fmt::Debug for Fuzz {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Fuzz").field("seed", &self.seed).field("cases", &self.cases).finish_non_exhaustive()
+    }
+}
+
 /// A finding, and a small history that shows it. It prints as both, unless that would show one of your Secrets.
 #[derive(Clone)]
 pub struct Counterexample {
@@ -132,8 +153,13 @@ impl fmt::Display for Counterexample {
         if self.is_confidential {
             writeln!(f, "a trace that holds a Secret; `Counterexample::trace` gives it")
         } else {
-            let (name, events) = (&self.trace.0.name, self.trace.0.events_as_json().join(",\n  "));
-            writeln!(f, "this trace:\n{{\"name\": {name:?}, \"events\": [\n  {events}\n]}}")
+            let Trace(trace) = &self.trace;
+            let (name, version, events) =
+                (&trace.name, trace.history.kubernetes.name(), trace.events_as_json().join(",\n  "));
+            writeln!(
+                f,
+                "this trace:\n{{\"name\": {name:?}, \"kubernetes\": {version:?}, \"events\": [\n  {events}\n]}}"
+            )
         }
     }
 }

@@ -28,6 +28,11 @@
 //! To test a whole kube-rs operator in process, turn on the feature `kube` and use `Cluster`.
 //!
 //! With `default-features = false`, no SQLite, HTTP or command-line code is compiled.
+//!
+//! The only other crates in this API are `serde_json` 1 and, with the feature `kube`, `http` 1, `http-body` 1, `bytes` 1
+//! and `tower-service` 0.3.
+
+#![warn(missing_debug_implementations)]
 
 mod client;
 #[cfg(feature = "kube")]
@@ -37,6 +42,7 @@ mod run;
 mod snapshot;
 mod strategy;
 
+use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
@@ -46,7 +52,7 @@ use reconcile_sim_simulator::{self as simulator, Options};
 
 pub use self::client::{ApiError, Client};
 #[cfg(feature = "kube")]
-pub use self::cluster::{Cluster, Service, Verdict};
+pub use self::cluster::{Body, Cluster, Service, Verdict};
 pub use self::fuzz::{Counterexample, Fuzz};
 pub use self::run::{Field, Finding, Run};
 use self::strategy::Restartable;
@@ -75,10 +81,7 @@ impl Trace {
     }
 
     fn from_source(source: Result<Source, Diagnostic>) -> Result<Self, Error> {
-        source
-            .and_then(|source| replay::Trace::from_source(&source))
-            .map(Self)
-            .map_err(|error| Error(error.to_string()))
+        source.and_then(|source| replay::Trace::from_source(&source)).map(Self).map_err(Error::of)
     }
 
     /// Plays the trace on a new fake server, under one of the [`strategies`]. The result is the same every time.
@@ -114,7 +117,14 @@ impl FromStr for Trace {
     }
 }
 
-/// Bad input. Its message gives the place and the cause, and is worded for people, not for matching.
+/// Bad input, or a test that could give no verdict. Its message is worded for people, not for matching.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(String);
+
+impl Error {
+    /// A `From` would make the inner crates' errors part of the API.
+    fn of(cause: impl fmt::Display) -> Self {
+        Self(cause.to_string())
+    }
+}

@@ -3,20 +3,21 @@
 mod service;
 mod witness;
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::{Request, Target, Verb};
+use reconcile_sim_apiserver::{Kubernetes, Request, Target, Verb};
 use reconcile_sim_replay::source::Source;
-use reconcile_sim_replay::{Release, Rollout};
+use reconcile_sim_replay::{Release, Rollout, names};
 use reconcile_sim_serve::{Api, Caller};
 use reconcile_sim_simulator::conduct::{NUDGES, USER, is_fixed_point, nudge};
 use reconcile_sim_simulator::stand_in::StandIn;
 use reconcile_sim_simulator::{OPERATOR, missing_namespace};
 use tokio::time::Instant;
 
-pub use self::service::Service;
+pub use self::service::{Body, Service};
 use self::witness::Shared;
 use crate::{Error, Finding};
 
@@ -43,11 +44,24 @@ impl Default for Cluster {
 }
 
 impl Cluster {
-    /// One that holds only the system's namespaces.
+    /// One that holds only the system's namespaces, on the newest version of Kubernetes that is modelled.
     pub fn new() -> Self {
+        Self::of(Kubernetes::default())
+    }
+
+    /// The same on this version, such as `"1.33"`.
+    ///
+    /// # Errors
+    ///
+    /// If the version is not modelled.
+    pub fn on_kubernetes(version: &str) -> Result<Self, Error> {
+        names::kubernetes(version).map(Self::of).map_err(Error)
+    }
+
+    fn of(kubernetes: Kubernetes) -> Self {
         let observer = Shared::default();
         Self {
-            api: Arc::new(Api::live(Default::default(), Some(Box::new(observer.clone())))),
+            api: Arc::new(Api::live(kubernetes, Some(Box::new(observer.clone())))),
             observer,
             quiet: Duration::from_millis(250),
         }
@@ -77,8 +91,8 @@ impl Cluster {
     pub async fn apply(&self, manifests: &str) -> Result<(), Error> {
         let catalog = self.api.inspect(|server| server.catalog().clone());
         let source = Source::parse("manifests", manifests.as_bytes());
-        let rollout = source.and_then(|source| Rollout::of(&[Release::from(source)], None));
-        for manifest in rollout.map_err(|error| Error(error.to_string()))?.into_inputs(&catalog) {
+        let rollout = source.and_then(|source| Rollout::on(catalog.kubernetes(), &[Release::from(source)], None));
+        for manifest in rollout.map_err(Error::of)?.into_inputs(&catalog) {
             let request = Request { force: true, ..Request::new(Verb::Apply, Target::of(&manifest), USER, manifest) };
             if let Some(namespace) = self.api.inspect(|server| missing_namespace(&request, server)) {
                 self.api.write(&namespace).await;
@@ -135,6 +149,12 @@ impl Cluster {
             }
         }
         false
+    }
+}
+
+impl fmt::Debug for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Cluster").field("quiet", &self.quiet).finish_non_exhaustive()
     }
 }
 

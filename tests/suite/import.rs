@@ -29,6 +29,22 @@ fn codes(sandbox: &Sandbox, strategy: &str) -> String {
     codes.join(" ")
 }
 
+fn git(sandbox: &Sandbox, arguments: &str) -> std::io::Result<std::process::Output> {
+    let mut git = Command::new("git");
+    git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).current_dir(sandbox.path(""));
+    git.args(["-c", "user.name=a", "-c", "user.email=a@example.com"]).args(arguments.split(' ')).output()
+}
+
+fn commit(sandbox: &Sandbox, staging: &str) {
+    assert!([staging, "commit -m next"].iter().all(|it| git(sandbox, it).unwrap().status.success()));
+}
+
+/// The type of each event.
+fn types(trace: &Value) -> String {
+    let events = trace["events"].as_array().unwrap();
+    events.iter().map(|event| event["type"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+}
+
 #[test]
 fn the_ticker_writes_for_nothing_until_it_sets_only_its_fields() {
     let sandbox = with_log();
@@ -68,6 +84,48 @@ fn the_wiper_clobbers_until_it_starts_from_the_live_object() {
 fn what_a_replay_cannot_show_is_said() {
     let trace = import(&with_log(), "faults.jsonl.gz --operator stamper --object configmap");
     assert!(trace["description"].as_str().unwrap().contains("cannot show a hot-loop"));
+}
+
+#[test]
+fn since_and_until_cut_the_history() {
+    let sandbox = with_log();
+    let cut =
+        |flags| import(&sandbox, &format!("faults.jsonl.gz --operator wiper --object configmap/settings {flags}"));
+    // The wiper creates it at 12:25:38.226516, and the backup writes at 12:25:40.959479.
+    assert_eq!(types(&cut("--until 2026-12-25T12:25:40.959479Z")), "deploy");
+    assert_eq!(types(&cut("--until 2026-12-25T12:25:41Z")), "deploy write");
+    let predates = |trace: Value| trace["description"].as_str().unwrap().contains("no request that creates it");
+    assert!(!predates(cut("--since 2026-12-25T12:25:38.226516Z")));
+    assert!(predates(cut("--since 2026-12-25T12:25:39Z")));
+    sandbox.sim("import faults.jsonl.gz --since 2027-01-01T00:00:00Z").assert_refused("the time that were asked for");
+}
+
+#[test]
+fn a_given_crd_takes_the_place_of_the_stand_in() {
+    let sandbox = with_log();
+    let site = "faults.jsonl.gz --operator ticker --object site/blog";
+    let lacks_crd = |trace: &Value| trace["description"].as_str().unwrap().contains("The log has no CRD for Site");
+    let guessed = import(&sandbox, site);
+    assert!(lacks_crd(&guessed));
+
+    let mut crd = guessed["events"][0]["body"].clone();
+    crd["spec"]["names"]["shortNames"] = json!(["st"]);
+    sandbox.write("crd.json", crd.to_string());
+    let trace = import(&sandbox, &format!("{site} --crd crd.json"));
+    assert!(!lacks_crd(&trace));
+    assert_eq!(trace["events"][0]["body"], crd);
+
+    sandbox.write("map.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}");
+    sandbox.sim(&format!("import {site} --crd map.yaml")).assert_refused("there is no CustomResourceDefinition in it");
+}
+
+#[test]
+fn a_trace_is_for_the_chosen_version() {
+    let sandbox = with_log();
+    let blog = "faults.jsonl.gz --operator ticker --object deployment/blog";
+    assert_eq!(import(&sandbox, blog)["kubernetes"], "1.34");
+    assert_eq!(import(&sandbox, &format!("{blog} --kubernetes 1.33"))["kubernetes"], "1.33");
+    assert_eq!([codes(&sandbox, "create-or-update"), codes(&sandbox, "set-fields")], ["needless-write", ""]);
 }
 
 #[test]
@@ -124,20 +182,36 @@ fn a_logged_secret_is_replaced_and_stays_valid() {
 #[test]
 fn each_commit_is_a_deploy_without_secret_values() {
     let sandbox = Sandbox::with("");
-    let git = |arguments: &str| {
-        let mut git = Command::new("git");
-        git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).current_dir(sandbox.path(""));
-        git.args(["-c", "user.name=a", "-c", "user.email=a@example.com"]).args(arguments.split(' ')).output()
-    };
-    if git("init").is_err() {
+    if git(&sandbox, "init").is_err() {
         return sandbox.sim("import t.yaml").assert_refused("git cannot be run");
     }
     let secret = |data: &str| format!("{{apiVersion: v1, kind: Secret, metadata: {{name: db}}, data: {{{data}}}}}");
     for revision in [secret("a: aHVudGVyMg==, old: b2xk"), "data: [hunter2".into(), secret("a: aHVudGVyMg==")] {
         sandbox.write("t.yaml", revision);
-        assert!(["add t.yaml", "commit -m next"].iter().all(|it| git(it).unwrap().status.success()));
+        commit(&sandbox, "add t.yaml");
     }
     let trace = import(&sandbox, "t.yaml").to_string();
     assert!(!trace.contains("aHVudGVyMg") && !trace.contains("hunter2") && trace.contains("is skipped"), "{trace}");
     assert_eq!([codes(&sandbox, "deep-derivative"), codes(&sandbox, "dry-run-apply")], ["stale-field", ""]);
+}
+
+#[test]
+fn a_file_is_followed_through_a_rename() {
+    let sandbox = Sandbox::with("");
+    if git(&sandbox, "init").is_err() {
+        return;
+    }
+    let map =
+        |mode: &str| format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: app}}, data: {{mode: {mode}}}}}");
+    std::fs::create_dir(sandbox.path("app")).unwrap();
+    sandbox.write("app/old.yaml", map("a"));
+    commit(&sandbox, "add app");
+    commit(&sandbox, "mv app/old.yaml app/new.yaml");
+    sandbox.write("app/new.yaml", map("b"));
+    commit(&sandbox, "add app");
+    for path in ["app/new.yaml", "app"] {
+        let trace = import(&sandbox, &format!("{path} --kubernetes 1.33"));
+        assert_eq!((types(&trace).as_str(), &trace["kubernetes"]), ("deploy deploy redeploy", &json!("1.33")));
+        assert_eq!([0, 1].map(|event| &trace["events"][event]["objects"][0]["data"]["mode"]), ["a", "b"]);
+    }
 }

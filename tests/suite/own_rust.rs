@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use reconcile_sim::{ApiError, Client, Fuzz, Trace};
+use reconcile_sim::{ApiError, Client, Counterexample, Error, Fuzz, Run, Trace};
 use serde_json::{Value, json};
 
 use crate::sandbox::{KEY_REMOVED, Sandbox};
@@ -93,4 +93,24 @@ fn a_counterexample_does_not_print_the_users_secret() {
         printed.contains("Secret default/mine") && !printed.contains("aHVudGVy") && !printed.contains("\"data\""),
         "{printed}"
     );
+}
+
+#[test]
+fn histories_are_played_on_the_chosen_version() {
+    let found = Fuzz::new(1, 10).on_kubernetes("1.33").unwrap().run(applies_changes).unwrap();
+    for text in [found[0].to_string(), found[0].trace().to_json()] {
+        assert!(text.contains(r#""kubernetes": "1.33""#), "{text}");
+    }
+    assert!(Fuzz::new(1, 1).on_kubernetes("1.2").unwrap_err().to_string().contains("is not modelled"));
+
+    let sandbox = Sandbox::with("{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: a}}");
+    let fuzz = Fuzz::new(1, 1).starting_from(sandbox.path("t.yaml")).unwrap().on_kubernetes("1.33").unwrap();
+    assert!(fuzz.run(applies_changes).unwrap_err().to_string().contains("1.33 does not serve DeviceClass"));
+}
+
+/// A change to an inner crate could take this away unseen.
+#[test]
+fn what_a_user_holds_can_be_shared_between_threads() {
+    fn shared<T: Send + Sync + 'static>() {}
+    shared::<(ApiError, Counterexample, Error, Fuzz, Run, Trace)>();
 }

@@ -1,8 +1,10 @@
 //! With `--features bug`, the first test fails with `needless-write`.
 
+use std::time::Duration;
+
 use k8s_openapi::api::apps::v1::Deployment;
-use k8s_openapi::api::core::v1::ConfigMap;
-use kube::api::{DeleteParams, Patch, PatchParams};
+use k8s_openapi::api::core::v1::{ConfigMap, Pod};
+use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, LogParams, Patch, PatchParams};
 use kube::{Api, Client};
 use reconcile_sim::Cluster;
 use serde_json::json;
@@ -57,5 +59,71 @@ async fn a_loop_that_never_pauses_is_found_too() -> Outcome {
     });
     let verdict = cluster.settle().await?;
     assert_eq!(verdict.findings().iter().map(reconcile_sim::Finding::code).collect::<Vec<_>>(), ["hot-loop"]);
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_long_quiet_sees_a_slow_requeue() -> Outcome {
+    for (quiet, codes) in [(1, &[][..]), (120, &["needless-write"])] {
+        let cluster = Cluster::new().with_quiet(Duration::from_secs(quiet));
+        cluster.apply(SITE).await?;
+        let sites = Api::<ConfigMap>::default_namespaced(Client::new(cluster.service(), "default"));
+        tokio::spawn(async move {
+            loop {
+                let patch = Patch::Merge(json!({"data": {"seen": "yes"}}));
+                sites.patch("blog", &PatchParams::default(), &patch).await.expect("the site is there");
+                tokio::time::sleep(Duration::from_secs(60)).await;
+            }
+        });
+        let verdict = cluster.settle().await?;
+        assert_eq!(verdict.findings().iter().map(reconcile_sim::Finding::code).collect::<Vec<_>>(), codes);
+    }
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_the_fake_cannot_serve_is_listed() -> Outcome {
+    let cluster = Cluster::new();
+    tokio::spawn(kube_operator::run(Client::new(cluster.service(), "default")));
+    cluster.apply(SITE).await?;
+    assert!(cluster.settle().await?.unserved().is_empty());
+
+    cluster
+        .apply("{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}")
+        .await?;
+    let pods = Api::<Pod>::default_namespaced(Client::new(cluster.service(), "default"));
+    assert!(pods.logs("a", &LogParams::default()).await.is_err());
+    let verdict = cluster.settle().await?;
+    assert!(matches!(verdict.unserved(), [only] if only.contains("pods/log")), "{verdict:?}");
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cluster_can_be_of_an_older_version() -> Outcome {
+    let cluster = Cluster::on_kubernetes("1.33")?;
+    assert_eq!(Client::new(cluster.other_service(), "default").apiserver_version().await?.minor, "33");
+    let class = "{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: a}}";
+    assert!(cluster.apply(class).await.is_err_and(|error| error.to_string().contains("1.33 does not serve")));
+    assert!(Cluster::on_kubernetes("1.2").is_err());
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cluster_scoped_resource_can_follow_its_crd_from_any_task() -> Outcome {
+    const CRD: &str = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+        metadata: {name: zones.example.com},
+        spec: {group: example.com, scope: Cluster, names: {kind: Zone, plural: zones},
+            versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}";
+    let cluster = Cluster::new();
+    let user = Client::new(cluster.other_service(), "default");
+    let task = tokio::spawn(async move {
+        cluster.apply(CRD).await?;
+        cluster.apply("{apiVersion: example.com/v1, kind: Zone, metadata: {name: a}}").await?;
+        assert!(cluster.settle().await.is_err(), "nothing runs");
+        Ok::<_, reconcile_sim::Error>(())
+    });
+    task.await??;
+    let kind = ApiResource::from_gvk(&GroupVersionKind::gvk("example.com", "v1", "Zone"));
+    assert_eq!(Api::<DynamicObject>::all_with(user, &kind).get("a").await?.metadata.namespace, None);
     Ok(())
 }

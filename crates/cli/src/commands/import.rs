@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::Target;
+use reconcile_sim_apiserver::{Kubernetes, Target};
 use reconcile_sim_journal::Selector;
 use reconcile_sim_replay::import::{Import, Survey};
+use reconcile_sim_replay::names;
 use reconcile_sim_replay::recording::Filter;
 use reconcile_sim_tree::Text;
 
@@ -45,6 +46,9 @@ pub(crate) struct Arguments {
     /// Read only the writes before this time
     #[arg(long, value_name = "TIME")]
     until: Option<Timestamp>,
+    /// The Kubernetes version that the trace is for, 1.34 or 1.33
+    #[arg(long, value_name = "VERSION", default_value_t, value_parser = names::kubernetes)]
+    kubernetes: Kubernetes,
 }
 
 impl Arguments {
@@ -57,20 +61,24 @@ impl Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
-    let import = if arguments.means_git() { Import::from_git(&arguments.paths)? } else { from_log(arguments)? };
+    let import = if arguments.means_git() {
+        Import::from_git(arguments.kubernetes, &arguments.paths)?
+    } else {
+        from_log(arguments)?
+    };
     import.remarks.iter().for_each(terminal::warning);
     terminal::print(&import.text)?;
     Ok(Outcome::Passed)
 }
 
 fn from_log(
-    Arguments { paths, operator, object: selectors, crd, since, until, .. }: &Arguments,
+    Arguments { paths, operator, object: selectors, crd, since, until, kubernetes, .. }: &Arguments,
 ) -> Result<Import, Error> {
     let recording = super::audit::read(paths, &Filter { since: *since, until: *until, ..Filter::default() })?;
     let survey = Survey::of(recording.sightings(), |target| selectors.iter().any(|it| selects(it, target)))?;
     let operator = choose_operator(&survey, operator.as_deref(), selectors)?;
     let objects = choose_objects(&survey, operator, selectors)?;
-    Ok(Import::from_log(recording.name(), &survey, operator, &objects, crd)?)
+    Ok(Import::from_log(*kubernetes, recording.name(), &survey, operator, &objects, crd)?)
 }
 
 fn choose_operator<'a>(survey: &'a Survey, given: Option<&str>, selectors: &[Selector]) -> Result<&'a str, Error> {

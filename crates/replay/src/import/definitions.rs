@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use reconcile_sim_apiserver::{Catalog, Target, group_of};
+use reconcile_sim_apiserver::{Catalog, Kubernetes, Target, group_of};
 use reconcile_sim_tree::{Text, Value};
 
 use super::manifest::{content, without_defaults};
@@ -14,10 +14,10 @@ use crate::{Diagnostic, Rollout};
 pub(super) const DEFINITION: &str = "CustomResourceDefinition";
 
 /// The CRDs in these files.
-pub(super) fn read(files: &[PathBuf]) -> Result<Vec<Value>, Diagnostic> {
+pub(super) fn read(kubernetes: Kubernetes, files: &[PathBuf]) -> Result<Vec<Value>, Diagnostic> {
     let mut definitions = Vec::new();
     for file in files {
-        let events = Rollout::of(&[Source::read(file)?.into()], None)?.trace.history.events;
+        let events = Rollout::on(kubernetes, &[Source::read(file)?.into()], None)?.trace.history.events;
         let manifests = events.into_iter().flat_map(|event| match event {
             reconcile_sim_simulator::Event::Deploy(manifests) => manifests,
             _ => Vec::new(),

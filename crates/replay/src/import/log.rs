@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use reconcile_sim_apiserver::{Catalog, Request, Target, Verb};
-use reconcile_sim_simulator::{Event, SETUP, Timing};
+use reconcile_sim_apiserver::{Catalog, Kubernetes, Request, Target, Verb};
+use reconcile_sim_simulator::{Event, History, SETUP, Timing};
 
 use super::{Import, Survey, definitions, object};
 use crate::Diagnostic;
@@ -12,14 +12,15 @@ use crate::Diagnostic;
 impl Import {
     /// The history of `objects`, with one writer as the operator. `log` names the input in errors.
     pub fn from_log(
+        kubernetes: Kubernetes,
         log: &str,
         survey: &Survey,
         operator: &str,
         objects: &[Target],
         crd_files: &[PathBuf],
     ) -> Result<Self, Diagnostic> {
-        let (mut catalog, mut remarks) = (Catalog::built_in(), Vec::new());
-        let mut known = definitions::read(crd_files)?;
+        let (mut catalog, mut remarks) = (Catalog::of(kubernetes), Vec::new());
+        let mut known = definitions::read(kubernetes, crd_files)?;
         known.extend(survey.definitions.values().cloned());
         let history = |target: &Target| survey.histories.get(&target.id()).map(Vec::as_slice).unwrap_or_default();
         let (shown, unshown): (Vec<_>, Vec<_>) =
@@ -64,6 +65,11 @@ impl Import {
             [only] => format!("{short_name}-{}", only.name),
             _ => short_name.into(),
         };
-        Self::new(&name, &format!("Imported from a log, with {operator} as the operator"), events, remarks)
+        Self::new(
+            &name,
+            &format!("Imported from a log, with {operator} as the operator"),
+            History { kubernetes, events },
+            remarks,
+        )
     }
 }

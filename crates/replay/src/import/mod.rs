@@ -13,7 +13,7 @@ mod survey;
 
 use std::collections::BTreeMap;
 
-use reconcile_sim_simulator::{Event, History};
+use reconcile_sim_simulator::History;
 
 pub use self::survey::Survey;
 use crate::source::Source;
@@ -29,19 +29,13 @@ pub struct Import {
 }
 
 impl Import {
-    fn new(name: &str, summary: &str, mut events: Vec<Event>, mut remarks: Vec<String>) -> Result<Self, Diagnostic> {
-        if secrets::replace(&mut events) {
+    fn new(name: &str, summary: &str, mut history: History, mut remarks: Vec<String>) -> Result<Self, Diagnostic> {
+        if secrets::replace(&mut history.events) {
             remarks.push("Secret values are replaced, and equal values stay equal".into());
         }
         let sentences = remarks.iter().map(|remark| format!(" {}.", remark.trim_end_matches('.')));
         let description = Some(format!("{summary}.{}", sentences.collect::<String>()));
-        let text = Trace {
-            name: name.into(),
-            description,
-            history: History { events, ..History::default() },
-            expect: BTreeMap::new(),
-        }
-        .to_json();
+        let text = Trace { name: name.into(), description, history, expect: BTreeMap::new() }.to_json();
         // What cannot be replayed, such as a trace over the size limit, is refused here and not later.
         Trace::from_source(&Source::parse("the imported trace", text.as_bytes())?)?;
         Ok(Self { text, remarks })

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use reconcile_sim_simulator::Event;
+use reconcile_sim_apiserver::Kubernetes;
+use reconcile_sim_simulator::{Event, History};
 
 use super::Import;
 use super::git::{Change, Git};
@@ -14,10 +15,10 @@ const SHORT_COMMIT: usize = 7;
 
 impl Import {
     /// The history of these files and folders, which lie in one repository.
-    pub fn from_git(paths: &[PathBuf]) -> Result<Self, Diagnostic> {
+    pub fn from_git(kubernetes: Kubernetes, paths: &[PathBuf]) -> Result<Self, Diagnostic> {
         let names = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
         let mut skipped = Vec::new();
-        let releases = releases(paths, &mut skipped)?;
+        let releases = releases(kubernetes, paths, &mut skipped)?;
         if releases.is_empty() {
             let example = skipped.last().map(|fault| format!(": {fault}")).unwrap_or_default();
             return Err(Diagnostic::new(
@@ -26,7 +27,7 @@ impl Import {
                 format!("no revision holds a manifest that can be read{example}"),
             ));
         }
-        let Rollout { trace, warnings, .. } = Rollout::of(&releases, None)?;
+        let Rollout { trace, warnings, .. } = Rollout::on(kubernetes, &releases, None)?;
 
         let mut events = trace.history.events;
         events.retain(|event| *event != Event::Deploy(Vec::new()));
@@ -35,7 +36,7 @@ impl Import {
             skipped.iter().map(|fault| format!("{} is skipped, since it cannot be read", fault.file)).collect();
         let name = paths.first().and_then(|path| path.file_stem()).unwrap_or("manifests".as_ref()).to_string_lossy();
         let summary = format!("The git history of {names}, with a deploy for each commit that changed an object");
-        let mut import = Self::new(&name, &summary, events, remarks)?;
+        let mut import = Self::new(&name, &summary, History { kubernetes, events }, remarks)?;
         // These may quote a manifest, so they stay out of the trace.
         let mut said = BTreeSet::new();
         let first_of_each = skipped.iter().chain(&warnings).filter(|it| said.insert(&it.cause));
@@ -44,7 +45,11 @@ impl Import {
     }
 }
 
-fn releases(paths: &[PathBuf], skipped: &mut Vec<Diagnostic>) -> Result<Vec<Release>, Diagnostic> {
+fn releases(
+    kubernetes: Kubernetes,
+    paths: &[PathBuf],
+    skipped: &mut Vec<Diagnostic>,
+) -> Result<Vec<Release>, Diagnostic> {
     let Some(first) = paths.first() else { return Ok(Vec::new()) };
     let ranks: BTreeMap<String, usize> = Git(first).commits()?.into_iter().zip(0..).collect();
     let mut commits: BTreeMap<usize, Vec<(usize, Change)>> = BTreeMap::new();
@@ -60,7 +65,7 @@ fn releases(paths: &[PathBuf], skipped: &mut Vec<Diagnostic>) -> Result<Vec<Rele
         let mut is_changed = false;
         for (index, Change { commit, name, blob }) in changes {
             let content = blob.map(|blob| Git(&paths[index]).content(&blob)).transpose()?;
-            let revision = read(&format!("{name}@{commit:.SHORT_COMMIT$}"), &content.unwrap_or_default());
+            let revision = read(kubernetes, &format!("{name}@{commit:.SHORT_COMMIT$}"), &content.unwrap_or_default());
             // A file that was named by itself stays the same file when it is renamed.
             let file = (index, paths[index].is_dir().then_some(name));
             match revision {
@@ -78,11 +83,11 @@ fn releases(paths: &[PathBuf], skipped: &mut Vec<Diagnostic>) -> Result<Vec<Rele
 }
 
 /// None for a revision that is empty.
-fn read(name: &str, content: &[u8]) -> Result<Option<Source>, Diagnostic> {
+fn read(kubernetes: Kubernetes, name: &str, content: &[u8]) -> Result<Option<Source>, Diagnostic> {
     let source = Source::parse(name, content)?;
     if source.documents.is_empty() {
         return Ok(None);
     }
-    Rollout::of(&[source.clone().into()], None)?;
+    Rollout::on(kubernetes, &[source.clone().into()], None)?;
     Ok(Some(source))
 }

@@ -70,11 +70,6 @@ pub struct Rollout {
 
 impl Rollout {
     /// With `earlier_tool`, that deploys every release but the last, or the only one, before the strategy takes over.
-    pub fn of(releases: &[Release], earlier_tool: Option<&'static BuiltIn>) -> Result<Self, Diagnostic> {
-        Self::on(Kubernetes::default(), releases, earlier_tool)
-    }
-
-    /// The same on any version.
     pub fn on(
         kubernetes: Kubernetes,
         releases: &[Release],

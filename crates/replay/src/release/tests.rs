@@ -6,7 +6,7 @@ fn rollout(texts: &[&str]) -> Result<Rollout, Diagnostic> {
     let release = |(index, text): (usize, &&str)| {
         Source::parse(&format!("v{}.yaml", index + 1), text.as_bytes()).map(Release::from)
     };
-    Rollout::of(&texts.iter().enumerate().map(release).collect::<Result<Vec<_>, _>>()?, None)
+    Rollout::on(Kubernetes::default(), &texts.iter().enumerate().map(release).collect::<Result<Vec<_>, _>>()?, None)
 }
 
 fn outline(texts: &[&str]) -> Vec<String> {
