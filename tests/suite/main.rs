@@ -38,6 +38,7 @@ mod sandbox;
 mod secrets;
 #[cfg(unix)]
 mod serve;
+mod sharing;
 mod snapshots;
 mod stored_formats;
 mod versions;

@@ -1,12 +1,13 @@
 //! What a trip through its Go struct does to a built-in object: unknown fields and omitted zeros go, structs that are
 //! always printed appear, and quantities, times and base64 take their one spelling.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use base64::Engine;
 use base64::engine::{GeneralPurpose, general_purpose};
 use jiff::Timestamp;
-use reconcile_sim_tree::{FieldPath, List, Map, Step, Value};
+use reconcile_sim_tree::{FieldPath, Step, Value};
 
 use crate::quantity::Quantity;
 use crate::schema::{Field, Shape, Type};
@@ -53,11 +54,12 @@ pub(crate) struct Decoded {
     pub(crate) unknown: Vec<String>,
 }
 
-/// Parts that are shared with `known`, an object that was decoded before, are not looked at again.
+/// Parts that are shared with `known`, an object that was decoded before, are not looked at again. Parts that stay as
+/// they are stay shared with `value`.
 pub(crate) fn decode(value: &Value, ty: &Type, route: Route, known: &Value) -> Result<Decoded, String> {
     let mut decoder = Decoder { route, place: Place::default(), unknown: Vec::new() };
     match decoder.value(value, ty, known) {
-        Ok(value) => Ok(Decoded { value, unknown: decoder.unknown }),
+        Ok(value) => Ok(Decoded { value: value.into_owned(), unknown: decoder.unknown }),
         Err(problem) => Err(format!("{}: {problem}", decoder.place)),
     }
 }
@@ -82,16 +84,25 @@ struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    fn value(&mut self, value: &'a Value, ty: &Type, known: &Value) -> Result<Value, String> {
-        if value.is_same(known) {
-            return Ok(value.clone());
+    fn value(&mut self, value: &'a Value, ty: &Type, known: &Value) -> Result<Cow<'a, Value>, String> {
+        match (ty, value) {
+            (Type::Bool | Type::SchemaOr(_), Value::Bool(_))
+            | (Type::Text | Type::IntOrString, Value::Text(_))
+            | (Type::Int64 | Type::Float, Value::Int(_)) => Ok(Cow::Borrowed(value)),
+            _ if value.is_same(known) => Ok(Cow::Borrowed(value)),
+            (Type::SchemaOr(_), Value::List(items)) if items.iter().all(|item| item.as_str().is_some()) => {
+                Ok(Cow::Borrowed(value))
+            }
+            (Type::SchemaOr(_), Value::List(_)) => self.list(value, ty, known),
+            (Type::List(list), Value::List(_)) => self.list(value, &list.item, known),
+            (Type::Map { shape, .. } | Type::SchemaOr(shape), Value::Map(_)) => self.map(value, shape, known),
+            _ => self.leaf(value, ty).map(|new| if new == *value { Cow::Borrowed(value) } else { Cow::Owned(new) }),
         }
+    }
+
+    fn leaf(&self, value: &Value, ty: &Type) -> Result<Value, String> {
         Ok(match (ty, value) {
             (_, Value::Null) => self.zero(ty),
-            (Type::Bool, Value::Bool(_)) | (Type::Text | Type::IntOrString, Value::Text(_)) => value.clone(),
-            (Type::Int64, Value::Int(_)) | (Type::Float, Value::Int(_)) | (Type::SchemaOr(_), Value::Bool(_)) => {
-                value.clone()
-            }
             (Type::Any | Type::Opaque | Type::Float, _) if value.as_float().is_some() || !matches!(ty, Type::Float) => {
                 value.with_whole_floats_as_integers()
             }
@@ -118,12 +129,6 @@ impl<'a> Decoder<'a> {
             }
             (Type::Time, Value::Text(text)) => time(text, 0)?,
             (Type::MicroTime, Value::Text(text)) => time(text, 6)?,
-            (Type::SchemaOr(_), Value::List(items)) if items.iter().all(|item| item.as_str().is_some()) => {
-                value.clone()
-            }
-            (Type::SchemaOr(_), Value::List(items)) => self.list(items, ty, known)?,
-            (Type::List(list), Value::List(items)) => self.list(items, &list.item, known)?,
-            (Type::Map { shape, .. } | Type::SchemaOr(shape), Value::Map(map)) => self.map(map, shape, known)?,
             _ => {
                 let hint = if matches!(ty, Type::Text) && !value.is_map() && !value.is_list() {
                     "; put it in quotes"
@@ -139,36 +144,34 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    fn list(&mut self, items: &'a [Value], ty: &Type, known: &Value) -> Result<Value, String> {
-        let mut decoded = List::with_capacity(items.len());
-        for (index, item) in items.iter().enumerate() {
+    fn list(&mut self, list: &'a Value, ty: &Type, known: &Value) -> Result<Cow<'a, Value>, String> {
+        list.rewrite_items(|index, item| {
             self.place.0.push(Segment::Index(index));
-            decoded.push(self.value(item, ty, &known[index])?);
+            let decoded = self.value(item, ty, &known[index])?;
             self.place.0.pop();
-        }
-        Ok(decoded.into())
+            Ok(decoded)
+        })
     }
 
-    fn map(&mut self, map: &'a Map, shape: &Shape, known: &Value) -> Result<Value, String> {
-        let mut decoded = Map::with_capacity(map.entries().len() + 2);
-        for (key, value) in map.entries() {
+    fn map(&mut self, map: &'a Value, shape: &Shape, known: &Value) -> Result<Cow<'a, Value>, String> {
+        let mut known = known.in_key_order();
+        let mut decoded = map.rewrite_entries(|key, value| {
             self.place.0.push(Segment::Field(key));
-            let known = if value.is_map() || value.is_list() { &known[key.as_str()] } else { <&Value>::default() };
-            match (shape.field(key), &shape.rest) {
-                (Some(field), _) if value.is_null() || (field.gated && self.route == Route::Storage) => {}
-                (Some(field), _) => {
-                    let value = self.value(value, &field.ty, known)?;
-                    if self.keeps(field, &value) {
-                        decoded.insert(key.clone(), value);
-                    }
+            let known = known(key);
+            let kept = match (shape.field(key), &shape.rest) {
+                (Some(field), _) if value.is_null() || (field.gated && self.route == Route::Storage) => None,
+                (Some(field), _) => Some(self.value(value, &field.ty, known)?).filter(|value| self.keeps(field, value)),
+                (None, Some(ty)) => Some(self.value(value, ty, known)?),
+                (None, None) => {
+                    self.unknown.push(self.place.to_string());
+                    None
                 }
-                (None, Some(ty)) => decoded.insert(key.clone(), self.value(value, ty, known)?),
-                (None, None) => self.unknown.push(self.place.to_string()),
-            }
+            };
             self.place.0.pop();
-        }
+            Ok::<_, String>(kept)
+        })?;
         self.add_zeros(&mut decoded, shape);
-        Ok(decoded.into())
+        Ok(decoded)
     }
 
     fn keeps(&self, field: &Field, value: &Value) -> bool {
@@ -179,11 +182,11 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    fn add_zeros(&self, map: &mut Map, shape: &Shape) {
-        for field in shape.fields().iter().filter(|field| field.always) {
+    fn add_zeros(&self, map: &mut Cow<Value>, shape: &Shape) {
+        for field in shape.always_printed() {
             if map.get(&field.name).is_none() {
                 let is_nil = field.pointer || matches!(field.ty, Type::Bytes);
-                map.insert(field.name.clone(), if is_nil { Value::Null } else { self.zero(&field.ty) });
+                map.to_mut().insert(&field.name, if is_nil { Value::Null } else { self.zero(&field.ty) });
             }
         }
     }
@@ -196,9 +199,9 @@ impl<'a> Decoder<'a> {
             Type::Bytes if self.route == Route::Storage => "".into(),
             Type::Quantity => "0".into(),
             Type::Map { shape, .. } if shape.rest.is_none() => {
-                let mut map = Map::new();
+                let mut map = Cow::Owned(Value::EMPTY_MAP);
                 self.add_zeros(&mut map, shape);
-                map.into()
+                map.into_owned()
             }
             _ => Value::Null,
         }

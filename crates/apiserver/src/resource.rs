@@ -128,16 +128,21 @@ impl Resource {
 
     /// `object` after a trip through a typed Go client, which knows no defaults. A custom resource stays as it is.
     pub fn as_typed(&self, object: &Value) -> Result<Value, String> {
-        self.through(object, Route::Json)
+        self.as_typed_like(object, &Value::Null)
+    }
+
+    /// The same, and quicker for each part that it shares with `live`, a stored object.
+    pub fn as_typed_like(&self, object: &Value, live: &Value) -> Result<Value, String> {
+        self.through(object, Route::Json, live)
     }
 
     /// The same for a typed client's create or PUT, which travels as protobuf.
-    pub fn as_protobuf(&self, object: &Value) -> Result<Value, String> {
-        self.through(object, Route::Protobuf)
+    pub fn as_protobuf(&self, object: &Value, live: &Value) -> Result<Value, String> {
+        self.through(object, Route::Protobuf, live)
     }
 
-    fn through(&self, object: &Value, route: Route) -> Result<Value, String> {
-        if self.is_custom() { Ok(object.clone()) } else { Ok(decode(object, &self.ty, route, &Value::Null)?.value) }
+    fn through(&self, object: &Value, route: Route, known: &Value) -> Result<Value, String> {
+        if self.is_custom() { Ok(object.clone()) } else { Ok(decode(object, &self.ty, route, known)?.value) }
     }
 
     /// `object` as the server decodes it, with its static defaults.

@@ -7,11 +7,12 @@ use crate::schema::Type;
 use crate::{Catalog, Resource, Target, Warning};
 
 impl Resource {
-    /// A warning for each field of a whole object that this kind lacks, if it is built in.
-    pub fn unknown_fields(&self, object: &Value) -> Vec<Warning> {
+    /// A warning for each field of a whole object that this kind lacks, if it is built in. Parts that it shares
+    /// with `told`, of which the warnings were given before, are passed over.
+    pub fn unknown_fields(&self, object: &Value, told: &Value) -> Vec<Warning> {
         let mut found = Vec::new();
         if !self.is_custom() {
-            collect(object, &self.ty, &mut Place::default(), &mut found);
+            collect(object, told, &self.ty, &mut Place::default(), &mut found);
         }
         found
     }
@@ -36,19 +37,23 @@ impl Catalog {
     }
 }
 
-fn collect<'a>(value: &'a Value, ty: &Type, place: &mut Place<'a>, found: &mut Vec<Warning>) {
+fn collect<'a>(value: &'a Value, told: &Value, ty: &Type, place: &mut Place<'a>, found: &mut Vec<Warning>) {
+    if value.is_same(told) {
+        return;
+    }
     if let Type::List(list) = ty {
         for (index, item) in value.items().iter().enumerate() {
             place.0.push(Segment::Index(index));
-            collect(item, &list.item, place, found);
+            collect(item, &told[index], &list.item, place, found);
             place.0.pop();
         }
     }
     let Some(shape) = ty.shape() else { return };
+    let mut told = told.in_key_order();
     for (key, inner) in value.entries() {
         place.0.push(Segment::Field(key));
         match shape.field(key).map(|field| &field.ty).or(shape.rest.as_ref()) {
-            Some(ty) => collect(inner, ty, place, found),
+            Some(ty) => collect(inner, told(key), ty, place, found),
             None => found.push(Warning::UnknownField(place.to_string())),
         }
         place.0.pop();

@@ -1,12 +1,10 @@
 //! Plays traces through strategies on every core, and keeps the results in the order of the input.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use rayon::ThreadPoolBuilder;
-use rayon::prelude::*;
 use reconcile_sim_apiserver::{Catalog, Target};
-use reconcile_sim_journal::{Journal, Origin, Record};
+use reconcile_sim_journal::{Origin, Record};
 use reconcile_sim_replay::{Origins, Trace};
 use reconcile_sim_simulator::strategy::{Broken, Candidate};
 use reconcile_sim_simulator::{Event, Run};
@@ -14,10 +12,7 @@ use reconcile_sim_simulator::{Event, Run};
 use crate::error::Error;
 use crate::options::{Playing, Reporting};
 use crate::report::{Known, Report, RunReport, TraceReport};
-use crate::{Outcome, terminal};
-
-/// Runs go in waves, so that no more than two waves' rows are in memory: one being played, and one being stored.
-const WAVE_PER_THREAD: usize = 8;
+use crate::{Outcome, parallel, terminal};
 
 /// What is left of a run once its objects have been dropped.
 struct Played {
@@ -55,8 +50,6 @@ pub(crate) fn play(
         .iter()
         .flat_map(|&(trace, strategies)| strategies.iter().map(move |strategy| (trace, strategy)))
         .collect();
-    let threads = playing.jobs().min(pairs.len()).max(1);
-    let pool = ThreadPoolBuilder::new().num_threads(threads).build()?;
     let mut journal = playing.recording.open_journal()?;
     let is_recorded = journal.is_some();
     let play_pair = |&(trace, strategy): &(&Trace, &Candidate)| -> Result<Played, Broken> {
@@ -72,21 +65,25 @@ pub(crate) fn play(
         })
     };
 
-    let (mut reports, mut unstored, mut told) = (Vec::new(), Vec::new(), HashSet::new());
-    let unknown = lineups.iter().flat_map(|(trace, _)| unknown_fields(trace));
-    unknown.filter(|warning| told.insert(warning.clone())).for_each(terminal::warning);
-    for wave in pairs.chunks(threads * WAVE_PER_THREAD) {
-        let (stored, played): (_, Result<Vec<_>, _>) =
-            pool.join(|| store(journal.as_mut(), &mut unstored), || wave.par_iter().map(play_pair).collect());
-        stored?;
-        for Played { report, record, warnings } in played? {
-            warnings.into_iter().filter(|warning| told.insert(warning.clone())).for_each(terminal::warning);
+    let (mut reports, mut told, mut broken) = (Vec::new(), HashSet::new(), None);
+    let mut tell = |warnings: Vec<String>| {
+        warnings.into_iter().filter(|warning| told.insert(warning.clone())).for_each(terminal::warning);
+    };
+    lineups.iter().for_each(|(trace, _)| tell(unknown_fields(trace)));
+    parallel::map(&pairs, playing.jobs(), play_pair, |results| {
+        let played = results.map_while(|played| played.map_err(|error| broken = Some(error)).ok());
+        let records = played.filter_map(|Played { report, record, warnings }| {
+            tell(warnings);
             reports.push(report);
-            unstored.extend(record);
+            record
+        });
+        match &mut journal {
+            Some(journal) => journal.append(records)?,
+            None => records.for_each(drop),
         }
-    }
-    store(journal.as_mut(), &mut unstored)?;
-    journal.map(Journal::close).transpose()?;
+        Ok(())
+    })?;
+    broken.map_or(Ok(()), Err)?;
 
     let mut reports = reports.into_iter();
     let traces = lineups
@@ -98,12 +95,14 @@ pub(crate) fn play(
 /// The server cannot warn of a field that a typed client has dropped already.
 fn unknown_fields(trace: &Trace) -> Vec<String> {
     let (catalog, mut warnings) = (Catalog::of(trace.history.kubernetes), Vec::new());
+    let mut latest = BTreeMap::new();
     for event in &trace.history.events {
         let Event::Deploy(manifests) = event else { continue };
         for manifest in manifests {
             let resource = catalog.find(manifest["apiVersion"].str(), manifest["kind"].str());
-            for warning in resource.iter().flat_map(|resource| resource.unknown_fields(manifest)) {
-                let target = Target::of(manifest);
+            let target = Target::of(manifest);
+            let earlier = latest.insert(target.clone(), manifest).unwrap_or_default();
+            for warning in resource.iter().flat_map(|resource| resource.unknown_fields(manifest, earlier)) {
                 warnings.push(format!("{}: {target}: {}", trace.name, catalog.describe(&target, &warning)));
             }
         }
@@ -123,9 +122,4 @@ fn record(run: &Run, trace: &Trace, strategy: &Candidate) -> Record {
         },
         run,
     )
-}
-
-fn store(journal: Option<&mut Journal>, records: &mut Vec<Record>) -> Result<(), Error> {
-    let Some(journal) = journal else { return Ok(()) };
-    Ok(records.drain(..).try_for_each(|record| journal.append(record))?)
 }

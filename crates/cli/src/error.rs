@@ -18,7 +18,7 @@ pub(crate) enum Error {
     #[error("cannot draw a seed: {0}; give one with --seed")]
     Seed(#[from] getrandom::Error),
     #[error("cannot start threads: {0}; try a lower --jobs")]
-    Threads(#[from] rayon::ThreadPoolBuildError),
+    Threads(#[source] std::io::Error),
     #[cfg(unix)]
     #[error("{0}")]
     Run(String),

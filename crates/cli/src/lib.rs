@@ -10,6 +10,7 @@ mod known;
 mod manual;
 mod options;
 mod own;
+mod parallel;
 mod reading;
 mod report;
 mod terminal;

@@ -1,5 +1,6 @@
 //! The SQLite store of runs. Its tables are private, and its views are the interface.
 
+mod append;
 mod file;
 mod insert;
 mod layout;
@@ -27,30 +28,18 @@ pub use stored::{StoredField, StoredRemark, StoredRun, StoredWrite};
 /// Where the journal is kept unless the user says otherwise.
 pub const DEFAULT_PATH: &str = ".sim/journal.db";
 
-/// How much waits in memory for one transaction. A commit costs as much as hundreds of rows.
-const BATCH_BYTES: usize = 8 << 20;
-
 /// A journal that is open for appending. A run is marked as finished only once it is stored whole.
 #[derive(Debug)]
 pub struct Journal {
     path: PathBuf,
     connection: Connection,
-    pending: Vec<Record>,
-    pending_bytes: usize,
 }
 
 impl Journal {
     /// Opens a journal, or makes one where there is no file or an empty one. Any other file is left as it was.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let connection = file::open(path).map_err(|cause| Error { path: path.into(), cause })?;
-        Ok(Self { path: path.into(), connection, pending: Vec::new(), pending_bytes: 0 })
-    }
-
-    /// Adds a run after the others. It is not sure to be stored until [`Journal::close`].
-    pub fn append(&mut self, record: Record) -> Result<(), Error> {
-        self.pending_bytes += record.size();
-        self.pending.push(record);
-        if self.pending_bytes >= BATCH_BYTES { self.flush() } else { Ok(()) }
+        Ok(Self { path: path.into(), connection })
     }
 
     /// Stores a run that has no writes yet.
@@ -73,19 +62,7 @@ impl Journal {
 
     /// Marks such a run as whole.
     pub fn finish(self, run: &OpenRun) -> Result<(), Error> {
-        self.add_to(run.number, |transaction| insert::finish(transaction, run.number))?;
-        self.close()
-    }
-
-    /// Stores the runs that are still waiting.
-    pub fn close(mut self) -> Result<(), Error> {
-        self.flush()
-    }
-
-    fn flush(&mut self) -> Result<(), Error> {
-        let records = std::mem::take(&mut self.pending);
-        self.pending_bytes = 0;
-        self.commit(|transaction| records.iter().try_for_each(|record| insert::run(transaction, record).map(drop)))
+        self.add_to(run.number, |transaction| insert::finish(transaction, run.number))
     }
 
     fn commit<T>(&mut self, change: impl FnOnce(&Transaction) -> rusqlite::Result<T>) -> Result<T, Error> {

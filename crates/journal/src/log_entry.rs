@@ -110,8 +110,7 @@ mod tests {
 
     fn append_another(path: &Path) {
         let mut other = Journal::open(path).unwrap();
-        other.append(Record::default()).unwrap();
-        other.close().unwrap();
+        other.append([Record::default()]).unwrap();
     }
 
     fn finished(path: &Path) -> Vec<bool> {

@@ -1,9 +1,9 @@
 //! A run made ready for storing. Printing, diffing and hashing happen here, on whichever thread played the run.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use reconcile_sim_apiserver::{Answer, Object, ObjectId, Target};
-use reconcile_sim_simulator::{FieldReport, Finding, Note, Reason, Run, Write};
+use reconcile_sim_simulator::{Course, FieldReport, Finding, Note, Reason, Run, Write};
 use reconcile_sim_tree::{List, Text, Value, json_patch_between};
 use sha2::{Digest, Sha256};
 
@@ -178,8 +178,8 @@ fn patch(answer: &Answer) -> Value {
 
 fn finding_row(finding: &Finding, origin: Origin, bodies: &mut Bodies) -> RemarkRow {
     let field = |field: &FieldReport| {
-        let course = (!field.path.is_empty()).then(|| encode_course(finding.evidence.course(&field.path)));
-        field_row(field, course.map(|course| bodies.add(&course)))
+        let course = (!field.path.is_empty()).then(|| finding.evidence.course(&field.path));
+        field_row(field, course.map(|course| bodies.add_course(course)))
     };
     RemarkRow {
         finding: Some(finding.id(origin.trace, origin.strategy.or(origin.writer).unwrap_or_default())),
@@ -222,6 +222,8 @@ impl Unsnapped {
 pub(crate) struct Bodies {
     texts: Vec<Body>,
     recent: VecDeque<(Value, BodyIndex)>,
+    /// They are small, and a loop repeats too many of them for `recent`.
+    courses: BTreeMap<Course, BodyIndex>,
 }
 
 impl Bodies {
@@ -233,6 +235,14 @@ impl Bodies {
         self.recent.truncate(Self::REMEMBERED);
         self.recent.push_front((value.clone(), index));
         index
+    }
+
+    fn add_course(&mut self, course: Course) -> BodyIndex {
+        self.courses.get(&course).copied().unwrap_or_else(|| {
+            let index = self.add_text(encode_course(course.clone()).to_string());
+            self.courses.insert(course, index);
+            index
+        })
     }
 
     pub(crate) fn add_text(&mut self, json: String) -> BodyIndex {

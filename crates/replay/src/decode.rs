@@ -99,6 +99,10 @@ impl<'de> Deserializer<'de> for Input<'_> {
         visitor.visit_enum(name.into_deserializer())
     }
 
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Cause> {
+        visitor.visit_unit()
+    }
+
     only! {
         deserialize_u32: Int, "a whole number";
         deserialize_i64: Int, "a whole number";
@@ -109,7 +113,7 @@ impl<'de> Deserializer<'de> for Input<'_> {
 
     serde::forward_to_deserialize_any! {
         bool i8 i16 i32 u8 u16 u64 f32 f64 char str bytes byte_buf unit unit_struct newtype_struct tuple tuple_struct
-        identifier ignored_any
+        identifier
     }
 }
 

@@ -21,7 +21,7 @@ pub struct Evidence {
 }
 
 /// One field's way through one write. Null stands for absent.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Course {
     /// In the manifest.
     pub wanted: Value,

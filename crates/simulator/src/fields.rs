@@ -178,12 +178,12 @@ impl<'a> Node<'a> {
             child.compare(new.unwrap_or_default(), path, visit);
             path.pop();
         };
-        if self.value == other {
-        } else if self.value.is_map() && other.is_map() {
+        if self.value.is_map() && other.is_map() {
             for (key, old, new) in zip_sorted(self.value.entries(), other.entries()).filter(|(_, old, new)| old != new)
             {
                 descend(Step::Field(key.clone()), old, new, visit);
             }
+        } else if self.value == other {
         } else if let Some(list) = self.ty.associative().filter(|_| self.value.is_list() && other.is_list()) {
             let (old_items, new_items) = (self.children(), new.children());
             let mut places: BTreeMap<_, _> =

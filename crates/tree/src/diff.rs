@@ -14,15 +14,19 @@ pub fn json_patch_between(from: &Value, to: &Value) -> Value {
 fn diff(from: Option<&Value>, to: Option<&Value>, pointer: &mut String, operations: &mut List) {
     let length = pointer.len();
     match (from, to) {
-        _ if from == to => {}
         (Some(Value::Map(from)), Some(Value::Map(to))) => {
             for (key, old, new) in zip_sorted(from.entries(), to.entries()).filter(|(_, old, new)| old != new) {
                 pointer.push('/');
-                pointer.push_str(&key.replace('~', "~0").replace('/', "~1"));
+                key.chars().for_each(|symbol| match symbol {
+                    '~' => pointer.push_str("~0"),
+                    '/' => pointer.push_str("~1"),
+                    _ => pointer.push(symbol),
+                });
                 diff(old, new, pointer, operations);
                 pointer.truncate(length);
             }
         }
+        _ if from == to => {}
         (Some(Value::List(from)), Some(Value::List(to))) => {
             // Surplus items go from the end, so that each index is still right when its turn comes.
             for index in (0..to.len()).chain((to.len()..from.len()).rev()) {
@@ -100,6 +104,20 @@ mod tests {
         #[test]
         fn we_apply_it_too(from in document(), to in document()) {
             prop_assert_eq!(apply_patch_between(from.clone(), &json_patch_between(&from, &to)), Some(to));
+        }
+
+        #[test]
+        fn keys_in_order_find_what_indexing_does(value in document(), other in document()) {
+            let mut look_up = value.in_key_order();
+            for (key, _) in other.entries() {
+                prop_assert_eq!(look_up(key), &value[key.as_str()]);
+            }
+        }
+
+        #[test]
+        fn a_long_list_reads_as_it_was_printed(items in prop::collection::vec(document(), 0..6)) {
+            let history = Value::map([("events", Value::list(items))]);
+            prop_assert_eq!(crate::json::parse(&history.to_string(), crate::json::Repeats::Replace).unwrap().value, history);
         }
 
         #[test]

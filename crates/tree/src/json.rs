@@ -146,7 +146,11 @@ impl<'de> Visitor<'de> for Seed<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut access: A) -> Result<Value, A::Error> {
         let mut items = List::new();
-        while let Some(item) = access.next_element_seed(self.inner()?)? {
+        while let Some(mut item) = access.next_element_seed(self.inner()?)? {
+            // A list this near the top may be a long history, in which each item repeats most of the one before it.
+            if let Some(previous) = items.last().filter(|_| self.room + 1 == MAX_DEPTH) {
+                item.share_with(previous);
+            }
             items.push(item);
         }
         Ok(items.into())

@@ -12,7 +12,7 @@ mod value;
 pub mod yaml;
 
 pub use diff::{apply_patch_between, json_patch_between};
-pub use map::{Map, compare_keys, zip_sorted};
+pub use map::{Map, zip_sorted};
 pub use path::{FieldPath, Step};
 pub use value::{List, Text, Value};
 

@@ -6,6 +6,9 @@ use ecow::EcoVec;
 
 use crate::{Text, Value};
 
+/// Most maps have no more entries than this.
+const FEW: usize = 16;
+
 /// The entries of a JSON object, sorted by key.
 #[derive(Debug, Clone, Default, Eq, PartialOrd, Ord)]
 pub struct Map(EcoVec<(Text, Value)>);
@@ -19,6 +22,13 @@ impl Map {
     /// An empty map with room for `capacity` entries.
     pub fn with_capacity(capacity: usize) -> Self {
         Self(EcoVec::with_capacity(capacity))
+    }
+
+    /// A map of these entries, which must be sorted, with room for `capacity` in all.
+    pub(crate) fn starting_with(entries: &[(Text, Value)], capacity: usize) -> Self {
+        let mut map = Self::with_capacity(capacity);
+        map.0.extend_from_slice(entries);
+        map
     }
 
     /// Adds a key that sorts after all others.
@@ -36,10 +46,11 @@ impl Map {
         self.0.is_empty()
     }
 
+    #[inline]
     fn position(&self, key: &str) -> Option<usize> {
-        // Most maps are small, and unequal keys usually differ in length.
-        if self.0.len() <= 16 {
-            self.0.iter().position(|(name, _)| name.len() == key.len() && compare_keys(name, key).is_eq())
+        // Unequal keys usually differ in length.
+        if self.0.len() <= FEW {
+            self.0.iter().position(|(name, _)| name.len() == key.len() && name.as_str() == key)
         } else {
             self.search(key).ok()
         }
@@ -53,6 +64,7 @@ impl Map {
     }
 
     /// The value under `key`, which may be an explicit null.
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.position(key).map(|index| &self.0[index].1)
     }
@@ -64,7 +76,7 @@ impl Map {
 
     /// The value under `key`, which is added as null if absent.
     pub fn entry(&mut self, key: &str) -> &mut Value {
-        let index = self.search(key).unwrap_or_else(|index| {
+        let index = self.position(key).map_or_else(|| self.search(key), Ok).unwrap_or_else(|index| {
             self.0.insert(index, (key.into(), Value::Null));
             index
         });
@@ -115,8 +127,11 @@ impl std::hash::Hash for Map {
 /// Of entries with the same key, the last wins.
 impl<K: Into<Text>> FromIterator<(K, Value)> for Map {
     fn from_iter<I: IntoIterator<Item = (K, Value)>>(entries: I) -> Self {
-        let mut entries: EcoVec<(Text, Value)> = entries.into_iter().map(|(key, value)| (key.into(), value)).collect();
-        if entries.is_sorted_by(|a, b| a.0 < b.0) {
+        let source = entries.into_iter();
+        // Most are filtered, and lose few entries.
+        let mut entries = EcoVec::<(Text, Value)>::with_capacity(source.size_hint().1.unwrap_or(0).min(FEW));
+        entries.extend(source.map(|(key, value)| (key.into(), value)));
+        if entries.is_sorted_by(|a, b| compare_keys(&a.0, &b.0).is_lt()) {
             return Self(entries);
         }
         entries.make_mut().sort_by(|a, b| a.0.cmp(&b.0));
@@ -128,7 +143,7 @@ impl<K: Into<Text>> FromIterator<(K, Value)> for Map {
 
 /// The order of `str`. Keys nearly always differ in their first byte, which is quicker to see without a call to `memcmp`.
 #[inline]
-pub fn compare_keys(a: &str, b: &str) -> Ordering {
+pub(crate) fn compare_keys(a: &str, b: &str) -> Ordering {
     a.as_bytes().first().cmp(&b.as_bytes().first()).then_with(|| a.cmp(b))
 }
 
@@ -139,6 +154,7 @@ pub fn zip_sorted<'a, K: Ord, L, R>(
 ) -> impl Iterator<Item = (&'a K, Option<&'a L>, Option<&'a R>)> {
     std::iter::from_fn(move || {
         let order = match (left.first(), right.first()) {
+            (Some(a), Some(b)) if a.0 == b.0 => Ordering::Equal,
             (Some(a), Some(b)) => a.0.cmp(&b.0),
             (Some(_), None) => Ordering::Less,
             (None, _) => Ordering::Greater,

@@ -1,5 +1,8 @@
 //! JSON merge patches (RFC 7386): applying one, and working one out.
 
+use std::borrow::Cow;
+use std::convert::Infallible;
+
 use crate::{Map, Value, zip_sorted};
 
 /// Merges `patch` into `target`.
@@ -22,16 +25,14 @@ pub fn apply(target: &mut Value, patch: &Value) {
 
 /// `value` without the map entries that are null, at any depth.
 pub fn without_nulls(value: &Value) -> Value {
-    match value {
-        Value::List(items) => Value::list(items.iter().map(without_nulls)),
-        Value::Map(map) => Value::map(
-            map.entries()
-                .iter()
-                .filter(|(_, value)| value.is_set())
-                .map(|(key, value)| (key.clone(), without_nulls(value))),
-        ),
-        other => other.clone(),
+    fn strip(value: &Value) -> Result<Cow<'_, Value>, Infallible> {
+        match value {
+            Value::List(_) => value.rewrite_items(|_, item| strip(item)),
+            _ => value.rewrite_entries(|_, inner| inner.is_set().then(|| strip(inner)).transpose()),
+        }
     }
+    let Ok(stripped) = strip(value);
+    stripped.into_owned()
 }
 
 /// The patch that turns the map `from` into the map `to`.

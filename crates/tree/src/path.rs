@@ -29,15 +29,22 @@ impl Step {
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let pairs = |key: &Map| key.entries().iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>();
         match self {
-            Self::Field(name) => write!(f, ".{name}"),
-            Self::Key(key) => write!(f, "[{}]", pairs(key).join(",")),
-            Self::Repeat(key, number) => write!(f, "[{}]#{number}", pairs(key).join(",")),
+            Self::Field(name) => [".", name].iter().try_for_each(|part| f.write_str(part)),
+            Self::Key(key) => write_key(key, f),
+            Self::Repeat(key, number) => write_key(key, f).and_then(|()| write!(f, "#{number}")),
             Self::Item(value) => write!(f, "[={value}]"),
             Self::Index(index) => write!(f, "[{index}]"),
         }
     }
+}
+
+fn write_key(key: &Map, f: &mut fmt::Formatter) -> fmt::Result {
+    f.write_str("[")?;
+    for (index, (name, value)) in key.entries().iter().enumerate() {
+        write!(f, "{}{name}={value}", if index == 0 { "" } else { "," })?;
+    }
+    f.write_str("]")
 }
 
 /// The way from an object to one of its fields: `.spec.containers[name="web"].image`.

@@ -130,7 +130,9 @@ impl Client {
             .build();
         let config = ureq::Agent::config_builder().tls_config(tls).proxy(None).http_status_as_error(false);
         let config = config.max_idle_connections(KEPT_CONNECTIONS).max_idle_connections_per_host(KEPT_CONNECTIONS);
-        let agent = config.timeout_global(Some(Duration::from_secs(60))).build().into();
+        // Under a global timeout, ureq starts a thread for each request to look up the address.
+        let patience = Some(Duration::from_secs(60));
+        let agent = config.timeout_recv_response(patience).timeout_recv_body(patience).build().into();
         Self { agent, url, authorization: format!("Bearer {token}") }
     }
 

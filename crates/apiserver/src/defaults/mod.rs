@@ -28,31 +28,48 @@ pub(crate) fn fill(value: &mut Value, ty: &Type, known: &Value) {
     if !may_have_defaults(ty) || value.is_same(known) {
         return;
     }
-    if let Type::List(list) = ty {
-        for (index, item) in value.items_mut().iter_mut().enumerate() {
-            fill(item, &list.item, &known[index]);
+    match ty {
+        Type::List(list) => {
+            for index in 0..value.items().len() {
+                if let Some(item) = filled(&value[index], &list.item, &known[index]) {
+                    value.items_mut()[index] = item;
+                }
+            }
         }
-    }
-    let Type::Map { shape, .. } = ty else { return };
-    if value.is_null() {
-        return;
-    }
-    if let Some(defaulter) = shape.defaulter {
-        defaulter(value);
-    }
-    for field in shape.fields() {
-        // The schema also states the zero of every plain field, which is no default.
-        if let Some(default) = field.default.as_ref().filter(|default| field.pointer || !default.is_zero())
-            && value[field.name.as_str()].is_null()
-        {
-            value.insert(&field.name, default);
+        Type::Map { shape, .. } if value.is_set() => {
+            if let Some(defaulter) = shape.defaulter {
+                defaulter(value);
+            }
+            for (name, default) in shape.defaults() {
+                if value[name].is_null() {
+                    value.insert(name, default);
+                }
+            }
+            let mut known = known.in_key_order();
+            for index in 0..value.entries().len() {
+                let (key, inner) = &value.entries()[index];
+                let known = known(key);
+                if (inner.is_map() || inner.is_list())
+                    && !inner.is_same(known)
+                    && let Some(inner) = filled(inner, ty.child(key), known)
+                {
+                    let key = key.clone();
+                    value.insert(&key, inner);
+                }
+            }
         }
+        _ => {}
     }
-    if value.entries().iter().any(|(_, inner)| inner.is_map() || inner.is_list()) {
-        for (key, inner) in value.make_map().iter_mut().filter(|(_, inner)| inner.is_map() || inner.is_list()) {
-            fill(inner, ty.child(key), &known[key.as_str()]);
-        }
+}
+
+/// A copy with its defaults, unless it lacks none. What holds it can then stay shared.
+fn filled(part: &Value, ty: &Type, known: &Value) -> Option<Value> {
+    if !may_have_defaults(ty) || part.is_same(known) {
+        return None;
     }
+    let mut copy = part.clone();
+    fill(&mut copy, ty, known);
+    (!copy.is_same(part)).then_some(copy)
 }
 
 fn may_have_defaults(ty: &Type) -> bool {

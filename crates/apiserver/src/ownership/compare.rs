@@ -146,7 +146,7 @@ pub(super) fn fields_of(value: &Value, ty: &Type) -> FieldSet {
     let mut set = FieldSet::default();
     if let Some(list) = ty.associative() {
         for (step, items) in grouped(value, list) {
-            let mut child = if let [item] = items[..] { fields_of(item, &list.item) } else { FieldSet::LEAF };
+            let mut child = if let [item] = items[..] { fields_of(item, &list.item) } else { FieldSet::leaf() };
             child.member = true;
             set.push(|| step, child);
         }
@@ -176,7 +176,7 @@ pub(super) fn with_declared_parents(set: &FieldSet, ty: &Type) -> FieldSet {
 /// `set` after a CRD has made atomic what was granular: whoever owned a part owns the whole.
 pub(super) fn fitted_to(set: &FieldSet, ty: &Type) -> FieldSet {
     if !set.is_empty() && !ty.is_granular_map() && ty.associative().is_none() {
-        return FieldSet::LEAF;
+        return FieldSet::leaf();
     }
     FieldSet::node(
         set.member,

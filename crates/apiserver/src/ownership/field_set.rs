@@ -1,29 +1,42 @@
 //! A set of field paths, kept as a tree, and its `FieldsV1` spelling.
 
+use std::sync::OnceLock;
+
 use ecow::EcoVec;
 use reconcile_sim_tree::json::{self, Repeats};
-use reconcile_sim_tree::{FieldPath, Step, Text, Value, zip_sorted};
+use reconcile_sim_tree::{FieldPath, Map, Step, Text, Value, zip_sorted};
 
 /// The paths under one node. No child is empty, so equal sets are equal trees.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct FieldSet {
     /// Whether the path to this node is itself in the set.
     pub(super) member: bool,
     children: EcoVec<(Step, FieldSet)>,
+    /// The children in `FieldsV1`. Every answer spells them, and a write leaves most as they are.
+    spelled: OnceLock<Map>,
+}
+
+impl PartialEq for FieldSet {
+    fn eq(&self, other: &Self) -> bool {
+        self.member == other.member && (self.has_same_children(other) || self.children == other.children)
+    }
 }
 
 impl FieldSet {
-    pub(super) const LEAF: Self = Self { member: true, children: EcoVec::new() };
+    pub(super) fn leaf() -> Self {
+        Self { member: true, ..Self::default() }
+    }
 
     /// `children` must be sorted, and may be empty sets.
     pub(super) fn node(member: bool, children: impl IntoIterator<Item = (Step, Self)>) -> Self {
-        Self { member, children: children.into_iter().filter(|(_, child)| !child.is_empty()).collect() }
+        let children = children.into_iter().filter(|(_, child)| !child.is_empty()).collect();
+        Self { member, children, spelled: OnceLock::new() }
     }
 
     /// The set of these dotted paths.
     pub(crate) fn of(paths: &[&str]) -> Self {
         let one = |path: &&str| {
-            path.rsplit('.').fold(Self::LEAF, |set, name| Self::node(false, [(Step::Field(name.into()), set)]))
+            path.rsplit('.').fold(Self::leaf(), |set, name| Self::node(false, [(Step::Field(name.into()), set)]))
         };
         paths.iter().map(one).fold(Self::default(), |all, set| all.union(&set))
     }
@@ -36,10 +49,15 @@ impl FieldSet {
         &self.children
     }
 
+    fn has_same_children(&self, other: &Self) -> bool {
+        std::ptr::eq(self.children(), other.children())
+    }
+
     /// Adds a child after those that are there, unless it is empty.
     pub(super) fn push(&mut self, step: impl FnOnce() -> Step, child: Self) {
         if !child.is_empty() {
             self.children.push((step(), child));
+            self.spelled.take();
         }
     }
 
@@ -65,7 +83,7 @@ impl FieldSet {
         if other.children.is_empty() {
             return Self { member, ..alone(self, keeps(true, false)) };
         }
-        let mut combined = Self { member, children: EcoVec::new() };
+        let mut combined = Self { member, ..Self::default() };
         for (step, a, b) in zip_sorted(&self.children, &other.children) {
             let child = match (a, b) {
                 (Some(a), Some(b)) => a.combine(b, keeps),
@@ -74,13 +92,21 @@ impl FieldSet {
             };
             combined.push(|| step.clone(), child);
         }
-        combined
+        combined.shared_with(Some(self))
+    }
+
+    /// `earlier` if it is equal, since that has its memory and its spelling already.
+    pub(super) fn shared_with(self, earlier: Option<&Self>) -> Self {
+        earlier.filter(|earlier| **earlier == self).cloned().unwrap_or(self)
     }
 
     /// Without the members of `other`, and without everything under them.
     pub(super) fn outside(&self, other: &Self) -> Self {
         if other.member {
             return Self::default();
+        }
+        if other.children.iter().all(|(step, _)| self.child(step).is_none()) {
+            return self.clone();
         }
         let rest = |(step, child): &(Step, Self)| {
             (step.clone(), other.child(step).map_or_else(|| child.clone(), |cut| child.outside(cut)))
@@ -113,8 +139,12 @@ impl FieldSet {
                 Step::Index(index) => format!("i:{index}").into(),
             }
         };
-        let itself = (self.member && !self.children.is_empty()).then(|| (".".into(), Value::EMPTY_MAP));
-        Value::map(itself.into_iter().chain(self.children.iter().map(|(step, child)| (spell(step), child.to_value()))))
+        let children = || self.children.iter().map(|(step, child)| (spell(step), child.to_value())).collect();
+        let mut spelled = self.spelled.get_or_init(children).clone();
+        if self.member && !self.children.is_empty() {
+            spelled.insert(".".into(), Value::EMPTY_MAP);
+        }
+        spelled.into()
     }
 
     pub(super) fn parse(fields: &Value) -> Option<Self> {
@@ -131,7 +161,7 @@ impl FieldSet {
                 _ => return None,
             };
             let child = Self::parse(value)?;
-            children.insert(step, if child.is_empty() { Self::LEAF } else { child });
+            children.insert(step, if child.is_empty() { Self::leaf() } else { child });
         }
         (fields.is_map() || fields.is_null()).then(|| Self::node(fields.get(".").is_some(), children))
     }

@@ -1,5 +1,7 @@
 //! An object's `managedFields`, parsed.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use ecow::EcoVec;
 use reconcile_sim_tree::{Text, Value};
 
@@ -23,6 +25,11 @@ impl Owner {
     pub(super) fn is(&self, other: &Self) -> bool {
         (self.updates, &self.manager, &self.subresource) == (other.updates, &other.manager, &other.subresource)
             && (!self.updates || self.api_version == other.api_version)
+    }
+
+    /// What is equal for owners that are each other.
+    fn identity(&self) -> Self {
+        Self { api_version: if self.updates { self.api_version.clone() } else { Text::default() }, ..self.clone() }
     }
 }
 
@@ -56,16 +63,14 @@ impl Managers {
 
     /// As the server reads the list back: of two entries with one owner, the later wins.
     pub(super) fn reread(&self) -> Self {
-        let is_last =
-            |index: usize, entry: &Entry| !self.0[index + 1..].iter().any(|later| later.owner.is(&entry.owner));
-        Self(
-            self.0
-                .iter()
-                .enumerate()
-                .filter(|(index, entry)| is_last(*index, entry))
-                .map(|(_, entry)| entry.clone())
-                .collect(),
-        )
+        if self.0.len() < 2 { self.clone() } else { Self::of_last_entries(self.0.iter().cloned()) }
+    }
+
+    fn of_last_entries(entries: impl DoubleEndedIterator<Item = Entry>) -> Self {
+        let mut seen = BTreeSet::new();
+        let mut kept: EcoVec<_> = entries.rev().filter(|entry| seen.insert(entry.owner.identity())).collect();
+        kept.make_mut().reverse();
+        Self(kept)
     }
 
     /// Drops the entries that own nothing, and sorts the rest as the server does.
@@ -76,18 +81,23 @@ impl Managers {
 
     /// Merges the oldest updaters of each version into `ancient-changes` until ten are left. Needs a tidy list.
     pub(super) fn cap_updaters(&mut self) {
-        let updaters: Vec<Entry> = self.0.iter().filter(|entry| entry.owner.updates).cloned().collect();
-        let mut excess = updaters.len().saturating_sub(MAX_UPDATERS);
-        for (index, entry) in updaters.iter().enumerate() {
-            let first = updaters[..index].iter().find(|first| first.owner.api_version == entry.owner.api_version);
-            let Some(first) = first.filter(|_| excess > 0) else { continue };
+        let excess = self.0.iter().filter(|entry| entry.owner.updates).count().saturating_sub(MAX_UPDATERS);
+        if excess == 0 {
+            return;
+        }
+        let mut kept: BTreeMap<_, _> = self.0.iter().map(|entry| (entry.owner.clone(), entry.clone())).collect();
+        let mut oldest = BTreeMap::new();
+        let updaters = self.0.iter().filter(|entry| entry.owner.updates);
+        let with_oldest = updaters.map(|entry| (entry, *oldest.entry(&entry.owner.api_version).or_insert(entry)));
+        for (entry, first) in with_oldest.filter(|(entry, first)| entry.owner != first.owner).take(excess) {
             let owner =
                 Owner { manager: "ancient-changes".into(), subresource: Text::default(), ..entry.owner.clone() };
-            let base = self.get(&owner).unwrap_or(first).clone();
-            self.0.retain(|held| held.owner != base.owner && held.owner != entry.owner);
-            self.set(Entry { owner, time: entry.time, fields: base.fields.union(&entry.fields) });
-            excess -= 1;
+            let base = kept.get(&owner).unwrap_or(first).clone();
+            kept.remove(&base.owner);
+            kept.remove(&entry.owner);
+            kept.insert(owner.clone(), Entry { owner, time: entry.time, fields: base.fields.union(&entry.fields) });
         }
+        self.0 = kept.into_values().collect();
         self.tidy();
     }
 
@@ -115,7 +125,7 @@ impl Managers {
     }
 
     pub(crate) fn parse(entries: &Value) -> Option<Self> {
-        let mut managers = Self::default();
+        let mut parsed = Vec::new();
         for entry in entries.items() {
             let text = |key: &str| Text::from(entry[key].str());
             let known = matches!(entry["operation"].str(), "Apply" | "Update") && entry["fieldsType"] == "FieldsV1";
@@ -128,8 +138,8 @@ impl Managers {
                 api_version: text("apiVersion"),
                 subresource: text("subresource"),
             };
-            managers.set(Entry { owner, time: seconds(&entry["time"]), fields: FieldSet::parse(&entry["fieldsV1"])? });
+            parsed.push(Entry { owner, time: seconds(&entry["time"]), fields: FieldSet::parse(&entry["fieldsV1"])? });
         }
-        Some(managers)
+        Some(Self::of_last_entries(parsed.into_iter()))
     }
 }

@@ -99,6 +99,8 @@ impl FieldManager<'_> {
         manager: &Text,
     ) -> Managers {
         self.fit_to_schema(&mut managers);
+        let owner = self.owner(manager, true);
+        let owned_before = managers.get(&owner).map(|held| held.fields.clone());
         let (comparison, _) = self.hand_over(old, new, &mut managers, None);
         if comparison.has_keyless_item {
             return Managers::default();
@@ -107,8 +109,8 @@ impl FieldManager<'_> {
         managers.0.make_mut().iter_mut().for_each(|entry| entry.fields = entry.fields.difference(&respelled));
         let taken = comparison.changed.union(&respelled).difference(&UNOWNED);
         if !taken.is_empty() {
-            let owner = self.owner(manager, true);
             let fields = managers.get(&owner).map_or_else(|| taken.clone(), |held| held.fields.union(&taken));
+            let fields = fields.shared_with(owned_before.as_ref());
             managers.set(Entry { owner, time: Some(self.now), fields });
         }
         managers.tidy();
@@ -140,6 +142,7 @@ impl FieldManager<'_> {
 
         let owner = self.owner(manager, false);
         let previous = managers.get(&owner).cloned();
+        let owned_before = previous.as_ref().map(|entry| entry.fields.clone());
         let fields = fields_of(config, ty).outside(self.resource.reset_fields(self.subresource));
         let mut entry = Entry { owner: owner.clone(), time: previous.as_ref().and_then(|entry| entry.time), fields };
         let mut new = merge::merge(old, config, ty);
@@ -165,7 +168,7 @@ impl FieldManager<'_> {
         } else {
             entry.time = Some(self.now);
         }
-        entry.fields = entry.fields.difference(&UNOWNED);
+        entry.fields = entry.fields.difference(&UNOWNED).shared_with(owned_before.as_ref());
         managers.set(entry);
         managers.tidy();
         if manager == "kubectl" {

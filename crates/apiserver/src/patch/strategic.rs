@@ -40,6 +40,21 @@ pub(super) fn identity(item: &Value, rule: PatchRule) -> Result<&Value, Status> 
 
 impl Merger {
     pub(super) fn maps(self, mut target: Value, patch: &Value, ty: &Type) -> Result<Value, Status> {
+        if has_directives(patch) {
+            return self.directed_maps(target, patch, ty);
+        }
+        let held = target.clone();
+        let mut held = held.in_key_order();
+        for (key, value) in patch.entries() {
+            let held = held(key);
+            if value.is_null() || value.is_map() || value.is_list() || value != held {
+                self.field(&mut target, key, value, ty)?;
+            }
+        }
+        Ok(target)
+    }
+
+    fn directed_maps(self, mut target: Value, patch: &Value, ty: &Type) -> Result<Value, Status> {
         if let Some(directive) = patch.get(DIRECTIVE) {
             let mut replacement = patch.clone();
             replacement.remove(DIRECTIVE);
@@ -73,25 +88,25 @@ impl Merger {
     }
 
     fn field(self, target: &mut Value, key: &str, value: &Value, ty: &Type) -> Result<(), Status> {
-        let rule = rule_of(ty, key);
-        let merged = match (&target[key], value) {
+        let (held, rule) = (&target[key], || rule_of(ty, key));
+        let merged = match (held, value) {
             (_, Value::Null) if self == Self::IntoObject => None,
             (Value::Map(_), Value::Map(_)) | (Value::List(_), Value::List(_))
                 if self == Self::IntoObject && matches!(ty, Type::Opaque) =>
             {
                 return Err(Status::unforeseen(format!("cannot merge {key:?} strategically, since it has no schema")));
             }
-            (held @ Value::Map(_), Value::Map(_)) if !rule.replace => {
-                Some(self.maps(held.clone(), value, ty.child(key))?)
-            }
-            (Value::List(held), Value::List(items)) if rule.merge => {
-                Some(self.lists(held, items, rule, ty.child(key))?.0.into())
+            (Value::Map(_), Value::Map(_)) if !rule().replace => Some(self.maps(held.clone(), value, ty.child(key))?),
+            (Value::List(held), Value::List(items)) if rule().merge => {
+                Some(self.lists(held, items, rule(), ty.child(key))?.0.into())
             }
             (Value::Map(_), Value::Map(_)) | (Value::List(_), Value::List(_)) => Some(value.clone()),
             _ if self == Self::IntoObject => without_directives(&without_nulls(value)),
             _ => without_directives(value),
         };
         match merged {
+            // What stays as it was stays shared.
+            Some(merged) if merged.is_set() && merged == *held => {}
             Some(merged) => target.insert(key, merged),
             None => drop(target.remove(key)),
         }
@@ -138,6 +153,14 @@ impl Merger {
             return Ok((arrange(merged, patch, held, rule)?, held.into()));
         }
 
+        if is_item_for_item(held, patch, rule) {
+            let merged = held.iter().zip(patch).map(|(held, item)| self.maps(held.clone(), item, ty.item()));
+            return merged.collect::<Result<List, _>>().map(|merged| (merged.clone(), merged));
+        }
+        self.keyed_lists(held, patch, rule, ty)
+    }
+
+    fn keyed_lists(self, held: &[Value], patch: &[Value], rule: PatchRule, ty: &Type) -> Result<(List, List), Status> {
         let (directives, items): (Vec<Value>, Vec<Value>) =
             patch.iter().cloned().partition(|item| item.get(DIRECTIVE).is_some());
         let (mut deleted, mut replaces) = (BTreeSet::new(), false);
@@ -165,6 +188,20 @@ impl Merger {
         let old_order = merged.iter().take(held.len()).cloned().collect();
         Ok((arrange(merged, &items, &survivors, rule)?, old_order))
     }
+}
+
+fn has_directives(patch: &Value) -> bool {
+    patch.entries().iter().any(|(key, _)| key.starts_with('$'))
+}
+
+/// Whether a patch names the very items that are there, each once and in their order, as most do.
+fn is_item_for_item(held: &[Value], patch: &[Value], rule: PatchRule) -> bool {
+    let Some(key) = rule.merge_key.filter(|_| held.len() == patch.len()) else { return false };
+    let mut seen = BTreeSet::new();
+    held.iter().zip(patch).all(|(held, item)| {
+        let (id, is_plain) = (&held[key], !has_directives(held) && !has_directives(item));
+        is_plain && id.is_set() && !id.is_map() && !id.is_list() && *id == item[key] && seen.insert(id)
+    })
 }
 
 fn retain_keys(target: &mut Value, patch: &Value, retained: &Value) -> Result<(), Status> {
@@ -237,4 +274,39 @@ fn without_directives(value: &Value) -> Option<Value> {
         Value::List(items) => Value::list(items.iter().filter_map(without_directives)),
         other => other.clone(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use reconcile_sim_tree::tree;
+
+    use super::*;
+    use crate::Catalog;
+
+    #[test]
+    fn the_quick_merges_agree_with_the_general_ones() {
+        let (catalog, mut random) = (Catalog::built_in(), fastrand::Rng::with_seed(1));
+        let container = catalog.find("v1", "Pod").unwrap().ty.at("spec.containers").item();
+        let (rule, env) = (rule_of(container, "env"), container.child("env"));
+        let (names, values) = (tree!(["a", "b", "c", null]), tree!(["x", "y", null, {"a": null}, []]));
+        let mut quick = 0;
+        for round in 0..4000 {
+            let merger = [Merger::IntoObject, Merger::IntoPatch][round % 2];
+            let length = random.usize(..4);
+            let mut item = |_| {
+                let entries =
+                    [("name", names[random.usize(..4)].clone()), ("value", values[random.usize(..5)].clone())];
+                let directive = (random.u8(..10) == 0).then(|| (DIRECTIVE, "delete".into()));
+                Value::map(entries.into_iter().take(random.usize(1..=2)).chain(directive))
+            };
+            let [held, patch] = [(); 2].map(|()| (0..length).map(&mut item).collect::<Vec<_>>());
+            assert_eq!(merger.lists(&held, &patch, rule, env), merger.keyed_lists(&held, &patch, rule, env));
+            for (held, item) in held.iter().zip(&patch) {
+                let general = merger.directed_maps(held.clone(), item, env.item());
+                assert_eq!(merger.maps(held.clone(), item, env.item()), general);
+            }
+            quick += usize::from(length > 1 && is_item_for_item(&held, &patch, rule));
+        }
+        assert!(quick > 10, "only {quick} lists were merged item for item");
+    }
 }

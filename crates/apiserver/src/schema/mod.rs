@@ -59,7 +59,26 @@ pub enum Identity {
     Keys(Vec<Text>),
 }
 
-type Fields = LazyLock<Vec<Field>, Box<dyn FnOnce() -> Vec<Field> + Send>>;
+struct Fields {
+    sorted: Vec<Field>,
+    /// Every key of every object is looked up here.
+    positions: foldhash::HashMap<Text, usize>,
+    always_printed: Vec<usize>,
+    with_defaults: Vec<usize>,
+}
+
+impl Fields {
+    fn of(sorted: Vec<Field>) -> Self {
+        let those = |test: fn(&Field) -> bool| (0..sorted.len()).filter(|at| test(&sorted[*at])).collect();
+        Self {
+            positions: sorted.iter().map(|field| field.name.clone()).zip(0..).collect(),
+            always_printed: those(|field| field.always),
+            // The schema also states the zero of every plain field, which is no default.
+            with_defaults: those(|field| field.default.as_ref().is_some_and(|it| field.pointer || !it.is_zero())),
+            sorted,
+        }
+    }
+}
 
 /// The fields of a struct, or the values of a map, or both.
 pub struct Shape {
@@ -68,7 +87,7 @@ pub struct Shape {
     /// The type under keys that are not fields.
     pub rest: Option<Type>,
     /// Made on first use, which lets types refer to themselves and keeps start-up short.
-    fields: Fields,
+    fields: LazyLock<Fields, Box<dyn FnOnce() -> Fields + Send>>,
     pub(crate) defaulter: Option<fn(&mut Value)>,
 }
 
@@ -90,21 +109,28 @@ impl Shape {
         fields: impl FnOnce() -> Vec<Field> + Send + 'static,
     ) -> Arc<Self> {
         let defaulter = crate::defaults::for_type(name, differences);
-        Arc::new(Self { name, rest, fields: LazyLock::new(Box::new(fields)), defaulter })
+        Arc::new(Self { name, rest, fields: LazyLock::new(Box::new(|| Fields::of(fields()))), defaulter })
     }
 
     /// The fields, by name.
     pub fn fields(&self) -> &[Field] {
-        &self.fields
+        &self.fields.sorted
     }
 
     /// The field of this name.
     pub fn field(&self, name: &str) -> Option<&Field> {
-        let fields = self.fields();
-        fields
-            .binary_search_by(|field| reconcile_sim_tree::compare_keys(&field.name, name))
-            .ok()
-            .map(|index| &fields[index])
+        let Fields { sorted, positions, .. } = &*self.fields;
+        positions.get(name).map(|at| &sorted[*at])
+    }
+
+    pub(crate) fn always_printed(&self) -> impl Iterator<Item = &Field> {
+        self.fields.always_printed.iter().map(|at| &self.fields()[*at])
+    }
+
+    /// The defaults that a built-in type's schema states, by field.
+    pub(crate) fn defaults(&self) -> impl Iterator<Item = (&str, &Value)> {
+        let fields = self.fields.with_defaults.iter().map(|at| &self.fields()[*at]);
+        fields.filter_map(|field| Some((field.name.as_str(), field.default.as_ref()?)))
     }
 }
 

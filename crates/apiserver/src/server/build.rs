@@ -57,13 +57,14 @@ impl Handling<'_> {
                 ..Converter::default()
             },
         };
-        let known = live.map(|live| &live.body).unwrap_or_default();
+        let known = live.map_or(self.like, |live| &live.body);
 
         let (mut body, applied) = match request.verb {
             Verb::Apply => {
                 let applied = fields.apply(live, &request.body, &request.manager, request.force);
                 let applied = fields.converter.failure.get().cloned().map_or(applied, Err);
-                let applied = applied.inspect_err(|_| self.warnings.extend(resource.unknown_fields(&request.body)))?;
+                let applied = applied
+                    .inspect_err(|_| self.warnings.extend(resource.unknown_fields(&request.body, &Value::Null)))?;
                 (applied.body, Some(applied.managers))
             }
             _ => (self.patched(resource, live)?, None),
@@ -74,6 +75,11 @@ impl Handling<'_> {
         let requested = body;
         let mut body = self.decoded(resource, &requested, known)?;
         self.passed(Stage::Decoded, &body);
+        // A new Job's labels are the same map as its template's if they were defaulted from it, and only then.
+        let is_new_job = live.is_none() && resource.is("Job");
+        if is_new_job && let Some(labels) = body.at_mut("metadata.labels") {
+            *labels = Value::map(labels.entries().iter().cloned());
+        }
         resource.default(&mut body, known);
         self.passed(Stage::Defaulted, &body);
         self.check_address(&mut body, live)?;
@@ -86,8 +92,7 @@ impl Handling<'_> {
         if matches!(request.verb, Verb::Create | Verb::Update) {
             drop_repeated_owners(&mut body);
         }
-        // A Job's labels must stay the same map as its template's, if they were defaulted from it.
-        if live.is_some() {
+        if known.is_set() && !is_new_job {
             body.share_with(known);
         }
         let managers = match applied {

@@ -59,7 +59,7 @@ impl Handling<'_> {
                 format!("{} {:?} already exists", self.resource.plural, self.target.name),
             ));
         }
-        Ok((201, self.store(new, &Value::Null)?))
+        Ok((201, self.store(new, self.like)?))
     }
 
     pub(super) fn update(&mut self, mut new: Object, live: &Object) -> Result<Accepted, Status> {
@@ -179,7 +179,7 @@ impl Handling<'_> {
             } else {
                 Route::Storage
             };
-            *body = resource.decode(body, route, old.unwrap_or_default()).map_err(Status::unforeseen)?.value;
+            *body = resource.decode(body, route, old.unwrap_or(self.like)).map_err(Status::unforeseen)?.value;
         }
         if let Some(old) = old.filter(|old| {
             subresource != Some(Subresource::Status) && self.is_new_generation(undropped.as_ref().unwrap_or(body), old)

@@ -209,6 +209,8 @@ struct Handling<'a> {
     target: Target,
     /// Off for a fresh install, which shows what would be stored even of an object that is refused.
     enforcing: bool,
+    /// A stored object that a new one is likely to share parts with.
+    like: &'a Value,
     /// None if no configured webhook is to be called.
     calls: Option<&'a Calls>,
     trail: Vec<(Stage, Value)>,
@@ -230,6 +232,7 @@ impl<'a> Handling<'a> {
             request,
             target,
             enforcing: true,
+            like: Default::default(),
             calls: None,
             trail: Vec::with_capacity(6),
             warnings: Vec::new(),

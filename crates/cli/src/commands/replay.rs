@@ -1,14 +1,14 @@
 //! `sim replay`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_replay::source::{self, Source};
-use reconcile_sim_replay::{Trace, names};
+use reconcile_sim_replay::{Diagnostic, Trace, names};
 
 use crate::error::Error;
 use crate::options::{Playing, Reporting};
-use crate::{Outcome, batch, terminal};
+use crate::{Outcome, batch, parallel, terminal};
 
 /// Replay traces through update strategies, and report what each gets wrong
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     // All are read before the journal is opened, so that bad input leaves it as it was.
-    let (traces, files) = read(&arguments.paths, arguments.playing.recording.kubernetes()?)?;
+    let (traces, files) = read(&arguments.paths, &arguments.playing)?;
     if !arguments.playing.choice.is_named() {
         traces.iter().for_each(warn_of_unplayed);
     }
@@ -39,17 +39,30 @@ fn warn_of_unplayed(trace: &Trace) {
     }
 }
 
-fn read(paths: &[PathBuf], chosen: Option<Kubernetes>) -> Result<(Vec<Trace>, Vec<PathBuf>), Error> {
-    let (mut traces, mut files) = (Vec::new(), Vec::new());
-    for path in paths {
-        for file in source::files_at(path)? {
-            let source = Source::read(&file)?;
-            source.warnings().for_each(terminal::warning);
-            let trace = Trace::on_top_of(&[], chosen, &source)?;
-            trace.overruled_version(&source).iter().for_each(terminal::warning);
-            traces.push(trace);
-            files.push(file);
-        }
-    }
+fn read(paths: &[PathBuf], playing: &Playing) -> Result<(Vec<Trace>, Vec<PathBuf>), Error> {
+    let chosen = playing.recording.kubernetes()?;
+    let files = paths.iter().map(|path| source::files_at(path)).collect::<Result<Vec<_>, _>>()?.concat();
+    let traces = parallel::map(
+        &files,
+        playing.jobs(),
+        |file| read_one(file, chosen),
+        |results| {
+            let told = results.map(|(warnings, trace)| {
+                warnings.into_iter().for_each(terminal::warning);
+                trace
+            });
+            Ok(told.collect::<Result<_, _>>()?)
+        },
+    )?;
     Ok((traces, files))
+}
+
+/// The warnings come with an error too, since they may explain it.
+fn read_one(file: &Path, chosen: Option<Kubernetes>) -> (Vec<Diagnostic>, Result<Trace, Diagnostic>) {
+    let mut warnings = Vec::new();
+    let trace = Source::read(file).and_then(|source| {
+        warnings.extend(source.warnings());
+        Trace::on_top_of(&[], chosen, &source).inspect(|trace| warnings.extend(trace.overruled_version(&source)))
+    });
+    (warnings, trace)
 }

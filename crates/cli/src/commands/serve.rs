@@ -74,8 +74,9 @@ impl Witness for Recorder {
     fn wrote(&mut self, _: Sender, request: &Request, answer: &Answer, _: &Catalog) {
         if !request.dry_run {
             let (request, answer) = (request.clone(), Answer { trail: Vec::new(), ..answer.clone() });
-            let stored = answer.before.iter().chain(&answer.after).map(|object| &object.body);
-            let bytes: usize = stored.chain([&request.body]).map(Value::footprint).sum();
+            // What was stored before has been counted with the write that stored it.
+            let stored = answer.after.as_ref().or(answer.before.as_ref()).map(|object| &object.body);
+            let bytes: usize = stored.into_iter().chain([&request.body]).map(Value::footprint).sum();
             let write = Write { event: 0, reconcile: None, by_operator: false, request, answer };
             for slot in once(Some(write)).chain(repeat_with(|| None).take(bytes / SLOT_BYTES)) {
                 // If the journal has failed, the server is about to stop.

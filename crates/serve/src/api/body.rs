@@ -1,5 +1,7 @@
 //! Reading a request's body in the format that its `Content-Type` names. A body without one is JSON.
 
+use std::borrow::Cow;
+
 use reconcile_sim_apiserver::{Status, protobuf};
 use reconcile_sim_tree::json::{self, Parsed, Repeats};
 use reconcile_sim_tree::{SyntaxError, Value, yaml};
@@ -31,7 +33,7 @@ fn text(call: &Call, repeats: Repeats) -> Result<Parsed, Status> {
 }
 
 pub(super) fn json(call: &Call, repeats: Repeats) -> Result<Parsed, Status> {
-    json::parse(&String::from_utf8_lossy(call.http.body()), repeats).map_err(|error| undecodable(&error))
+    json::parse(&as_text(call), repeats).map_err(|error| undecodable(&error))
 }
 
 pub(super) fn yaml(call: &Call) -> Result<Parsed, Status> {
@@ -39,11 +41,15 @@ pub(super) fn yaml(call: &Call) -> Result<Parsed, Status> {
     if let Ok(parsed) = json(call, Repeats::Replace) {
         return Ok(Parsed { value: Value::with_whole_floats_as_integers(&parsed.value), ..parsed });
     }
-    let document = yaml::parse(&String::from_utf8_lossy(call.http.body())).map_err(|error| undecodable(&error))?;
+    let document = yaml::parse(&as_text(call)).map_err(|error| undecodable(&error))?;
     Ok(Parsed {
         value: document.value,
         repeated_keys: document.repeated_keys.into_iter().map(|(key, _)| key).collect(),
     })
+}
+
+fn as_text<'a>(call: &'a Call) -> Cow<'a, str> {
+    encoding_rs::UTF_8.decode_without_bom_handling(call.http.body()).0
 }
 
 pub(super) fn unknown_format(media_type: &str) -> Status {

@@ -1,7 +1,7 @@
 //! The verbs on objects and their collections.
 
 use http::Method;
-use reconcile_sim_apiserver::{Answer, Request, Status, Subresource, Target, Warning};
+use reconcile_sim_apiserver::{Answer, Request, Status, Subresource, Target, Verb, Warning};
 use reconcile_sim_tree::Value;
 
 use super::call::Call;
@@ -44,8 +44,14 @@ fn perform(state: &mut State, route: &Route, call: &Call) -> Result<Reply, Statu
             delete_collection(state, route, call)
         }
         (&Method::POST, true) | (&Method::PUT | &Method::PATCH | &Method::DELETE, false) if route.is_placed() => {
-            let (request, repeated_keys) =
+            let (mut request, repeated_keys) =
                 write::request(route, call).inspect_err(|refusal| unreadable(state, route, call, refusal))?;
+            // What a write says again is then not decoded again, nor held twice until it is journalled.
+            if matches!(request.verb, Verb::Update | Verb::Apply)
+                && let Ok(live) = state.server.get(&request.target)
+            {
+                request.body.share_with(&live.body);
+            }
             let mut answer = state.write(call.sender, &request, &call.tries);
             let checks_fields = call.option("fieldValidation") != Some("Ignore");
             answer.warnings.retain(|warning| checks_fields || !matches!(warning, Warning::UnknownField(_)));

@@ -61,6 +61,8 @@ struct Case {
     version: Option<Version>,
     /// Whether that is the one that is wanted now.
     is_current: bool,
+    /// The object as it last settled.
+    stored: Value,
     past: Past,
     ledger: Ledger,
     /// Whether it has settled, and nobody has changed it since.
@@ -113,7 +115,7 @@ impl Subject<'_> {
 
 /// Why a write that stored nothing was sent, where nobody has said what is wanted.
 pub(crate) fn needless_write(write: &Write, resource: &Arc<Resource>, catalog: &Catalog) -> Option<Vec<FieldReport>> {
-    let version = Version::new(&write.answer.after.as_ref()?.body, resource, catalog)?;
+    let version = Version::new(&write.answer.after.as_ref()?.body, &Value::Null, resource, catalog)?;
     Some(Subject { version: &version, past: &Past::default(), ledger: &Ledger::default() }.needless_write(write))
 }
 
@@ -142,7 +144,7 @@ impl Judge {
             Record::Settled { target, stored, fixed_point } => {
                 let case = self.cases.entry(target.id()).or_default();
                 let round = std::mem::take(&mut case.round);
-                case.is_at_rest = fixed_point;
+                (case.is_at_rest, case.stored) = (fixed_point, stored.map(|it| it.body.clone()).unwrap_or_default());
                 case.judge_settled(&round, target, stored, &mut self.verdict);
                 self.verdict.back_up(|proof| case.evidence(round.write(proof), stored));
             }
@@ -188,7 +190,7 @@ impl Case {
         if self.is_current && self.version.as_ref().is_some_and(is_known) {
             return;
         }
-        let new = resource.and_then(|resource| Version::new(manifest, resource, catalog));
+        let new = resource.and_then(|resource| Version::new(manifest, &self.stored, resource, catalog));
         (self.is_current, self.is_at_rest) = (new.is_some(), false);
         let Some(new) = new else { return };
         if let Some(old) = &self.version {

@@ -1,7 +1,9 @@
 //! What the operator wants of one object, now and before. A manifest is never compared as it is written, but as a
 //! fresh install would store it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use reconcile_sim_apiserver::{Catalog, Resource};
@@ -34,9 +36,12 @@ pub(super) struct Pruned {
 }
 
 impl Version {
-    /// There is none if the server cannot even decode the manifest.
-    pub(super) fn new(manifest: &Value, resource: &Arc<Resource>, catalog: &Catalog) -> Option<Self> {
-        let install = catalog.fresh_install(manifest)?;
+    /// There is none if the server cannot even decode the manifest. It shares what it can with `stored`, the object as it
+    /// is now, since it will be compared with that.
+    pub(super) fn new(manifest: &Value, stored: &Value, resource: &Arc<Resource>, catalog: &Catalog) -> Option<Self> {
+        let like =
+            Some(stored).filter(|stored| stored["apiVersion"] == manifest["apiVersion"] && !resource.is_custom());
+        let install = catalog.fresh_install_like(manifest, like.unwrap_or_default())?;
         let mut version = Self {
             manifest: manifest.clone(),
             resource: Arc::clone(resource),
@@ -96,27 +101,46 @@ impl Version {
             if let Some(within) = first_lost(written.value, fresh) {
                 self.pruned.push(Pruned { path: path.clone(), within, is_unknown: false });
             }
+        } else if written.value.is_map() {
+            return self.project_entries(written, fresh, path);
         } else {
-            let stored = written.with(fresh);
-            let mut named = if written.value.is_map() { Value::EMPTY_MAP } else { Value::Null };
+            let (stored, mut named) = (written.with(fresh), Value::Null);
             for (step, child) in written.children() {
                 path.push(step.clone());
                 let mut part = self.project(child, stored.child(&step).value, path);
                 path.pop();
                 match step {
                     _ if part.is_null() => {}
-                    Step::Field(name) => named.make_map().insert(name, part),
                     Step::Key(key) | Step::Repeat(key, _) => {
-                        key.entries().iter().for_each(|(name, value)| part.insert(name, value));
+                        for (name, value) in key.entries() {
+                            if part.get(name) != Some(value) {
+                                part.insert(name, value);
+                            }
+                        }
                         named.make_list().push(part);
                     }
                     _ => named.make_list().push(part),
                 }
             }
-            // What is shared is later compared at no cost.
-            return if named == *fresh { fresh.clone() } else { named };
+            return named;
         }
         fresh.clone()
+    }
+
+    /// Most of a manifest is stored as it is written, and that much stays shared with it.
+    fn project_entries(&mut self, written: Node, fresh: &Value, path: &mut FieldPath) -> Value {
+        let mut fresh = fresh.in_key_order();
+        let Ok(named) = written.value.rewrite_entries(|key, value| {
+            let kept = fresh(key);
+            if !value.is_map() && !value.is_list() && value.is_set() && value == kept {
+                return Ok::<_, Infallible>(Some(Cow::Borrowed(value)));
+            }
+            path.push(Step::Field(key.clone()));
+            let part = self.project(Node { value, ty: written.ty.child(key) }, kept, path);
+            path.pop();
+            Ok(part.is_set().then(|| if part == *value { Cow::Borrowed(value) } else { Cow::Owned(part) }))
+        });
+        named.into_owned()
     }
 }
 

@@ -26,7 +26,8 @@ impl Strategy for Follower {
     fn reconcile(&mut self, client: &mut dyn Client, desired: &Value) -> Result<(), Status> {
         let id = Target::of(desired).id();
         let resource = client.resource();
-        Reconcile { recipe: self.recipe, client, resource, desired, release: self.releases.get(&id) }.run()?;
+        let release = self.releases.get(&id);
+        Reconcile { recipe: self.recipe, client, resource, desired, release, live: Value::Null }.run()?;
         if self.recipe.method == Method::HelmPatch {
             self.releases.insert(id, desired.clone());
         }
@@ -44,6 +45,8 @@ struct Reconcile<'a> {
     resource: Option<Arc<Resource>>,
     desired: &'a Value,
     release: Option<&'a Value>,
+    /// What was read, if anything.
+    live: Value,
 }
 
 impl Reconcile<'_> {
@@ -53,10 +56,11 @@ impl Reconcile<'_> {
             return self.put_unlocked(self.desired.clone());
         }
         let (Some(live), Some(resource)) = (self.client.get()?, self.resource.clone()) else { return self.create() };
+        self.live.clone_from(&live.body);
         let mut new = self.annotated(compose::build(recipe.build, self.desired, &live.body, &resource)?);
         if recipe.typed {
             // What its struct cannot hold is sent as it is, for the server to refuse.
-            new = resource.as_typed(&new).unwrap_or(new);
+            new = resource.as_typed_like(&new, &live.body).unwrap_or(new);
         }
         if !self.is_worth_sending(&new, &live, &resource)? {
             return Ok(());
@@ -161,7 +165,7 @@ impl Reconcile<'_> {
         if let Some(resource) =
             self.resource.as_ref().filter(|_| self.recipe.typed && matches!(verb, Verb::Create | Verb::Update))
         {
-            body = resource.as_protobuf(&body).unwrap_or(body);
+            body = resource.as_protobuf(&body, &self.live).unwrap_or(body);
         }
         let force = verb == Verb::Apply && self.recipe.method == Method::Apply;
         self.client.send(verb, body, SendOptions { force, dry_run: false }).map(drop)

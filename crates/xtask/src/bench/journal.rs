@@ -32,7 +32,6 @@ pub(super) fn run(sim: &Path) -> Result<()> {
         for (file, writes) in files.iter().zip(SIZES) {
             let mut journal = Journal::open(file)?;
             fill(&mut journal, writes)?;
-            journal.close()?;
             println!("{shape}, {writes} writes: {:.0} MB", file.metadata()?.len() as f64 / 1e6);
         }
         for (question, must_show) in [
@@ -70,11 +69,14 @@ fn many_runs(journal: &mut Journal, count: usize) -> Result<()> {
         kubernetes: Kubernetes::default().name(),
         ..Origin::default()
     };
-    for first in (0..count).step_by(WRITES_PER_RUN) {
+    let record = |first| -> Result<_> {
         let writes = Writer::new()?.writes(first, WRITES_PER_RUN)?;
-        journal.append(Record::new(origin, &Run { writes, ..Run::default() }))?;
-    }
-    Ok(())
+        Ok(Record::new(origin, &Run { writes, ..Run::default() }))
+    };
+    let mut failure = Ok(());
+    let records = (0..count).step_by(WRITES_PER_RUN).map(record);
+    journal.append(records.map_while(|record| record.map_err(|error| failure = Err(error)).ok()))?;
+    failure
 }
 
 /// As `sim serve` leaves it after a long fight over the object.

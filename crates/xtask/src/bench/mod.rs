@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod cores;
 mod fuzz;
 mod growth;
 mod journal;
@@ -33,6 +34,7 @@ pub(crate) struct Arguments {
 enum Part {
     Cold,
     Long,
+    Cores,
     Growth,
     Writes,
     Serve,
@@ -46,6 +48,7 @@ pub(crate) fn run(Arguments { sim, manifests, parts }: &Arguments) -> Result<()>
     let measure = |part: &Part| match part {
         Part::Cold => replay::cold(sim),
         Part::Long => replay::long(sim, manifests),
+        Part::Cores => cores::run(sim),
         Part::Growth => growth::run(sim),
         Part::Writes => writes::run(manifests),
         Part::Serve => serve::run(sim, manifests),

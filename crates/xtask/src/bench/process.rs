@@ -41,7 +41,7 @@ pub(super) fn median(samples: usize, mut measure: impl FnMut() -> Result<Duratio
     (0..samples).map(|_| measure()).collect::<Result<_>>().map(middle)
 }
 
-fn middle(mut times: Vec<Duration>) -> Duration {
+pub(super) fn middle(mut times: Vec<Duration>) -> Duration {
     times.sort();
     times[times.len() / 2]
 }

@@ -63,9 +63,11 @@ fn write_rate(client: &Client, deployment: &Value, each: usize, finish: impl FnO
     template.set("metadata.name", "<name>");
     template.each_mut("spec.template.spec.containers").first_mut().context("no container")?.set("image", "<image>");
     let template = template.to_string();
+    let (head, rest) = template.split_once("<name>").context("no name")?;
+    let (middle, tail) = rest.split_once("<image>").context("no image")?;
     let write = |writer: usize, number: usize| {
         let name = format!("writer-{writer}");
-        let body = template.replace("<name>", &name).replace("<image>", &format!("registry.example/web:{number}"));
+        let body = format!("{head}{name}{middle}registry.example/web:{number}{tail}");
         let (method, path) =
             if number == 0 { ("POST", DEPLOYMENTS.into()) } else { ("PUT", format!("{DEPLOYMENTS}/{name}")) };
         let (status, answer) = client.send(method, &path, "application/json", &body)?;
