@@ -7,6 +7,7 @@ fn bad_usage_names_the_flag_and_the_nearest_name() {
     let sandbox = Sandbox::with(KEY_REMOVED);
     let cases = [
         ("--strategy helm", r#"unknown strategy "helm"; did you mean "helm3"?"#),
+        ("--strategy helm4", r#"Helm 4 updates as "apply-unforced" does"#),
         ("--ignore stale-fields", r#"did you mean "stale-field"?"#),
         ("--ignore fight:/web", "expected CODE, CODE:KIND or CODE:KIND/NAME"),
         ("--kubernetes 1.20", r#"Kubernetes "1.20" is not modelled"#),

@@ -71,6 +71,18 @@ fn a_kustomization_that_changes_objects_must_be_built() {
 }
 
 #[test]
+fn a_journal_that_helm_would_pack_is_warned_of() {
+    let sandbox = releases();
+    let warns =
+        |flags: &str| sandbox.sim(&format!("check v1.yaml --strategy helm3 {flags}")).stderr.contains(".helmignore");
+    assert!(!warns(""));
+    sandbox.write("Chart.yaml", "name: web\n");
+    assert!(warns("") && !warns("--db :memory:"));
+    sandbox.write(".helmignore", ".git/\n.sim/\n");
+    assert!(!warns(""));
+}
+
+#[test]
 fn a_finding_can_be_ignored_by_its_path() {
     let status = |rule: &str| releases().sim(&format!("{UPGRADE} --strategy helm3 --ignore {rule}")).status;
     assert_eq!(status("needless-write:Deployment@.spec.template.spec.containers[*].resources"), 0);

@@ -97,6 +97,7 @@ fn since_and_until_cut_the_history() {
     let predates = |trace: Value| trace["description"].as_str().unwrap().contains("no request that creates it");
     assert!(!predates(cut("--since 2026-12-25T12:25:38.226516Z")));
     assert!(predates(cut("--since 2026-12-25T12:25:39Z")));
+    sandbox.sim("import faults.jsonl.gz --since yesterday").assert_refused("such as 2026-01-31T09:00:00Z");
     sandbox.sim("import faults.jsonl.gz --since 2027-01-01T00:00:00Z").assert_refused("the time that were asked for");
 }
 

@@ -59,6 +59,7 @@ fn no_journal_or_folder_is_replaced() {
         sandbox.sim(&format!("report --db j.db --out {out}")).assert_refused("it is a journal");
         assert!(sandbox.read(out) == journal);
     }
+    sandbox.sim("report --db j.db --out -").assert_refused("cannot go to standard output");
     sandbox.sim("report --db j.db --out .").assert_refused("not a regular file");
     sandbox.sim("report --db j.db --out absent/page.html").assert_refused("absent/page.html: cannot be written");
 }

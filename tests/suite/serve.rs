@@ -28,6 +28,16 @@ fn only_the_holder_of_the_kubeconfig_gets_in() {
 }
 
 #[test]
+fn the_servers_own_objects_are_no_newer_than_a_clients() {
+    let sandbox = Sandbox::with("");
+    let served = Served::start(&sandbox);
+    let (_, ours) = served.create(CONFIG_MAPS, r#"{"metadata": {"name": "a"}}"#);
+    let (_, its) = served.get("/api/v1/namespaces/default");
+    let created = |object: &serde_json::Value| object["metadata"]["creationTimestamp"].as_str().unwrap().to_owned();
+    assert!(created(&its) <= created(&ours));
+}
+
+#[test]
 fn every_write_is_in_the_journal_once_it_has_stopped() {
     let sandbox = Sandbox::with("");
     let mut served = Served::start(&sandbox);

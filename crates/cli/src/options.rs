@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
+use jiff::Timestamp;
 use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_journal::{self as journal, Journal, Reader};
 use reconcile_sim_replay::{names, with_openapi};
@@ -73,8 +74,16 @@ impl Recording {
     }
 
     pub(crate) fn open_journal(&self) -> Result<Option<Journal>, journal::Error> {
+        if self.db == Path::new(journal::DEFAULT_PATH) && is_in_unguarded_chart() {
+            terminal::warning("add .sim/ to .helmignore, or Helm packs the journal, Secrets included, into this chart");
+        }
         self.journal_path().map(Journal::open).transpose()
     }
+}
+
+fn is_in_unguarded_chart() -> bool {
+    let is_ignored = |rules: Vec<u8>| String::from_utf8_lossy(&rules).lines().any(|rule| rule.contains(".sim"));
+    Path::new("Chart.yaml").is_file() && !std::fs::read(".helmignore").is_ok_and(is_ignored)
 }
 
 /// Which journal is read, and how much of it is shown.
@@ -115,6 +124,10 @@ pub(crate) struct Playing {
 
 fn reconcile_count() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(Options::default().max_reconciles as u64..=MOST_RECONCILES)
+}
+
+pub(crate) fn time(text: &str) -> Result<Timestamp, &'static str> {
+    text.parse().map_err(|_| "expected a date and a time with its zone, such as 2026-01-31T09:00:00Z")
 }
 
 impl Playing {

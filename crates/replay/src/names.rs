@@ -30,6 +30,10 @@ pub(crate) fn any_strategy(name: &str) -> Result<(), String> {
 
 /// The built-in strategy of this name.
 pub fn strategy(name: &str) -> Result<&'static BuiltIn, String> {
+    if name == "helm4" {
+        // The nearest name is helm3, which would give answers about another way to update.
+        return Err(r#"unknown strategy "helm4"; Helm 4 updates as "apply-unforced" does"#.into());
+    }
     let all = strategy::built_in();
     let names = || all.iter().map(|strategy| strategy.name);
     all.iter().find(|strategy| strategy.name == name).ok_or_else(|| unknown("strategy", name, names()))

@@ -46,11 +46,11 @@ pub struct Server {
     has_had_webhooks: bool,
 }
 
-fn start(kubernetes: Kubernetes) -> Server {
+fn start(kubernetes: Kubernetes, sources: Sources) -> Server {
     let mut server = Server {
         catalog: Catalog::of(kubernetes),
         store: Store::default(),
-        sources: Sources::default(),
+        sources,
         allocator: Allocator::default(),
         webhooks: Vec::new(),
         has_had_webhooks: false,
@@ -81,7 +81,12 @@ impl Server {
 
     /// A server with the four system namespaces and the two system priority classes.
     pub fn of(kubernetes: Kubernetes) -> Self {
-        kubernetes.0.started.get_or_init(|| start(kubernetes)).clone()
+        kubernetes.0.started.get_or_init(|| start(kubernetes, Sources::default())).clone()
+    }
+
+    /// The same, started with its clock [stopped](Self::set_time) at this many seconds since 1970.
+    pub fn started_at(kubernetes: Kubernetes, now: i64) -> Self {
+        start(kubernetes, Sources { now, ticking: false, ..Sources::default() })
     }
 
     /// The kinds that it serves now.

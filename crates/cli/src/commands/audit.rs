@@ -33,11 +33,11 @@ pub(crate) struct Arguments {
     namespace: Vec<String>,
 
     /// Read only the writes from this time on, such as 2026-01-31T09:00:00Z
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = options::time)]
     since: Option<Timestamp>,
 
     /// Read only the writes before this time
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = options::time)]
     until: Option<Timestamp>,
 
     #[command(flatten)]

@@ -12,7 +12,7 @@ use reconcile_sim_tree::Text;
 
 use crate::error::Error;
 use crate::reading::{OBJECT, parse_selector, spell_object, spell_selector};
-use crate::{Outcome, terminal};
+use crate::{Outcome, options, terminal};
 
 const MOST_LISTED: usize = 20;
 
@@ -40,11 +40,11 @@ pub(crate) struct Arguments {
     crd: Vec<PathBuf>,
 
     /// Read only the writes from this time on, such as 2026-01-31T09:00:00Z
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = options::time)]
     since: Option<Timestamp>,
 
     /// Read only the writes before this time
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = options::time)]
     until: Option<Timestamp>,
     /// The Kubernetes version that the trace is for, 1.34 or 1.33
     #[arg(long, value_name = "VERSION", default_value_t, value_parser = names::kubernetes)]

@@ -35,6 +35,9 @@ pub(crate) fn run(Arguments { out, reading }: &Arguments) -> Result<Outcome, Err
 
 /// The file to replace, with links followed. It is never a journal, a folder or a device.
 fn destination(out: &Path, journal: &Path) -> io::Result<PathBuf> {
+    if out == Path::new("-") {
+        return Err(io::Error::other("the page cannot go to standard output; give --out a file"));
+    }
     if !out.try_exists()? {
         return Ok(out.into());
     }

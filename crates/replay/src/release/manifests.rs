@@ -94,8 +94,10 @@ fn check_kustomization(
         .find(|(key, _)| !matches!(key.as_str(), "apiVersion" | "kind" | "resources"));
     if change.is_some() || !listed.iter().all(is_read) {
         let place = FieldPath::of_fields(change.map_or("resources", |(key, _)| key));
-        let cause =
-            format!("this kustomization must be built first: kubectl kustomize {} | sim check -", folder.display());
+        let cause = format!(
+            "this kustomization must be built first; give sim the output of `kubectl kustomize {}`",
+            folder.display()
+        );
         return Err(kustomization.remark(&place, cause));
     }
     let unlisted = release

@@ -124,7 +124,7 @@ fn syntax_error(name: &str, text: &str, error: SyntaxError) -> Diagnostic {
 fn slip(line: &str) -> Option<&'static str> {
     let has_bare = |mark: &str| line.split_once(mark).is_some_and(|(before, _)| !before.contains(['"', '\'', '#']));
     if has_bare("{{") {
-        Some("this looks like a template that was not rendered; try `helm template . | sim check -`")
+        Some("this looks like a template that was not rendered; render it first, as `helm template CHART` does")
     } else if has_bare(":\u{a0}") {
         Some("a no-break space (U+00A0) follows the colon; use a plain space")
     } else {

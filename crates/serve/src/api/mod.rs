@@ -56,14 +56,15 @@ pub struct Api {
 impl Api {
     /// A new server with a clock of its own, which keeps no record.
     pub fn simulated(kubernetes: Kubernetes) -> Self {
-        Self { follows_wall_clock: false, ..Self::live(kubernetes, None) }
+        let state = Mutex::new(State::new(Server::of(kubernetes), None));
+        Self { kubernetes, state, follows_wall_clock: false, dial: OnceLock::new() }
     }
 
     /// A new server on the wall clock.
     pub fn live(kubernetes: Kubernetes, witness: Option<Box<dyn Witness>>) -> Self {
         Self {
             kubernetes,
-            state: Mutex::new(State::new(Server::of(kubernetes), witness)),
+            state: Mutex::new(State::new(Server::started_at(kubernetes, wall_clock()), witness)),
             follows_wall_clock: true,
             dial: OnceLock::new(),
         }
@@ -142,11 +143,14 @@ impl Api {
     fn lock(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         if self.follows_wall_clock {
-            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-            state.server.set_time(now.as_secs().cast_signed());
+            state.server.set_time(wall_clock());
         }
         state
     }
+}
+
+fn wall_clock() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed()
 }
 
 pub(crate) fn whole(text: String) -> Body {
