@@ -1,5 +1,6 @@
 //! Work on several threads, with the results in the order of the input.
 
+use std::iter::from_fn;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
@@ -7,7 +8,13 @@ use std::thread;
 use crate::error::Error;
 
 /// How many results each thread may be ahead by. It bounds the memory that they hold.
-const AHEAD_PER_THREAD: usize = 16;
+const AHEAD_PER_THREAD: usize = 64;
+
+/// Neighbouring items share data, and threads that count references to the same data slow each other down.
+const MOST_IN_A_CHUNK: usize = AHEAD_PER_THREAD / 2;
+
+/// With fewer, the last chunk would keep the other threads idle for long.
+const LEAST_CHUNKS_PER_THREAD: usize = 32;
 
 /// Gives `take` the result of `work` for each item. No more work is begun once `take` has returned.
 pub(crate) fn map<T: Sync, R: Send, U>(
@@ -20,22 +27,24 @@ pub(crate) fn map<T: Sync, R: Send, U>(
     if threads <= 1 {
         return take(&mut items.iter().map(work));
     }
-    // Each item gets a slot for its result, and the slots queue in the order of the items.
-    let (slots, queue) = sync_channel::<Receiver<R>>(threads * AHEAD_PER_THREAD);
-    let unclaimed = Mutex::new(items.iter());
-    let claim = || -> Option<(&T, SyncSender<R>)> {
+    let length = (items.len() / (threads * LEAST_CHUNKS_PER_THREAD)).clamp(1, MOST_IN_A_CHUNK);
+    // Each chunk gets a slot for its results, and the slots queue in the order of the chunks.
+    let (slots, queue) = sync_channel::<Receiver<Vec<R>>>(threads * AHEAD_PER_THREAD / length);
+    let unclaimed = Mutex::new(items.chunks(length));
+    let claim = || -> Option<(&[T], SyncSender<Vec<R>>)> {
         let mut unclaimed = unclaimed.lock().unwrap_or_else(PoisonError::into_inner);
-        let (item, (result, slot)) = (unclaimed.next()?, sync_channel(1));
-        slots.send(slot).ok().map(|()| (item, result))
+        let (chunk, (results, slot)) = (unclaimed.next()?, sync_channel(1));
+        slots.send(slot).ok().map(|()| (chunk, results))
     };
-    let worker = || std::iter::from_fn(claim).try_for_each(|(item, result)| result.send(work(item)).ok());
+    let worker =
+        || from_fn(claim).try_for_each(|(chunk, results)| results.send(chunk.iter().map(&work).collect()).ok());
     thread::scope(|scope| {
         let queue = queue;
         for _ in 0..threads {
             thread::Builder::new().spawn_scoped(scope, worker).map_err(Error::Threads)?;
         }
         // A slot stays empty only if its thread has panicked, which the scope then passes on.
-        take(&mut queue.iter().take(items.len()).map_while(|slot| slot.recv().ok()))
+        take(&mut queue.iter().take(items.chunks(length).len()).map_while(|slot| slot.recv().ok()).flatten())
     })
 }
 
@@ -59,6 +68,6 @@ mod tests {
         let begun = AtomicUsize::new(0);
         let first = map(&[(); 1000], 2, |()| _ = begun.fetch_add(1, Ordering::Relaxed), |results| Ok(results.next()));
         assert_eq!(first.ok(), Some(Some(())));
-        assert!(begun.into_inner() <= 2 * AHEAD_PER_THREAD + 1);
+        assert!(begun.into_inner() <= 2 * AHEAD_PER_THREAD + MOST_IN_A_CHUNK);
     }
 }
