@@ -12,7 +12,7 @@ fn unshared(value: &Value) -> Value {
     json::parse_stored(&value.to_string()).unwrap()
 }
 
-fn unshared_object(object: Object) -> Object {
+fn unshared_object(object: &Object) -> Object {
     Object::from_value(unshared(&object.to_value()))
 }
 
@@ -25,15 +25,15 @@ impl Cluster for Remote {
     }
 
     fn get(&mut self, target: &Target) -> Option<Object> {
-        self.0.get(target).ok().map(unshared_object)
+        self.0.get(target).ok().as_ref().map(unshared_object)
     }
 
     fn write(&mut self, request: &Request) -> Answer {
         let answer = self.0.write(&Request { body: unshared(&request.body), ..request.clone() });
         Answer {
-            result: answer.result.map(unshared_object),
-            before: answer.before.map(unshared_object),
-            after: answer.after.map(unshared_object),
+            result: answer.result.map(|object| unshared_object(&object)),
+            before: answer.before.as_ref().map(unshared_object),
+            after: answer.after.as_ref().map(unshared_object),
             trail: answer.trail.into_iter().map(|(stage, object)| (stage, unshared(&object))).collect(),
             ..answer
         }
