@@ -27,6 +27,8 @@ pub(crate) enum Route {
     Protobuf,
     /// Into etcd: as protobuf, and without the fields of features that are off.
     Storage,
+    /// Back to the client without being stored: as JSON, and without the fields of features that are off.
+    Unstored,
 }
 
 #[derive(Clone, Copy)]
@@ -154,12 +156,12 @@ impl<'a> Decoder<'a> {
     }
 
     fn map(&mut self, map: &'a Value, shape: &Shape, known: &Value) -> Result<Cow<'a, Value>, String> {
-        let mut known = known.in_key_order();
+        let (mut known, drops_gated) = (known.in_key_order(), matches!(self.route, Route::Storage | Route::Unstored));
         let mut decoded = map.rewrite_entries(|key, value| {
             self.place.0.push(Segment::Field(key));
             let known = known(key);
             let kept = match (shape.field(key), &shape.rest) {
-                (Some(field), _) if value.is_null() || (field.gated && self.route == Route::Storage) => None,
+                (Some(field), _) if value.is_null() || (field.gated && drops_gated) => None,
                 (Some(field), _) => Some(self.value(value, &field.ty, known)?).filter(|value| self.keeps(field, value)),
                 (None, Some(ty)) => Some(self.value(value, ty, known)?),
                 (None, None) => {
@@ -177,7 +179,7 @@ impl<'a> Decoder<'a> {
     fn keeps(&self, field: &Field, value: &Value) -> bool {
         match field.ty {
             _ if !value.is_zero() => true,
-            Type::List(_) | Type::Bytes => field.always && matches!(self.route, Route::Json | Route::Untyped),
+            Type::List(_) | Type::Bytes => field.always && !matches!(self.route, Route::Protobuf | Route::Storage),
             _ => value.is_set() && (field.pointer || field.always),
         }
     }

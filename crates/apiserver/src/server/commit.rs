@@ -175,7 +175,7 @@ impl Handling<'_> {
             let is_leaving = old.is_some_and(|old| old.at("metadata.deletionTimestamp").is_set())
                 && body.at("metadata.finalizers").is_zero();
             let route = if is_leaving && !resource.is("Pod") && !resource.is("Namespace") {
-                Route::Json
+                Route::Unstored
             } else {
                 Route::Storage
             };
