@@ -126,5 +126,19 @@ mod tests {
             prop_assert_eq!(shared.share_with(&other), value == other);
             prop_assert_eq!(shared.to_string(), value.to_string());
         }
+
+        #[test]
+        fn what_is_equal_is_shared_on_both_sides_of_a_difference(same in document(), old in document(), new in document()) {
+            let around = |middle: &Value| {
+                let text = format!(r#"[[{same}], {{"a": [{same}], "b": {middle}, "c": [{same}]}}, [{same}]]"#);
+                crate::json::parse_stored(&format!(r#"{{"a": {{"a": {{"a": {text}}}}}}}"#)).unwrap()
+            };
+            let (mut shared, other) = (around(&new), around(&old));
+            prop_assert_eq!(shared.share_with(&other), around(&new) == other);
+            prop_assert_eq!(&shared, &around(&new));
+            let [ours, theirs] = [&shared, &other].map(|value| value.at("a.a.a"));
+            prop_assert!([0, 2].into_iter().all(|index| ours[index].is_same(&theirs[index])));
+            prop_assert!(["a", "c"].into_iter().all(|key| ours[1][key].is_same(&theirs[1][key])));
+        }
     }
 }

@@ -1,7 +1,9 @@
 //! Keeping parts shared between trees, since shared parts take no memory and compare at no cost.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::convert::Infallible;
+use std::iter::zip;
 
 use super::{List, Text, Value};
 use crate::Map;
@@ -23,25 +25,51 @@ impl Value {
         if self.is_same(other) {
             return true;
         }
-        if *self == *other {
+        let mut way = Vec::new();
+        let differs = self.find_difference(other, &mut way);
+        if differs {
+            self.share_around(other, &way);
+        } else {
             self.clone_from(other);
-            return true;
         }
-        match self {
-            Self::Map(map) if other.is_map() => {
-                let mut counterpart = other.in_key_order();
-                for (key, value) in map.iter_mut() {
-                    value.share_with(counterpart(key));
-                }
+        !differs
+    }
+
+    /// Whether they differ. If so, `way` gets the positions that lead to the first difference, the innermost first.
+    fn find_difference(&self, other: &Self, way: &mut Vec<usize>) -> bool {
+        let (found, lengths) = match (self, other) {
+            _ if self.is_same(other) => return false,
+            (Self::Map(a), Self::Map(b)) => {
+                let (a, b) = (a.entries(), b.entries());
+                (zip(a, b).position(|(a, b)| a.0 != b.0 || a.1.find_difference(&b.1, way)), [a.len(), b.len()])
             }
-            Self::List(items) if other.is_list() => {
-                for (item, counterpart) in items.make_mut().iter_mut().zip(other.items()) {
-                    item.share_with(counterpart);
-                }
+            (Self::List(a), Self::List(b)) => {
+                (zip(a, b).position(|(a, b)| a.find_difference(b, way)), [a.len(), b.len()])
             }
-            _ => {}
+            _ => return self != other,
+        };
+        let found = found.or((lengths[0] != lengths[1]).then_some(lengths[0].min(lengths[1])));
+        found.inspect(|position| way.push(*position)).is_some()
+    }
+
+    /// What comes before the first difference is known to be equal, and is not compared again at each level.
+    fn share_around(&mut self, other: &Self, way: &[usize]) {
+        let Some((first, deeper)) = way.split_last() else { return };
+        let share = |position: usize, part: &mut Self, counterpart: &Self| match position.cmp(first) {
+            Ordering::Less => part.clone_from(counterpart),
+            Ordering::Equal if !deeper.is_empty() => part.share_around(counterpart, deeper),
+            _ => _ = part.share_with(counterpart),
+        };
+        if let Self::Map(map) = self {
+            let mut counterpart = other.in_key_order();
+            for (position, (key, value)) in map.iter_mut().enumerate() {
+                share(position, value, counterpart(key));
+            }
+        } else if let Self::List(items) = self {
+            for (position, (item, counterpart)) in zip(items.make_mut(), other.items()).enumerate() {
+                share(position, item, counterpart);
+            }
         }
-        false
     }
 
     /// This map with each value replaced by what `rewrite` gives for it, or dropped for none. Nothing is copied if
