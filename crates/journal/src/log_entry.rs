@@ -13,7 +13,7 @@ use crate::{Batch, Error, Journal, Origin, Record, insert};
 /// Writes come object by object and are stored in the order of time, so many pages are in use at once.
 const CACHE_KIB: i64 = 112 << 10;
 /// How long the write lock is held at a time. Each commit writes those pages again, so turns are long.
-const TURN: Duration = Duration::from_secs(5);
+const TURN: Duration = Duration::from_secs(15);
 /// SQLite has no queue: a process that waits for the lock tries again every 100 ms.
 const PAUSE: Duration = Duration::from_millis(150);
 

@@ -16,8 +16,6 @@ pub struct StoredRun {
     pub kubernetes: String,
     pub fixed_point: bool,
     pub finished: bool,
-    /// Of every writer.
-    pub writes: usize,
     /// An unfinished audit lacks some of the writes before it.
     pub last_seq: Option<usize>,
 }

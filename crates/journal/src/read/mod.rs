@@ -19,10 +19,7 @@ use self::mask::Mask;
 use crate::{Cause, Error, StoredRun, file};
 
 const RUNS: &str = "
-    SELECT id, trace, strategy, writer, kubernetes, fixed_point, finished,
-           CASE WHEN finished THEN (SELECT coalesce(max(seq) + 1, 0) FROM write WHERE run = run.id)
-                ELSE (SELECT count(*) FROM write WHERE run = run.id) END,
-           (SELECT max(seq) FROM write WHERE run = run.id)
+    SELECT id, trace, strategy, writer, kubernetes, fixed_point, finished, (SELECT max(seq) FROM write WHERE run = run.id)
     FROM run";
 
 /// A journal that is open for reading.
@@ -53,10 +50,10 @@ impl Reader {
         Ok(self.rows(&format!("{RUNS} WHERE id = ?"), [number], run)?.pop())
     }
 
-    /// How many of a run's writes the server accepted without storing anything.
-    pub fn no_ops(&self, run: i64) -> Result<usize, Error> {
-        let sql = "SELECT count(*) FROM write WHERE run = ? AND NOT changed AND refusal IS NULL";
-        Ok(self.rows(sql, [run], |row| row.get(0))?.pop().unwrap_or(0))
+    /// How many writes a run has, and how many of them the server accepted without storing anything. This reads them all.
+    pub fn count_writes_and_no_ops(&self, run: i64) -> Result<(usize, usize), Error> {
+        let sql = "SELECT count(*), count(*) FILTER (WHERE NOT changed AND refusal IS NULL) FROM write WHERE run = ?";
+        Ok(self.rows(sql, [run], |row| row.try_into())?.pop().unwrap_or_default())
     }
 
     /// Each strategy that has played the same events on the same version as this run, and whether it was clean the last time.
@@ -107,8 +104,7 @@ fn run(row: &Row) -> rusqlite::Result<StoredRun> {
         kubernetes: row.get(4)?,
         fixed_point: row.get(5)?,
         finished: row.get(6)?,
-        writes: row.get(7)?,
-        last_seq: row.get(8)?,
+        last_seq: row.get(7)?,
     })
 }
 

@@ -11,6 +11,7 @@ use crate::terminal::{self, BAD, GOOD, ODD, PLAIN};
 
 struct Listed {
     run: StoredRun,
+    writes: usize,
     no_ops: usize,
     findings: Vec<StoredRemark>,
 }
@@ -20,7 +21,8 @@ pub(super) fn print(reader: &Reader, limit: usize, format: Format) -> Result<(),
     for run in reader.runs(Some(limit.saturating_add(1)))? {
         let mut findings = reader.remarks(run.number)?;
         findings.retain(|remark| remark.id.is_some());
-        runs.push(Listed { no_ops: reader.no_ops(run.number)?, run, findings });
+        let (writes, no_ops) = reader.count_writes_and_no_ops(run.number)?;
+        runs.push(Listed { run, writes, no_ops, findings });
     }
     let has_older = keep_newest(&mut runs, limit);
     match format {
@@ -42,7 +44,7 @@ fn text(runs: &[Listed], has_older: bool) -> String {
         Column::Text("first finding of each code"),
     ];
     let mut rows = Vec::new();
-    for Listed { run, no_ops, findings } in runs {
+    for Listed { run, writes, no_ops, findings } in runs {
         let mut firsts: Vec<_> = findings.iter().collect();
         firsts.sort_by_key(|finding| &finding.code);
         firsts.dedup_by_key(|finding| &finding.code);
@@ -52,13 +54,8 @@ fn text(runs: &[Listed], has_older: bool) -> String {
             "" => ("not judged".into(), PLAIN),
             _ => ("none".into(), GOOD),
         };
-        let mut cells = [
-            run.number.to_string(),
-            run.trace.clone(),
-            run.player().into(),
-            run.writes.to_string(),
-            no_ops.to_string(),
-        ];
+        let mut cells =
+            [run.number.to_string(), run.trace.clone(), run.player().into(), writes.to_string(), no_ops.to_string()];
         for (text, style) in found.chain(findings.is_empty().then_some(nothing)) {
             let [number, trace, player, writes, no_ops] = std::mem::take(&mut cells);
             rows.push(([number, trace, player, writes, no_ops, text], style));
@@ -72,11 +69,11 @@ fn text(runs: &[Listed], has_older: bool) -> String {
     page.finish()
 }
 
-fn json(Listed { run, no_ops, findings }: &Listed) -> serde_json::Value {
+fn json(Listed { run, writes, no_ops, findings }: &Listed) -> serde_json::Value {
     let finding = |it: &StoredRemark| json!({"id": it.id, "code": it.code, "event": it.event, "object": JsonObject::from(&it.object)});
     json!({
         "run": run.number, "trace": run.trace, "strategy": run.strategy, "writer": run.writer,
         "kubernetes": run.kubernetes, "fixedPoint": run.fixed_point, "finished": run.finished,
-        "writes": run.writes, "noOps": no_ops, "findings": findings.iter().map(finding).collect::<Vec<_>>(),
+        "writes": writes, "noOps": no_ops, "findings": findings.iter().map(finding).collect::<Vec<_>>(),
     })
 }
