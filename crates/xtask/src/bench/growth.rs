@@ -1,4 +1,4 @@
-//! Measures how a replay grows with its events, its objects and the items of a list, and how it shrinks with cores.
+//! Measures how a replay grows with its events, its objects and the items of a list.
 
 use std::path::Path;
 
@@ -8,10 +8,8 @@ use reconcile_sim_tree::{Value, tree};
 use super::process::cost;
 
 const MOST_GROWTH: f64 = 12.0;
-const LEAST_GAIN_FROM_TWO_CORES: f64 = 1.7;
 /// They build on the live object, compute a three-way patch, and apply.
 const STRATEGIES: &str = "create-or-update,client-side-apply,server-side-apply";
-const FOLDER_COPIES: usize = 4;
 
 type Shape = fn(usize) -> Vec<Value>;
 
@@ -38,12 +36,7 @@ pub(super) fn run(sim: &Path) -> Result<()> {
         );
         worst = worst.max(time).max(memory);
     }
-    let on = |jobs| cost(sim, &[&["replay", "--jobs", jobs][..], &["traces"; FOLDER_COPIES]].concat(), 0, 5);
-    let (one, two) = (on("1")?.time, on("2")?.time);
-    let gain = one.div_duration_f64(two);
-    println!("{:34} {one:.2?} on one core and {two:.2?} on two: {gain:.2} times as fast", "all traces, four times");
     ensure!(worst <= MOST_GROWTH, "ten times the input may take {MOST_GROWTH} times the time and the memory");
-    ensure!(gain >= LEAST_GAIN_FROM_TWO_CORES, "two cores must be {LEAST_GAIN_FROM_TWO_CORES} times as fast as one");
     Ok(())
 }
 

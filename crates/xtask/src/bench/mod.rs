@@ -14,6 +14,7 @@ mod watchers;
 mod writes;
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -57,10 +58,17 @@ pub(crate) fn run(Arguments { sim, manifests, parts }: &Arguments) -> Result<()>
         Part::Journal => journal::run(sim),
         Part::Audit => audit::run(sim),
     };
-    let parts = if parts.is_empty() { Part::value_variants() } else { parts };
-    // Every part runs, so that one missed target does not hide the other figures.
-    let missed =
-        parts.iter().filter_map(|part| measure(part).err()).inspect(|error| println!("MISSED: {error:#}")).count();
+    if let [part] = parts.as_slice() {
+        return measure(part);
+    }
+    // Each part gets a process, since Linux counts a parent's peak memory into its children's. All run, so that one
+    // missed target does not hide the other figures.
+    let (parts, mut missed) = (if parts.is_empty() { Part::value_variants() } else { parts }, 0);
+    for part in parts.iter().filter_map(Part::to_possible_value) {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg("bench").arg(sim).args([part.get_name(), "--manifests"]).arg(manifests);
+        missed += usize::from(!command.status()?.success());
+    }
     ensure!(missed == 0, "{missed} of {} parts missed a target", parts.len());
     Ok(())
 }

@@ -11,7 +11,7 @@ use reconcile_sim_replay::{Trace, names};
 use reconcile_sim_simulator::{Cluster, Options, Run, replay, replay_on};
 use reconcile_sim_tree::{Value, tree};
 
-use super::process::{Cost, cost, median};
+use super::process::{Cost, cost, median, middle};
 use super::writes::deployment;
 use crate::real::{Client, RealServer};
 use crate::requests::{path, send};
@@ -23,6 +23,7 @@ const LEAST_COLD_SPEED_UP: f64 = 200.0;
 const MOST_MEGABYTES: f64 = 100.0;
 
 const LONG_EVENTS: usize = 500;
+const LONG_ROUNDS: usize = 3;
 /// With the exit status of each. The first two write on every reconcile, and the last once for each event.
 const LONG_STRATEGIES: [(&str, i32); 3] = [("create-or-update", 1), ("server-side-apply", 1), ("set-fields", 0)];
 const LEAST_LONG_SPEED_UP: f64 = 50.0;
@@ -51,17 +52,18 @@ pub(super) fn long(sim: &Path, manifests: &Path) -> Result<()> {
     // The server is still busy with its own start.
     std::thread::sleep(Duration::from_secs(3));
     for (strategy, status) in LONG_STRATEGIES {
-        object.set("metadata.name", strategy);
-        let deploy = |version| {
-            object.each_mut("spec.template.spec.containers")[0].set("image", format!("registry.example/app:{version}"));
-            tree!({"type": "deploy", "objects": [object]})
-        };
-        std::fs::write(&file, tree!({"events": Value::list((0..LONG_EVENTS).map(deploy))}).to_string())?;
-        let ours =
-            cost(sim, &[Path::new("replay"), &file, Path::new("--strategy"), Path::new(strategy)], status, 5)?.cpu;
-        let before = real.cpu_time()?;
-        let Run { writes, reads, .. } = play_for_real(&real.client, &file, strategy)?;
-        let theirs = real.cpu_time()? - before;
+        let (mut ours, mut theirs, mut run) = (Vec::new(), Vec::new(), Run::default());
+        // The two take turns, so that a machine whose speed drifts favours neither.
+        for round in 0..LONG_ROUNDS {
+            object.set("metadata.name", format!("{strategy}-{round}"));
+            std::fs::write(&file, long_trace(&object).to_string())?;
+            let arguments = [Path::new("replay"), &file, Path::new("--strategy"), Path::new(strategy)];
+            ours.push(cost(sim, &arguments, status, 7)?.cpu);
+            let before = real.cpu_time()?;
+            run = play_for_real(&real.client, &file, strategy)?;
+            theirs.push(real.cpu_time()? - before);
+        }
+        let (ours, theirs, Run { writes, reads, .. }) = (middle(ours), middle(theirs), run);
         let speed_up = theirs.div_duration_f64(ours);
         println!(
             "{:34} {ours:.1?} of CPU against {theirs:.2?}, {speed_up:.0} times less, for {} writes and {reads} reads",
@@ -72,6 +74,15 @@ pub(super) fn long(sim: &Path, manifests: &Path) -> Result<()> {
     }
     ensure!(least >= LEAST_LONG_SPEED_UP, "a long replay must take {LEAST_LONG_SPEED_UP} times less CPU");
     Ok(())
+}
+
+fn long_trace(deployment: &Value) -> Value {
+    let deploy = |version| {
+        let mut object = deployment.clone();
+        object.each_mut("spec.template.spec.containers")[0].set("image", format!("registry.example/app:{version}"));
+        tree!({"type": "deploy", "objects": [object]})
+    };
+    tree!({"events": Value::list((0..LONG_EVENTS).map(deploy))})
 }
 
 fn play_for_real(client: &Client, file: &Path, strategy: &str) -> Result<Run> {
