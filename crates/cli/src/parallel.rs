@@ -16,7 +16,7 @@ const MOST_IN_A_CHUNK: usize = AHEAD_PER_THREAD / 2;
 /// With fewer, the last chunk would keep the other threads idle for long.
 const LEAST_CHUNKS_PER_THREAD: usize = 32;
 
-/// Gives `take` the result of `work` for each item. No more work is begun once `take` has returned.
+/// Gives `take` the result of `work` for each item. Once `take` has returned, each thread stops at its next result.
 pub(crate) fn map<T: Sync, R: Send, U>(
     items: &[T],
     jobs: usize,
@@ -29,27 +29,31 @@ pub(crate) fn map<T: Sync, R: Send, U>(
     }
     let length = (items.len() / (threads * LEAST_CHUNKS_PER_THREAD)).clamp(1, MOST_IN_A_CHUNK);
     // Each chunk gets a slot for its results, and the slots queue in the order of the chunks.
-    let (slots, queue) = sync_channel::<Receiver<Vec<R>>>(threads * AHEAD_PER_THREAD / length);
+    let (slots, queue) = sync_channel::<Receiver<R>>(threads * AHEAD_PER_THREAD / length);
     let unclaimed = Mutex::new(items.chunks(length));
-    let claim = || -> Option<(&[T], SyncSender<Vec<R>>)> {
+    let claim = || -> Option<(&[T], SyncSender<R>)> {
         let mut unclaimed = unclaimed.lock().unwrap_or_else(PoisonError::into_inner);
-        let (chunk, (results, slot)) = (unclaimed.next()?, sync_channel(1));
+        let (chunk, (results, slot)) = (unclaimed.next()?, sync_channel(length));
         slots.send(slot).ok().map(|()| (chunk, results))
     };
-    let worker =
-        || from_fn(claim).try_for_each(|(chunk, results)| results.send(chunk.iter().map(&work).collect()).ok());
+    // Results go one by one, so that an error is seen before the rest of its chunk is done.
+    let fill =
+        |(chunk, results): (&[T], SyncSender<R>)| chunk.iter().try_for_each(|item| results.send(work(item)).ok());
+    let worker = || from_fn(claim).try_for_each(fill);
     thread::scope(|scope| {
         let queue = queue;
         for _ in 0..threads {
             thread::Builder::new().spawn_scoped(scope, worker).map_err(Error::Threads)?;
         }
-        // A slot stays empty only if its thread has panicked, which the scope then passes on.
-        take(&mut queue.iter().take(items.chunks(length).len()).map_while(|slot| slot.recv().ok()).flatten())
+        let results = items.chunks(length).zip(queue).flat_map(|(chunk, slot)| chunk.iter().map(move |_| slot.recv()));
+        // A result stays away only if its thread has panicked, which the scope then passes on.
+        take(&mut results.map_while(Result::ok))
     })
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Barrier;
     use std::sync::atomic::{AtomicUsize, Ordering};
 
     use super::*;
@@ -61,6 +65,14 @@ mod tests {
             let doubled = map(&items, jobs, |item| item * 2, |results| Ok(results.collect::<Vec<_>>())).ok();
             assert_eq!(doubled, Some(items.iter().map(|item| item * 2).collect()));
         }
+    }
+
+    #[test]
+    fn a_result_does_not_wait_for_the_rest_of_its_chunk() {
+        let (items, taken): (Vec<usize>, _) = ((0..1000).collect(), Barrier::new(2));
+        let work = |item: &usize| *item == 1 && taken.wait().is_leader();
+        let first = map(&items, 2, work, |results| Ok(results.next().inspect(|_| _ = taken.wait())));
+        assert_eq!(first.ok(), Some(Some(false)));
     }
 
     #[test]
