@@ -42,7 +42,7 @@ impl Selector {
     }
 
     /// Reads a `LabelSelector`, unless it has an unknown operator.
-    pub(crate) fn of(selector: &Value) -> Option<Self> {
+    pub fn of(selector: &Value) -> Option<Self> {
         let mut requirements = Self::of_labels(&selector["matchLabels"]).0;
         for expression in selector["matchExpressions"].items() {
             let operator = match expression["operator"].str() {
@@ -61,7 +61,7 @@ impl Selector {
     }
 
     /// Selects what has all of these labels.
-    pub(crate) fn of_labels(labels: &Value) -> Self {
+    pub fn of_labels(labels: &Value) -> Self {
         let equals = |(key, value): &(Text, Value)| Requirement {
             key: key.clone(),
             operator: Operator::Equals,
