@@ -1,11 +1,13 @@
 //! Property tests of a user's strategy, on generated histories.
 
-use std::fmt;
+use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
+use std::{fmt, thread};
 
 use reconcile_sim_apiserver::Kubernetes;
-use reconcile_sim_replay::fuzz::{Campaign, Failure, Tuning};
+use reconcile_sim_fuzz::generate::Generator;
+use reconcile_sim_fuzz::{Campaign, Failure, Shard, StrategyPlayer};
 use reconcile_sim_replay::{Release, Rollout, names};
 use reconcile_sim_simulator::strategy::Candidate;
 use reconcile_sim_simulator::{Code, Options};
@@ -77,14 +79,21 @@ impl Fuzz {
         });
         let (&Self { seed, cases, kubernetes, .. }, starts) = (self, self.starts()?);
         let has_secrets = starts.iter().any(|manifest| manifest["kind"] == "Secret");
-        let campaign = Campaign { seed, cases, shard: (0, 1), starts, options: Options::default() };
-        let tuning = Tuning { kubernetes, ignores: &|finding, _| !codes.contains(&finding.code), ..Tuning::default() };
-        let outcome = campaign.run(&tuning, &[candidate], &|| {}).map_err(Error::of)?;
+        let campaign = Campaign {
+            generator: Generator { kubernetes, starts, ..Generator::default() },
+            seed,
+            cases,
+            shard: Shard::WHOLE,
+            jobs: thread::available_parallelism().map_or(1, NonZeroUsize::get),
+            ignores: &|finding, _| !codes.contains(&finding.code),
+        };
+        let player = StrategyPlayer { candidate, options: Options::default() };
+        let outcome = campaign.run(&[player], || {}).map_err(Error::of)?;
         let counterexample = |Failure { case, finding, trace, .. }| Counterexample {
             seed,
             case,
             finding: Finding::new(finding, &trace.name, OWN_NAME),
-            is_confidential: has_secrets && trace.to_json().contains("\"Secret\""),
+            is_confidential: has_secrets && trace.holds_secrets(),
             trace: Trace(trace),
         };
         Ok(outcome.failures.into_iter().map(counterexample).collect())

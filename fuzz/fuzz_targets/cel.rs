@@ -1,8 +1,8 @@
 //! A rule, a schema and a value. No value passes both the rule and its negation.
 #![no_main]
 
+use parser_fuzz::{json, parts, widget_definition, write};
 use reconcile_sim_apiserver::{Server, Verb};
-use reconcile_sim_fuzz::{json, parts, widget_definition, write};
 use reconcile_sim_tree::{Value, tree};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {

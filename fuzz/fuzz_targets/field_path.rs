@@ -1,8 +1,8 @@
 //! A path and an object. The spelling of each field's path finds that field.
 #![no_main]
 
+use parser_fuzz::{json, parts};
 use reconcile_sim_apiserver::Catalog;
-use reconcile_sim_fuzz::{json, parts};
 use reconcile_sim_simulator::inspect::{leaves, select};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {

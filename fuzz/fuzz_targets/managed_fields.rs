@@ -1,8 +1,8 @@
 //! An object with managedFields. They read back from their own spelling, and the server can write on top of them.
 #![no_main]
 
+use parser_fuzz::{json, write};
 use reconcile_sim_apiserver::{Object, Server, Verb};
-use reconcile_sim_fuzz::{json, write};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let Some(sent) = json(text) else { return };

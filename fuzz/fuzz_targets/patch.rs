@@ -1,9 +1,9 @@
 //! A patch and an object. Each format of patch is applied or refused, and a computed JSON patch leads to its goal.
 #![no_main]
 
+use parser_fuzz::{json, parts, write};
 use reconcile_sim_apiserver::patch::{apply_json_patch, apply_strategic, three_way_strategic};
 use reconcile_sim_apiserver::{Server, Verb};
-use reconcile_sim_fuzz::{json, parts, write};
 use reconcile_sim_tree::{Value, json_patch_between};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {

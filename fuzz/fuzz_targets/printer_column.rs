@@ -1,8 +1,8 @@
 //! A column's JSONPath and an object. A table's row has a cell for each column.
 #![no_main]
 
+use parser_fuzz::{json, parts, widget_definition};
 use reconcile_sim_apiserver::{Catalog, Columns};
-use reconcile_sim_fuzz::{json, parts, widget_definition};
 use reconcile_sim_tree::{Value, tree};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {

@@ -1,8 +1,8 @@
 //! A request's body is refused with 400, or gives an object that is good JSON for its kind.
 #![no_main]
 
+use parser_fuzz::json;
 use reconcile_sim_apiserver::{Kubernetes, as_kind, protobuf};
-use reconcile_sim_fuzz::json;
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     match protobuf::decode(Kubernetes::default(), body, "v1", "Pod") {

@@ -1,7 +1,7 @@
 //! A file. What YAML reads keeps to the limit on nesting, and reads back from its JSON.
 #![no_main]
 
-use reconcile_sim_fuzz::json;
+use parser_fuzz::json;
 use reconcile_sim_replay::source::Source;
 use reconcile_sim_tree::{MAX_DEPTH, yaml};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use reconcile_sim_apiserver::{Request, Server, Target, Verb};
-use reconcile_sim_replay::generate::{EVENTS, history, seed_definition};
+use reconcile_sim_fuzz::generate::{EVENTS, history, seed_definition};
 use reconcile_sim_replay::source::Source;
 use reconcile_sim_replay::{Trace, names};
 use reconcile_sim_simulator::{Event, History, Options, replay};

@@ -118,6 +118,47 @@ fn generated_histories() {
     assert_eq!(assert_discreet(&sandbox, command, &FORMATS), 1);
 }
 
+#[cfg(unix)]
+#[test]
+fn every_file_that_holds_a_value_is_for_its_owner_only() {
+    use std::fs::{self, Permissions};
+    use std::os::unix::fs::PermissionsExt;
+
+    let sandbox = Sandbox::with(&secret("", "data: {k: aHVudGVyMg==}, stringData: {j: hunter3}"));
+    let write_all = || {
+        for command in [
+            "fuzz t.yaml --seed 1 --cases 15 --strategy replace,deep-derivative --out out --db out/fuzz.db",
+            "check t.yaml --strategy replace --db out/check.db --baseline out/baseline --update-baseline",
+            "journal merge out/fuzz.db out/check.db --db out/merged.db",
+            "journal prune --keep 1 --db out/merged.db",
+            "report --db out/merged.db --out out/masked.html",
+            "report --db out/merged.db --out out/shown.html --show-secrets",
+        ] {
+            let output = sandbox.sim(command);
+            assert_ne!(output.status, 2, "{command}: {output:?}");
+        }
+        let mut files_with_values = Vec::new();
+        for entry in fs::read_dir(sandbox.path("out")).unwrap() {
+            let path = entry.unwrap().path();
+            let text = String::from_utf8_lossy(&fs::read(&path).unwrap()).into_owned();
+            if text.contains("hunter") || text.contains("aHVudGVy") {
+                assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
+                files_with_values.push(path);
+            }
+        }
+        files_with_values
+    };
+
+    let mut traces = write_all();
+    traces.retain(|path| path.extension().unwrap() == "json");
+    assert!(!traces.is_empty());
+    // A file that is replaced must not pass on its mode.
+    for trace in &traces {
+        fs::set_permissions(trace, Permissions::from_mode(0o644)).unwrap();
+    }
+    write_all();
+}
+
 #[test]
 fn files_that_cannot_be_read() {
     let yaml = [

@@ -2,7 +2,7 @@
 //! to the plain path, which is what a tree that shares nothing takes.
 
 use reconcile_sim_apiserver::{Answer, Catalog, Object, Request, Server, Target, Webhook};
-use reconcile_sim_replay::generate;
+use reconcile_sim_fuzz::generate;
 use reconcile_sim_simulator::{Cluster, Event, History, Options, Run, replay, replay_on, strategy};
 use reconcile_sim_tree::{Value, json};
 

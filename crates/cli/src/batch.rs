@@ -7,12 +7,12 @@ use reconcile_sim_apiserver::{Catalog, Target};
 use reconcile_sim_journal::{Origin, Record};
 use reconcile_sim_replay::{Origins, Trace};
 use reconcile_sim_simulator::strategy::{Broken, Candidate};
-use reconcile_sim_simulator::{Event, Run};
+use reconcile_sim_simulator::{Event, Run, parallel};
 
 use crate::error::Error;
 use crate::options::{Playing, Reporting};
 use crate::report::{Known, Report, RunReport, TraceReport};
-use crate::{Outcome, parallel, terminal};
+use crate::{Outcome, terminal};
 
 /// What is left of a run once its objects have been dropped.
 struct Played {
@@ -81,7 +81,7 @@ pub(crate) fn play(
             Some(journal) => journal.append(records)?,
             None => records.for_each(drop),
         }
-        Ok(())
+        Ok::<_, Error>(())
     })?;
     broken.map_or(Ok(()), Err)?;
 

@@ -17,8 +17,6 @@ pub(crate) enum Error {
     NotFound(String),
     #[error("cannot draw a seed: {0}; give one with --seed")]
     Seed(#[from] getrandom::Error),
-    #[error("cannot start threads: {0}; try a lower --jobs")]
-    Threads(#[source] std::io::Error),
     #[cfg(unix)]
     #[error("{0}")]
     Run(String),

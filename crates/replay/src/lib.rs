@@ -1,14 +1,11 @@
-//! Where histories come from: files, read as kubectl reads them, the traces in them, and a generator.
+//! Where histories come from: files, read as kubectl reads them, and the traces, manifests and logs in them.
 
 mod decode;
 mod diagnostic;
-pub mod fuzz;
-pub mod generate;
 pub mod import;
 mod kinds;
 pub mod names;
 mod openapi;
-mod parts;
 pub mod recording;
 mod release;
 pub mod source;

@@ -8,6 +8,7 @@ mod finding;
 mod history;
 pub mod inspect;
 mod judge;
+pub mod parallel;
 mod play;
 mod run;
 pub mod secrets;

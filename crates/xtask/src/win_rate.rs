@@ -1,7 +1,7 @@
 //! Counts the generated histories that `converge` is clean on, among those that some other strategy is clean on.
 
 use anyhow::{Context, Result, ensure};
-use reconcile_sim_replay::generate;
+use reconcile_sim_fuzz::generate;
 use reconcile_sim_simulator::strategy::{BuiltIn, built_in};
 use reconcile_sim_simulator::{Options, replay};
 

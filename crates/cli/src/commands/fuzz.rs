@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, slice};
 
-use atomic_write_file::AtomicWriteFile;
 use reconcile_sim_apiserver::Kubernetes;
-use reconcile_sim_replay::fuzz::{self, Campaign, Tuning};
-use reconcile_sim_replay::{Release, Rollout, Trace, generate};
+use reconcile_sim_fuzz::generate::{EVENTS, Generator};
+use reconcile_sim_fuzz::{self as fuzz, Campaign, Shard, StrategyPlayer};
+use reconcile_sim_replay::{Release, Rollout, Trace};
 use reconcile_sim_simulator::strategy::Candidate;
 use reconcile_sim_simulator::{FieldReport, Finding};
 use reconcile_sim_tree::Value;
@@ -17,7 +17,7 @@ use crate::error::Error;
 use crate::known::Ignore;
 use crate::options::{Playing, ReportFormat, Reporting};
 use crate::report::{FuzzReport, Known, Report};
-use crate::{Outcome, batch, terminal};
+use crate::{Outcome, batch, output_file, terminal};
 
 /// Generate histories, and shrink each distinct failure to a small trace
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ pub(crate) struct Arguments {
 
     /// Play only the Ith of N shares of the cases, counted from 0 or from 1
     #[arg(long, value_name = "I/N", requires = "seed", value_parser = shard)]
-    shard: Option<(u64, u64)>,
+    shard: Option<Shard>,
 
     /// Give every history this many events [default: 3 to 8]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(3..=100))]
@@ -63,29 +63,36 @@ pub(crate) struct Arguments {
 }
 
 /// Shard N is shard 0, since an indexed Job counts from 0 and most CI matrices from 1.
-fn shard(text: &str) -> Result<(u64, u64), &'static str> {
-    let numbers = text.split_once('/').and_then(|(index, of)| Some((index.parse::<u64>().ok()?, of.parse().ok()?)));
-    let (index, of) =
-        numbers.filter(|&(index, of)| of > 0 && index <= of).ok_or("expected I/N with I at most N, such as 0/4")?;
-    Ok((index % of, of))
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    const EXPECTED: &str = "expected I/N with I at most N, such as 0/4";
+    let (index, of) = text.split_once('/').ok_or(EXPECTED)?;
+    match (index.parse::<u64>(), of.parse()) {
+        (Ok(index), Ok(of)) if of > 0 && index <= of => Ok(Shard { index: index % of, of }),
+        _ => Err(EXPECTED),
+    }
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let Arguments { playing, out, .. } = arguments;
     let kubernetes = playing.recording.kubernetes()?.unwrap_or_default();
+    let events = arguments.events.map_or(EVENTS, |events| events.into()..=events.into());
+    let ignores = |finding: &Finding, field: &FieldReport| {
+        arguments.ignore.iter().any(|rule| rule.covers(finding.code, &finding.object, &field.path))
+    };
     let campaign = Campaign {
-        starts: starts(kubernetes, &arguments.paths)?,
+        generator: Generator { kubernetes, events, starts: starts(kubernetes, &arguments.paths)? },
         // 32 bits are short to type, and survive a JSON reader that has only floats.
         seed: arguments.seed.map_or_else(|| getrandom::u32().map(u64::from), Ok)?,
         cases: arguments.cases,
-        shard: arguments.shard.unwrap_or((0, 1)),
-        options: playing.options(),
+        shard: arguments.shard.unwrap_or(Shard::WHOLE),
+        jobs: playing.jobs(),
+        ignores: &ignores,
     };
     terminal::seed(campaign.seed);
     fs::create_dir_all(out).map_err(|error| Error::Unwritable(out.clone(), error))?;
 
     let candidates = playing.choice.candidates();
-    let outcome = search(kubernetes, &campaign, &candidates, arguments)?;
+    let outcome = search(&campaign, &candidates, playing)?;
     let files = outcome.failures.iter().map(|failure| write(&failure.trace, out)).collect::<Result<Vec<_>, _>>()?;
     let runs = replay(&outcome, &candidates, arguments)?;
     let report = FuzzReport::new(&campaign, &candidates, &outcome, &files, &runs);
@@ -100,17 +107,9 @@ fn starts(kubernetes: Kubernetes, paths: &[PathBuf]) -> Result<Vec<Value>, Error
     Ok(rollout.into_manifests())
 }
 
-fn search(
-    kubernetes: Kubernetes,
-    campaign: &Campaign,
-    candidates: &[Candidate],
-    arguments: &Arguments,
-) -> Result<fuzz::Outcome, Error> {
-    let ignores = |finding: &Finding, field: &FieldReport| {
-        arguments.ignore.iter().any(|rule| rule.covers(finding.code, &finding.object, &field.path))
-    };
-    let events = arguments.events.map_or(generate::EVENTS, |events| events.into()..=events.into());
-    let tuning = Tuning { kubernetes, jobs: arguments.playing.jobs(), events, ignores: &ignores };
+fn search(campaign: &Campaign, candidates: &[Candidate], playing: &Playing) -> Result<fuzz::Outcome, Error> {
+    let player = |candidate: &Candidate| StrategyPlayer { candidate: candidate.clone(), options: playing.options() };
+    let players: Vec<_> = candidates.iter().map(player).collect();
     let bar = terminal::progress("playing", campaign.share());
     let progress = || {
         bar.inc(1);
@@ -119,13 +118,16 @@ fn search(
             bar.enable_steady_tick(Duration::from_secs(1));
         }
     };
-    Ok(campaign.run(&tuning, candidates, &progress)?)
+    Ok(campaign.run(&players, progress)?)
 }
 
+/// A trace is not masked, since it must replay, so it can hold the Secrets among the user's manifests.
 fn write(trace: &Trace, folder: &Path) -> Result<PathBuf, Error> {
     let path = folder.join(format!("{}.json", trace.name));
-    let written = AtomicWriteFile::open(&path)
-        .and_then(|mut file| file.write_all(trace.to_json().as_bytes()).and_then(|()| file.commit()));
+    let written = output_file::create(&path, trace.holds_secrets()).and_then(|mut file| {
+        file.write_all(trace.to_json().as_bytes())?;
+        file.commit()
+    });
     written.map_err(|error| Error::Unwritable(path.clone(), error))?;
     Ok(path)
 }

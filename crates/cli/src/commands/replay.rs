@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_replay::source::{self, Source};
 use reconcile_sim_replay::{Diagnostic, Trace, names};
+use reconcile_sim_simulator::parallel;
 
 use crate::error::Error;
 use crate::options::{Playing, Reporting};
-use crate::{Outcome, batch, parallel, terminal};
+use crate::{Outcome, batch, terminal};
 
 /// Replay traces through update strategies, and report what each gets wrong
 #[derive(clap::Args)]
@@ -51,7 +52,7 @@ fn read(paths: &[PathBuf], playing: &Playing) -> Result<(Vec<Trace>, Vec<PathBuf
                 warnings.into_iter().for_each(terminal::warning);
                 trace
             });
-            Ok(told.collect::<Result<_, _>>()?)
+            told.collect::<Result<_, _>>()
         },
     )?;
     Ok((traces, files))

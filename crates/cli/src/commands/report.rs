@@ -4,12 +4,10 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read};
 use std::path::{Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
-
-use crate::Outcome;
 use crate::error::Error;
 use crate::html::{self, Data};
 use crate::options::Reading;
+use crate::{Outcome, output_file};
 
 /// Write one self-contained HTML page from a journal
 #[derive(clap::Args)]
@@ -53,18 +51,8 @@ fn destination(out: &Path, journal: &Path) -> io::Result<PathBuf> {
     Ok(path)
 }
 
-/// The old file stays until the new one is whole.
-#[cfg_attr(not(unix), expect(unused_variables, unused_mut, reason = "only Unix has modes"))]
 fn save(data: &Data, path: &Path, holds_secrets: bool) -> io::Result<()> {
-    let mut options = AtomicWriteFile::options();
-    #[cfg(unix)]
-    if holds_secrets {
-        use std::os::unix::fs::OpenOptionsExt as _;
-
-        use atomic_write_file::unix::OpenOptionsExt as _;
-        options.preserve_mode(false).preserve_owner(false).mode(0o600);
-    }
-    let mut file = BufWriter::new(options.open(path)?);
+    let mut file = BufWriter::new(output_file::create(path, holds_secrets)?);
     html::write(data, &mut file)?;
     file.into_inner()?.commit()
 }

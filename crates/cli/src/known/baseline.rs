@@ -8,6 +8,7 @@ use reconcile_sim_replay::source::Source;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
+use crate::output_file;
 
 const VERSION: u32 = 1;
 
@@ -46,7 +47,7 @@ impl Baseline {
     pub(crate) fn write(&self, path: &Path) -> Result<(), Error> {
         let write = || {
             let lines = self.findings.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
-            let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
+            let mut file = output_file::create(path, false)?;
             writeln!(file, "{{\"version\": {VERSION}, \"findings\": [\n{}\n]}}", lines.join(",\n"))?;
             file.commit()
         };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use reconcile_sim_replay::fuzz::{Campaign, Failure, Outcome};
+use reconcile_sim_fuzz::{Campaign, Failure, Outcome};
 use reconcile_sim_simulator::strategy::Candidate;
 use reconcile_sim_simulator::{Code, FieldReport};
 use serde::Serialize;
@@ -85,7 +85,7 @@ impl<'a> FuzzReport<'a> {
             runs: runs.into(),
             seed: campaign.seed,
             cases: campaign.cases,
-            shard: Shard { index: campaign.shard.0, of: campaign.shard.1, cases: campaign.share() },
+            shard: Shard { index: campaign.shard.index, of: campaign.shard.of, cases: campaign.share() },
             strategies: scores.collect(),
             failures: failures.collect(),
             strategies_were_named: runs.strategies_were_named,

@@ -2,6 +2,7 @@
 
 mod format;
 mod read;
+mod secrets;
 #[cfg(test)]
 mod tests;
 mod write;

@@ -11,8 +11,9 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use reconcile_sim_apiserver::{Kubernetes, Server};
+use reconcile_sim_fuzz::generate;
+use reconcile_sim_replay::Trace;
 use reconcile_sim_replay::source::{Source, files_at};
-use reconcile_sim_replay::{Trace, generate};
 use reconcile_sim_simulator::strategy::{BuiltIn, built_in};
 use reconcile_sim_simulator::{Event, Options, replay_on};
 

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use reconcile_sim_apiserver::Catalog;
-use reconcile_sim_replay::generate::{Rng, seeds};
+use reconcile_sim_fuzz::generate::{Rng, seeds};
 use reconcile_sim_tree::{Value, tree};
 
 use self::play::{Exchange, Player};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use conformance::Session;
 use reconcile_sim_apiserver::patch::three_way_strategic;
 use reconcile_sim_apiserver::{Catalog, Kubernetes, Resource, Subresource};
-use reconcile_sim_replay::generate::{Rng, edit, seed_definition};
+use reconcile_sim_fuzz::generate::{Rng, edit, seed_definition};
 use reconcile_sim_serve::Api;
 use reconcile_sim_tree::json::{self, Repeats};
 use reconcile_sim_tree::{Value, json_patch_between, merge_patch, tree};

@@ -3,8 +3,9 @@
 use reconcile_sim_apiserver::{Catalog, Target};
 use reconcile_sim_tree::{Value, tree};
 
-use super::sample::{Hint, sample};
-use super::{Rng, pick, seed_definition, seeds};
+use super::random::{Rng, pick};
+use super::sample::{FieldSchema, sample};
+use super::seeds::{seed_definition, seeds};
 
 /// Each kind with its weight. All are namespaced, so that histories can share a real server.
 const COMMON_KINDS: [(&str, usize); 16] = [
@@ -29,13 +30,13 @@ const COMMON_KINDS: [(&str, usize); 16] = [
 /// How many specs are made up for a CRD before an invalid one is settled for.
 const INSTANCE_TRIES: usize = 50;
 
-pub(super) struct Cast {
+pub(super) struct InitialObjects {
     pub(super) manifests: Vec<Value>,
     /// The CRDs that they need.
     pub(super) definitions: Vec<Value>,
 }
 
-impl Cast {
+impl InitialObjects {
     /// At least one object, and at most `count`.
     pub(super) fn choose(count: usize, starts: &[Value], rng: &mut Rng) -> Self {
         let (mut definitions, objects): (Vec<_>, Vec<_>) = starts.iter().partition(|start| is_definition(start));
@@ -53,10 +54,16 @@ impl Cast {
         }
 
         definitions.insert(0, seed_definition());
-        let definition_of = |manifest| definitions.iter().rfind(|it| defines(it, &Target::of(manifest)));
-        let mut definitions: Vec<Value> = manifests.iter().filter_map(definition_of).copied().cloned().collect();
-        definitions.dedup();
-        Self { manifests, definitions }
+        let mut needed = Vec::new();
+        for manifest in &manifests {
+            // The last one wins, so a user's CRD takes the place of the seed's.
+            let target = Target::of(manifest);
+            if let Some(&definition) = definitions.iter().rfind(|definition| defines(definition, &target)) {
+                needed.push(definition.clone());
+            }
+        }
+        needed.dedup();
+        Self { manifests, definitions: needed }
     }
 }
 
@@ -94,7 +101,7 @@ fn instance_of(definition: &Value, rng: &mut Rng) -> Value {
     manifest.set("metadata.namespace", resource.namespaced.then_some("default"));
     let Some(field) = resource.ty.field("spec") else { return manifest };
     for _ in 0..INSTANCE_TRIES {
-        manifest.insert("spec", sample(Hint::of(&resource.ty).field(field), 1, rng));
+        manifest.insert("spec", sample(FieldSchema::of(&resource.ty).field(field), 1, rng));
         if resource.with_defaults(&manifest).is_ok_and(|defaulted| !resource.refuses(&defaulted, None)) {
             break;
         }

@@ -3,13 +3,13 @@
 use reconcile_sim_apiserver::{Request, Resource, Subresource, Target, Verb, Webhook};
 use reconcile_sim_tree::{Value, merge_patch, tree};
 
-use super::author::Change;
-use super::sample::{Hint, sample};
-use super::{Rng, pick, pick_any};
+use super::manifest_change::ManifestChange;
+use super::random::{Rng, pick};
+use super::sample::{FieldSchema, sample};
 
 /// All but drift keep to keys and names that no generated manifest has.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Meddling {
+pub(super) enum ForeignWrite {
     Label,
     Annotate,
     Finalizer,
@@ -22,7 +22,7 @@ pub(super) enum Meddling {
     Drift,
 }
 
-impl Meddling {
+impl ForeignWrite {
     /// The server may well refuse it. There is none if the kind gives no occasion for it.
     pub(super) fn request(self, manifest: &Value, resource: &Resource, rng: &mut Rng) -> Option<Request> {
         let (manager, verbs, subresource): (_, &[Verb], _) = match self {
@@ -37,7 +37,8 @@ impl Meddling {
         if subresource.is_some_and(|subresource| !resource.serves(subresource)) {
             return None;
         }
-        let (verb, mut body) = (pick(verbs, rng), self.patch(manifest, resource, rng)?);
+        let verb = pick(verbs, rng);
+        let mut body = self.patch(manifest, resource, rng)?;
         if verb == Verb::Apply {
             for path in ["apiVersion", "kind", "metadata.name", "metadata.namespace"] {
                 body.copy_from(manifest, path);
@@ -59,10 +60,13 @@ impl Meddling {
             }
             Self::Scale => tree!({"spec": {"replicas": rng.i64(4..8)}}),
             Self::Status => {
-                nested("status", sample(Hint::of(&resource.ty).field(resource.ty.field("status")?), 1, rng))
+                nested("status", sample(FieldSchema::of(&resource.ty).field(resource.ty.field("status")?), 1, rng))
             }
             Self::Drift => {
-                let change = pick(&[Change::Alter, Change::Alter, Change::Remove, Change::Edit], rng);
+                let change = pick(
+                    &[ManifestChange::Alter, ManifestChange::Alter, ManifestChange::Remove, ManifestChange::Edit],
+                    rng,
+                );
                 merge_patch::between(manifest, &change.make(manifest, resource, rng)?)
             }
         })
@@ -71,20 +75,23 @@ impl Meddling {
 
 /// A webhook that marks the object, injects a container, or sends an image to a mirror.
 ///
-/// Only one that `comes_first`, and so sees the create, touches the pods. Any other would restart them on the next
-/// write, whatever that is.
-pub(super) fn webhook(manifest: &Value, resource: &Resource, comes_first: bool, rng: &mut Rng) -> Option<Webhook> {
+/// Only one that sees the create touches the pods. Any other would restart them on the next write, whatever that is.
+pub(super) fn webhook(manifest: &Value, resource: &Resource, is_before_create: bool, rng: &mut Rng) -> Webhook {
     let (on_create, on_update) = pick(&[(true, true), (true, true), (true, false), (false, true)], rng);
-    let may_touch_pods = comes_first && on_create;
-    let patches = [
-        ("labeller", Some(tree!({"metadata": {"labels": {"hook.example/seen": "yes"}}}))),
-        ("annotator", Some(tree!({"metadata": {"annotations": {"hook.example/seen": "yes"}}}))),
-        ("injector", sidecar("proxy", resource).filter(|_| may_touch_pods)),
-        ("mirror", mirror(manifest, resource).filter(|_| may_touch_pods)),
+    let mut patches = vec![
+        ("labeller", tree!({"metadata": {"labels": {"hook.example/seen": "yes"}}})),
+        ("annotator", tree!({"metadata": {"annotations": {"hook.example/seen": "yes"}}})),
     ];
-    let patches: Vec<_> = patches.into_iter().filter_map(|(name, patch)| Some((name, patch?))).collect();
-    let (name, patch) = pick_any(&patches, rng)?;
-    Some(Webhook { name: name.into(), kinds: vec![resource.kind.clone()], on_create, on_update, patch })
+    if is_before_create && on_create {
+        if let Some(patch) = sidecar("proxy", resource) {
+            patches.push(("injector", patch));
+        }
+        if let Some(patch) = mirror(manifest, resource) {
+            patches.push(("mirror", patch));
+        }
+    }
+    let (name, patch) = pick(&patches, rng);
+    Webhook { name: name.into(), kinds: vec![resource.kind.clone()], on_create, on_update, patch }
 }
 
 fn sidecar(name: &str, resource: &Resource) -> Option<Value> {

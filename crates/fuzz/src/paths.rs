@@ -1,12 +1,12 @@
-//! The parts of a value, addressed by field and position.
+//! The fields, keys and list items of a value, addressed by path.
 
 use reconcile_sim_tree::{Step, Value};
 
-/// The path of every field, key and list item, each before what it holds. An object's address is not a part.
+/// The path of every field, key and list item, each before what it holds. What identifies an object is left out.
 pub(crate) fn of(value: &Value) -> Vec<Vec<Step>> {
     let mut paths = Vec::new();
     collect(value, &mut Vec::new(), &mut paths);
-    paths.retain(|path| !is_address(path));
+    paths.retain(|path| !is_identity(path));
     paths
 }
 
@@ -20,7 +20,7 @@ fn collect(value: &Value, path: &mut Vec<Step>, paths: &mut Vec<Vec<Step>>) {
     }
 }
 
-fn is_address(path: &[Step]) -> bool {
+fn is_identity(path: &[Step]) -> bool {
     match path {
         [only] => matches!(only.field(), Some("apiVersion" | "kind" | "metadata")),
         [first, second] => first.field() == Some("metadata") && matches!(second.field(), Some("name" | "namespace")),
@@ -46,7 +46,8 @@ pub(crate) fn remove(value: &mut Value, path: &[Step]) -> Option<Value> {
     let (last, parent) = path.split_last()?;
     let parent = get_mut(value, parent)?;
     match last {
-        Step::Index(index) => (*index < parent.items().len()).then(|| parent.make_list().remove(*index)),
+        Step::Index(index) if *index < parent.items().len() => Some(parent.make_list().remove(*index)),
+        Step::Index(_) => None,
         step => parent.remove(step.field()?),
     }
 }

@@ -9,8 +9,8 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::{RngAlgorithm, TestRng, TestRunner};
 use reconcile_sim_simulator::{Fault, Timing};
 
-use super::author::Change;
-use super::others::Meddling;
+use super::foreign_write::ForeignWrite;
+use super::manifest_change::ManifestChange;
 
 /// Not every step fits every object, so a plan has some to spare.
 const STEPS_PER_EVENT: usize = 3;
@@ -20,7 +20,7 @@ pub(super) struct Plan {
     pub(super) events: usize,
     pub(super) objects: usize,
     /// The seed that chooses the objects and their first manifests.
-    pub(super) cast: u64,
+    pub(super) objects_seed: u64,
     /// Whether someone else creates an object before the operator wants it.
     pub(super) adopts: bool,
     pub(super) steps: Vec<(Action, u64)>,
@@ -28,13 +28,23 @@ pub(super) struct Plan {
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Action {
-    Deploy(Change),
+    Deploy(ManifestChange),
     RollBack,
     Redeploy,
     Undeploy,
-    Write(Meddling, Timing),
+    Write(ForeignWrite, Timing),
     Webhook,
     Fault(Fault),
+}
+
+impl Action {
+    /// Whether it starts no reconcile by itself.
+    pub(super) fn needs_a_deploy_to_show(self) -> bool {
+        match self {
+            Self::Write(_, Timing::Race) | Self::Fault(_) | Self::Webhook | Self::Undeploy => true,
+            Self::Write(..) | Self::Deploy(_) | Self::RollBack | Self::Redeploy => false,
+        }
+    }
 }
 
 impl Plan {
@@ -50,8 +60,9 @@ impl Plan {
 fn plans(events: RangeInclusive<usize>) -> impl Strategy<Value = Plan> {
     let steps = prop::collection::vec((actions(), any::<u64>()), events.end() * STEPS_PER_EVENT);
     let objects = prop_oneof![7 => Just(1), 1 => Just(2)];
-    (events, objects, any::<u64>(), prop::bool::weighted(0.1), steps)
-        .prop_map(|(events, objects, cast, adopts, steps)| Plan { events, objects, cast, adopts, steps })
+    (events, objects, any::<u64>(), prop::bool::weighted(0.1), steps).prop_map(
+        |(events, objects, objects_seed, adopts, steps)| Plan { events, objects, objects_seed, adopts, steps },
+    )
 }
 
 fn actions() -> impl Strategy<Value = Action> {
@@ -66,28 +77,28 @@ fn actions() -> impl Strategy<Value = Action> {
     ]
 }
 
-fn changes() -> impl Strategy<Value = Change> {
+fn changes() -> impl Strategy<Value = ManifestChange> {
     prop_oneof![
-        5 => Just(Change::Edit),
-        2 => Just(Change::Alter),
-        3 => Just(Change::Remove),
-        1 => Just(Change::Swap),
-        1 => Just(Change::SpellDefault),
-        1 => Just(Change::RespellQuantity),
+        5 => Just(ManifestChange::Edit),
+        2 => Just(ManifestChange::Alter),
+        3 => Just(ManifestChange::Remove),
+        1 => Just(ManifestChange::Swap),
+        1 => Just(ManifestChange::SpellDefault),
+        1 => Just(ManifestChange::RespellQuantity),
     ]
 }
 
 fn writes() -> impl Strategy<Value = Action> {
-    let meddlings = prop_oneof![
-        3 => Just(Meddling::Label),
-        3 => Just(Meddling::Annotate),
-        1 => Just(Meddling::Finalizer),
-        2 => Just(Meddling::Sidecar),
-        1 => Just(Meddling::Restart),
-        2 => Just(Meddling::Scale),
-        2 => Just(Meddling::Status),
-        2 => Just(Meddling::Drift),
+    let writes = prop_oneof![
+        3 => Just(ForeignWrite::Label),
+        3 => Just(ForeignWrite::Annotate),
+        1 => Just(ForeignWrite::Finalizer),
+        2 => Just(ForeignWrite::Sidecar),
+        1 => Just(ForeignWrite::Restart),
+        2 => Just(ForeignWrite::Scale),
+        2 => Just(ForeignWrite::Status),
+        2 => Just(ForeignWrite::Drift),
     ];
     let timings = prop_oneof![4 => Just(Timing::Once), 1 => Just(Timing::Race), 1 => Just(Timing::Insist)];
-    (meddlings, timings).prop_map(|(meddling, timing)| Action::Write(meddling, timing))
+    (writes, timings).prop_map(|(write, timing)| Action::Write(write, timing))
 }

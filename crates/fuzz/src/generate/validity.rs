@@ -1,5 +1,7 @@
-//! Asks the fake server whether a manifest is fair to a strategy. No strategy can deploy one that is invalid, is
-//! pruned, or changes an immutable field, so a finding on it would say nothing.
+//! Asks the fake server whether a manifest can be deployed. No strategy can deploy one that is invalid, is pruned, or
+//! changes an immutable field, so a finding on it would say nothing.
+//!
+//! A manifest's flaws are the warnings that it draws and the values that the server drops from it.
 
 use std::collections::BTreeMap;
 
@@ -7,62 +9,78 @@ use reconcile_sim_apiserver::{Answer, Request, Server, Target, Verb};
 use reconcile_sim_simulator::{Event, History, OPERATOR, SETUP};
 use reconcile_sim_tree::{Value, tree};
 
-use super::cast::is_definition;
+use super::initial_objects::is_definition;
 
 /// The flaws of a manifest that is refused, which is worse than to lose any number of fields.
 const REFUSED: usize = 1 << 16;
 
 /// A manifest, and a server that holds nothing else.
 #[derive(Clone)]
-pub(super) struct Version {
+pub(super) struct CheckedManifest {
     pub(super) manifest: Value,
     installed: Server,
     /// A user's own manifest may have some, and then its next version may have as many.
     flaws: usize,
 }
 
-impl Version {
+impl CheckedManifest {
     /// `empty` has the CRDs.
-    pub(super) fn install(manifest: Value, empty: &Server) -> Self {
+    pub(super) fn new(manifest: Value, empty: &Server) -> Self {
         let mut installed = empty.clone();
         let answer = apply(&mut installed, &manifest);
-        let flaws =
-            answer.result.map_or(REFUSED, |stored| answer.warnings.len() + lost_values(&manifest, &stored.body));
+        let flaws = match answer.result {
+            Ok(stored) => answer.warnings.len() + lost_values(&manifest, &stored.body),
+            Err(_) => REFUSED,
+        };
         Self { manifest, installed, flaws }
     }
 
-    /// `manifest` as the version after this one, if it is fair.
-    pub(super) fn then(&self, manifest: Value, empty: &Server) -> Option<Self> {
-        let next = self.instead(manifest, empty)?;
+    /// `manifest`, if it is no worse than this one and a valid update of it.
+    pub(super) fn updated_to(&self, manifest: Value, empty: &Server) -> Option<Self> {
+        let next = self.replaced_by(manifest, empty)?;
         self.can_become(&next.manifest).then_some(next)
     }
 
-    /// `manifest` in the place of this version, if it is fair.
-    pub(super) fn instead(&self, manifest: Value, empty: &Server) -> Option<Self> {
+    /// `manifest`, if it is no worse than this one.
+    pub(super) fn replaced_by(&self, manifest: Value, empty: &Server) -> Option<Self> {
         if pins_an_address(&manifest) && !pins_an_address(&self.manifest) {
             return None;
         }
-        Some(Self::install(manifest, empty)).filter(|next| next.flaws < REFUSED && next.flaws <= self.flaws)
+        let next = Self::new(manifest, empty);
+        if next.flaws >= REFUSED || next.flaws > self.flaws {
+            return None;
+        }
+        Some(next)
     }
 
     fn can_become(&self, manifest: &Value) -> bool {
-        deploy(&mut self.installed.clone(), manifest)
+        try_deploy(&mut self.installed.clone(), manifest)
     }
 }
 
-/// How far the manifests of a history are from fair. It is 0 for a generated one with fair starts.
+/// The flaws of all manifests and updates in a history. A generated one has none, unless its starts have some.
 pub(crate) fn flaws_of(history: &History) -> usize {
-    let (mut empty, mut versions, mut flaws) = (Server::of(history.kubernetes), BTreeMap::new(), 0);
+    let mut empty = Server::of(history.kubernetes);
+    let mut deployed = BTreeMap::new();
+    let mut flaws = 0;
     for event in &history.events {
         match event {
-            Event::Write(request, _) if is_definition(&request.body) => drop(empty.write(request)),
-            Event::Undeploy(targets) => targets.iter().for_each(|target| drop(versions.remove(&target.id()))),
+            Event::Write(request, _) if is_definition(&request.body) => {
+                empty.write(request);
+            }
+            Event::Undeploy(targets) => {
+                for target in targets {
+                    deployed.remove(&target.id());
+                }
+            }
             Event::Deploy(manifests) => {
                 for manifest in manifests {
-                    let version = Version::install(manifest.clone(), &empty);
-                    flaws += version.flaws;
-                    let before = versions.insert(Target::of(manifest).id(), version);
-                    flaws += before.filter(|before| !before.can_become(manifest)).map_or(0, |_| REFUSED);
+                    let checked = CheckedManifest::new(manifest.clone(), &empty);
+                    flaws += checked.flaws;
+                    let previous = deployed.insert(Target::of(manifest).id(), checked);
+                    if previous.is_some_and(|previous| !previous.can_become(manifest)) {
+                        flaws += REFUSED;
+                    }
                 }
             }
             _ => {}
@@ -72,12 +90,14 @@ pub(crate) fn flaws_of(history: &History) -> usize {
 }
 
 /// Returns whether either verb got through. An apply trips over old defaults, and an update over generated fields.
-pub(super) fn deploy(server: &mut Server, manifest: &Value) -> bool {
-    apply(server, manifest).result.is_ok() || {
-        let (target, mut body) = (Target::of(manifest), manifest.clone());
-        body.copy_from(&server.get(&target).unwrap_or_default().body, "metadata.resourceVersion");
-        server.write(&Request::new(Verb::Update, target, OPERATOR, body)).result.is_ok()
+pub(super) fn try_deploy(server: &mut Server, manifest: &Value) -> bool {
+    if apply(server, manifest).result.is_ok() {
+        return true;
     }
+    let target = Target::of(manifest);
+    let mut body = manifest.clone();
+    body.copy_from(&server.get(&target).unwrap_or_default().body, "metadata.resourceVersion");
+    server.write(&Request::new(Verb::Update, target, OPERATOR, body)).result.is_ok()
 }
 
 fn apply(server: &mut Server, manifest: &Value) -> Answer {

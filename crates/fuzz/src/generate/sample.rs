@@ -4,19 +4,19 @@
 use reconcile_sim_apiserver::schema::{Field, Type};
 use reconcile_sim_tree::{List, Value, tree};
 
-use super::{Rng, pick};
+use super::random::{Rng, pick};
 
 const DEEPEST_OPTIONAL: usize = 3;
 
-/// What is known about a place.
+/// What the schema says of a place in an object.
 #[derive(Clone, Copy)]
-pub(super) struct Hint<'a> {
+pub(super) struct FieldSchema<'a> {
     pub(super) ty: &'a Type,
     /// The nearest field at or above it, and the name of the type that declares that.
     field: Option<(&'a Field, &'static str)>,
 }
 
-impl<'a> Hint<'a> {
+impl<'a> FieldSchema<'a> {
     pub(super) fn of(ty: &'a Type) -> Self {
         Self { ty, field: None }
     }
@@ -63,9 +63,9 @@ pub(super) fn zero(ty: &Type) -> Value {
     }
 }
 
-pub(super) fn key(hint: Hint, rng: &mut Rng) -> &'static str {
-    match (hint.ty.name(), hint.name()) {
-        ("ResourceList", _) if hint.owner().contains("Volume") => "storage",
+pub(super) fn key(schema: FieldSchema, rng: &mut Rng) -> &'static str {
+    match (schema.ty.name(), schema.name()) {
+        ("ResourceList", _) if schema.owner().contains("Volume") => "storage",
         ("ResourceList", _) => pick(&["cpu", "memory", "cpu", "memory", "ephemeral-storage"], rng),
         (_, "labels" | "annotations" | "matchLabels" | "nodeSelector") => {
             pick(&["a", "b", "tier", "example.com/c"], rng)
@@ -74,9 +74,9 @@ pub(super) fn key(hint: Hint, rng: &mut Rng) -> &'static str {
     }
 }
 
-pub(super) fn sample(hint: Hint, depth: usize, rng: &mut Rng) -> Value {
-    let name = hint.name();
-    match hint.ty {
+pub(super) fn sample(schema: FieldSchema, depth: usize, rng: &mut Rng) -> Value {
+    let name = schema.name();
+    match schema.ty {
         Type::Bool => rng.bool().into(),
         Type::Int32 | Type::Int64 if name.ends_with("odePort") => rng.i64(30000..30004).into(),
         Type::Int32 | Type::Int64 if name.to_lowercase().ends_with("port") => pick(&[80, 443, 8080, 9090], rng).into(),
@@ -93,20 +93,20 @@ pub(super) fn sample(hint: Hint, depth: usize, rng: &mut Rng) -> Value {
         Type::Bytes => pick(&["YQ==", "Yg==", "Yw=="], rng).into(),
         Type::Time => pick(&["2024-03-01T10:00:00Z", "2024-03-02T10:00:00+02:00"], rng).into(),
         Type::MicroTime => "2024-03-01T10:00:00.000001Z".into(),
-        Type::Text => text(hint, rng).into(),
+        Type::Text => text(schema, rng).into(),
         Type::Any | Type::Opaque => pick(&[tree!({"a": 1}), tree!({"b": {"c": [true]}})], rng),
         Type::SchemaOr(_) => tree!({"type": "string"}),
-        Type::List(_) => Value::list((0..pick(&[1, 1, 2], rng)).map(|_| sample(hint.item(), depth, rng))),
+        Type::List(_) => Value::list((0..pick(&[1, 1, 2], rng)).map(|_| sample(schema.item(), depth, rng))),
         Type::Map { shape, .. } if shape.fields().is_empty() && shape.rest.is_some() => {
-            Value::map((0..pick(&[1, 2], rng)).map(|_| (key(hint, rng), sample(hint.entry(), depth + 1, rng))))
+            Value::map((0..pick(&[1, 2], rng)).map(|_| (key(schema, rng), sample(schema.entry(), depth + 1, rng))))
         }
         Type::Map { shape, .. } => {
             let mut value = Value::EMPTY_MAP;
             let odds = shape.fields().len().max(3) * 2 / 3;
-            for field in shape.fields().iter().filter(|field| is_editable(hint.ty, field)) {
+            for field in shape.fields().iter().filter(|field| is_editable(schema.ty, field)) {
                 // The schema calls a referenced object's name optional, and validation does not.
                 if field.required || field.name == "name" || (depth < DEEPEST_OPTIONAL && rng.usize(..odds) == 0) {
-                    value.insert(&field.name, sample(hint.field(field), depth + 1, rng));
+                    value.insert(&field.name, sample(schema.field(field), depth + 1, rng));
                 }
             }
             value
@@ -114,11 +114,11 @@ pub(super) fn sample(hint: Hint, depth: usize, rng: &mut Rng) -> Value {
     }
 }
 
-fn text(hint: Hint, rng: &mut Rng) -> String {
-    if let Some((field, _)) = hint.field.filter(|(field, _)| !field.allowed.is_empty()) {
+fn text(schema: FieldSchema, rng: &mut Rng) -> String {
+    if let Some((field, _)) = schema.field.filter(|(field, _)| !field.allowed.is_empty()) {
         return pick(&field.allowed, rng).into();
     }
-    let options: &[&str] = match (hint.owner(), hint.name()) {
+    let options: &[&str] = match (schema.owner(), schema.name()) {
         ("LabelSelectorRequirement", "operator") => &["In", "NotIn", "Exists", "DoesNotExist"],
         ("Subject", "kind") => &["User", "Group", "ServiceAccount"],
         ("Subject" | "TypedLocalObjectReference" | "TypedObjectReference", "apiGroup") => &["", "example.com"],

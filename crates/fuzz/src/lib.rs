@@ -1,0 +1,13 @@
+//! Generates histories, has a [`Player`] play them, and shrinks each distinct failure to a small trace.
+
+mod campaign;
+mod failure;
+pub mod generate;
+mod paths;
+mod player;
+mod shrink;
+
+pub use campaign::{Campaign, Outcome, Shard};
+pub use failure::{Failure, Ignores};
+pub use player::{Player, StrategyPlayer, Verdict};
+pub use shrink::Shrinker;
