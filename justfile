@@ -18,7 +18,7 @@ lint: page-tools
     cargo fmt --manifest-path fuzz/Cargo.toml --check
     cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings
     cargo clippy --locked --package reconcile-sim --no-default-features -- -D warnings
-    RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib --features reconcile-sim/kube
+    RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib --features reconcile-sim/kube,reconcile-sim/proptest
     cargo deny --locked check licenses
     ruff format --check examples/python fuzz/seeds.py tests/controllers.py
     ruff check examples/python fuzz/seeds.py tests/controllers.py
@@ -28,7 +28,7 @@ lint: page-tools
 
 # Run every test
 test:
-    cargo test --locked
+    cargo test --locked --features reconcile-sim/proptest
 
 # Kill commands that write a journal at random moments, and check it after each kill
 kills count="250" seed="1":

@@ -5,31 +5,27 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, thread};
 
-use reconcile_sim_apiserver::Kubernetes;
-use reconcile_sim_fuzz::generate::Generator;
 use reconcile_sim_fuzz::{Campaign, Failure, Shard, StrategyPlayer};
-use reconcile_sim_replay::{Release, Rollout, names};
+use reconcile_sim_replay::names;
 use reconcile_sim_simulator::strategy::Candidate;
 use reconcile_sim_simulator::{Code, Options};
-use reconcile_sim_tree::Value;
 
+use crate::starting_point::StartingPoint;
 use crate::strategy::Restartable;
-use crate::{Error, Finding, OWN_NAME, Strategy, Trace};
+use crate::{Error, Finding, OWN_NAME, Strategy, Trace, one_event_a_line};
 
 /// Generated histories. The same seed gives the same ones, within one release of this crate.
 #[derive(Clone)]
 pub struct Fuzz {
     seed: u64,
     cases: u64,
-    kubernetes: Kubernetes,
-    /// One or none.
-    releases: Arc<[Release]>,
+    start: StartingPoint,
 }
 
 impl Fuzz {
     /// This many histories, of the common kinds and of custom resources.
     pub fn new(seed: u64, cases: u64) -> Self {
-        Self { seed, cases, kubernetes: Kubernetes::default(), releases: Arc::default() }
+        Self { seed, cases, start: StartingPoint::default() }
     }
 
     /// Plays the histories on this version, such as `"1.33"`, in place of the newest that is modelled.
@@ -38,7 +34,7 @@ impl Fuzz {
     ///
     /// If the version is not modelled.
     pub fn on_kubernetes(self, version: &str) -> Result<Self, Error> {
-        Ok(Self { kubernetes: names::kubernetes(version).map_err(Error)?, ..self })
+        Ok(Self { start: self.start.on_kubernetes(version)?, ..self })
     }
 
     /// Starts the histories from the manifests in a file or folder.
@@ -46,13 +42,8 @@ impl Fuzz {
     /// # Errors
     ///
     /// If they cannot be read.
-    pub fn starting_from(mut self, manifests: impl AsRef<Path>) -> Result<Self, Error> {
-        self.releases = [Release::read(manifests.as_ref()).map_err(Error::of)?].into();
-        self.starts().map(|_| self)
-    }
-
-    fn starts(&self) -> Result<Vec<Value>, Error> {
-        Rollout::on(self.kubernetes, &self.releases, None).map(Rollout::into_manifests).map_err(Error::of)
+    pub fn starting_from(self, manifests: impl AsRef<Path>) -> Result<Self, Error> {
+        Ok(Self { start: self.start.with_manifests(manifests.as_ref())?, ..self })
     }
 
     /// Plays every history under a strategy, and shrinks each distinct failure.
@@ -77,12 +68,12 @@ impl Fuzz {
             let make = Arc::clone(&make);
             Box::new(Restartable::new(move || make()))
         });
-        let (&Self { seed, cases, kubernetes, .. }, starts) = (self, self.starts()?);
-        let has_secrets = starts.iter().any(|manifest| manifest["kind"] == "Secret");
+        let generator = self.start.generator()?;
+        let has_secrets = generator.starts.iter().any(|manifest| manifest["kind"] == "Secret");
         let campaign = Campaign {
-            generator: Generator { kubernetes, starts, ..Generator::default() },
-            seed,
-            cases,
+            generator,
+            seed: self.seed,
+            cases: self.cases,
             shard: Shard::WHOLE,
             jobs: thread::available_parallelism().map_or(1, NonZeroUsize::get),
             ignores: &|finding, _| !codes.contains(&finding.code),
@@ -90,7 +81,7 @@ impl Fuzz {
         let player = StrategyPlayer { candidate, options: Options::default() };
         let outcome = campaign.run(&[player], || {}).map_err(Error::of)?;
         let counterexample = |Failure { case, finding, trace, .. }| Counterexample {
-            seed,
+            seed: self.seed,
             case,
             finding: Finding::new(finding, &trace.name, OWN_NAME),
             is_confidential: has_secrets && trace.holds_secrets(),
@@ -162,13 +153,7 @@ impl fmt::Display for Counterexample {
         if self.is_confidential {
             writeln!(f, "a trace that holds a Secret; `Counterexample::trace` gives it")
         } else {
-            let Trace(trace) = &self.trace;
-            let (name, version, events) =
-                (&trace.name, trace.history.kubernetes.name(), trace.events_as_json().join(",\n  "));
-            writeln!(
-                f,
-                "this trace:\n{{\"name\": {name:?}, \"kubernetes\": {version:?}, \"events\": [\n  {events}\n]}}"
-            )
+            writeln!(f, "this trace:\n{}", one_event_a_line(&self.trace.0))
         }
     }
 }

@@ -25,12 +25,14 @@
 //!
 //! To test your own update logic, write a [`Strategy`], and give it to [`Trace::replay_with`] or to [`Fuzz`].
 //!
+//! To test a property of your own on generated histories, turn on the feature `proptest` and use `Traces`.
+//!
 //! To test a whole kube-rs operator in process, turn on the feature `kube` and use `Cluster`.
 //!
 //! With `default-features = false`, no SQLite, HTTP or command-line code is compiled.
 //!
-//! The only other crates in this API are `serde_json` 1 and, with the feature `kube`, `http` 1, `http-body` 1, `bytes` 1
-//! and `tower-service` 0.3.
+//! The only other crates in this API are `serde_json` 1, `proptest` 1 with its feature, and with the feature `kube`,
+//! `http` 1, `http-body` 1, `bytes` 1 and `tower-service` 0.3.
 
 #![warn(missing_debug_implementations)]
 
@@ -40,7 +42,10 @@ mod cluster;
 mod fuzz;
 mod run;
 mod snapshot;
+mod starting_point;
 mod strategy;
+#[cfg(feature = "proptest")]
+mod traces;
 
 use std::fmt;
 use std::path::Path;
@@ -57,6 +62,8 @@ pub use self::fuzz::{Counterexample, Fuzz};
 pub use self::run::{Field, Finding, Run};
 use self::strategy::Restartable;
 pub use self::strategy::Strategy;
+#[cfg(feature = "proptest")]
+pub use self::traces::{TraceTree, Traces};
 
 /// What a strategy in Rust is called in a trace's `expect` and in the ids of its findings.
 const OWN_NAME: &str = "own.strategy";
@@ -67,7 +74,9 @@ pub fn strategies() -> impl Iterator<Item = &'static str> {
 }
 
 /// The history of some Kubernetes objects. Read one from a file, or parse its JSON or YAML.
-#[derive(Debug, Clone)]
+///
+/// Its `Debug` form is a trace file with one event a line, and with `<secret>` for each value of a Secret.
+#[derive(Clone)]
 pub struct Trace(replay::Trace);
 
 impl Trace {
@@ -107,6 +116,19 @@ impl Trace {
     pub fn to_json(&self) -> String {
         self.0.to_json()
     }
+}
+
+impl fmt::Debug for Trace {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&one_event_a_line(&self.0.redacted()))
+    }
+}
+
+fn one_event_a_line(trace: &replay::Trace) -> String {
+    let name = serde_json::Value::from(trace.name.as_str());
+    let version = trace.history.kubernetes.name();
+    let events = trace.events_as_json().join(",\n  ");
+    format!("{{\"name\": {name}, \"kubernetes\": \"{version}\", \"events\": [\n  {events}\n]}}")
 }
 
 impl FromStr for Trace {

@@ -28,6 +28,8 @@ mod own_command;
 mod own_parts;
 mod own_rust;
 mod properties;
+#[cfg(feature = "proptest")]
+mod proptest_traces;
 mod reading;
 mod recordings;
 mod replay;
