@@ -7,18 +7,18 @@ use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 use serde_path_to_error::Segment;
 
-use crate::diagnostic::Fault;
-use crate::kinds::described;
+use crate::diagnostic::FieldError;
+use crate::kinds::type_name;
 use crate::names;
 
-pub(crate) fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, Fault> {
+pub(crate) fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, FieldError> {
     serde_path_to_error::deserialize(Input(value)).map_err(|error| {
         let steps = error.path().iter().filter_map(|segment| match segment {
             Segment::Seq { index } => Some(Step::Index(*index)),
             Segment::Map { key } => Some(Step::Field(key.into())),
             Segment::Enum { .. } | Segment::Unknown => None,
         });
-        Fault { place: steps.collect(), cause: error.into_inner().0 }
+        FieldError { place: steps.collect(), cause: error.into_inner().0 }
     })
 }
 
@@ -54,7 +54,7 @@ impl Input<'_> {
     fn mismatch(self, expected: &str) -> Cause {
         let needs_quotes = expected == "a string" && matches!(self.0, Value::Bool(_) | Value::Int(_) | Value::Float(_));
         let hint = if needs_quotes { "; put it in quotes" } else { "" };
-        Cause(format!("expected {expected}, found {}{hint}", described(self.0)))
+        Cause(format!("expected {expected}, found {}{hint}", type_name(self.0)))
     }
 }
 

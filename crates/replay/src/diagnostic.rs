@@ -37,17 +37,17 @@ impl std::error::Error for Diagnostic {}
 
 /// What is wrong inside a document. It starts at the value that is wrong, and each caller adds its part of the place.
 #[derive(Debug)]
-pub(crate) struct Fault {
+pub(crate) struct FieldError {
     pub(crate) place: Vec<Step>,
     pub(crate) cause: String,
 }
 
-impl Fault {
+impl FieldError {
     pub(crate) fn new(cause: impl Into<String>) -> Self {
         Self { place: Vec::new(), cause: cause.into() }
     }
 
-    /// A fault in the field at a dotted path.
+    /// An error in the field at a dotted path.
     pub(crate) fn at(path: &str, cause: impl Into<String>) -> Self {
         Self { place: FieldPath::of_fields(path).to_vec(), cause: cause.into() }
     }
@@ -63,12 +63,12 @@ impl Fault {
     }
 }
 
-/// Converts each item of the list in `field`, and places the first fault.
+/// Converts each item of the list in `field`, and places the first error.
 pub(crate) fn each_in<T, U>(
     field: &str,
     items: impl IntoIterator<Item = T>,
-    mut convert: impl FnMut(T) -> Result<U, Fault>,
-) -> Result<Vec<U>, Fault> {
-    let placed = |(index, item)| convert(item).map_err(|fault| fault.in_item(index).in_field(field));
+    mut convert: impl FnMut(T) -> Result<U, FieldError>,
+) -> Result<Vec<U>, FieldError> {
+    let placed = |(index, item)| convert(item).map_err(|error| error.in_item(index).in_field(field));
     items.into_iter().enumerate().map(placed).collect()
 }

@@ -3,7 +3,7 @@
 use reconcile_sim_apiserver::{Catalog, Kubernetes, Target, group_of};
 use reconcile_sim_tree::Value;
 
-use crate::diagnostic::Fault;
+use crate::diagnostic::FieldError;
 use crate::names;
 
 const DEFAULT_NAMESPACE: &str = "default";
@@ -22,28 +22,28 @@ impl Kinds {
     }
 
     /// Checks that a manifest says what it is, and fills in or takes out its namespace.
-    pub(crate) fn place_manifest(&self, mut manifest: Value) -> Result<Value, Fault> {
+    pub(crate) fn resolve_manifest(&self, mut manifest: Value) -> Result<Value, FieldError> {
         if !manifest.is_map() {
-            return Err(Fault::new(format!("expected a map, found {}", described(&manifest))));
+            return Err(FieldError::new(format!("expected a map, found {}", type_name(&manifest))));
         }
         for path in ["apiVersion", "kind", "metadata.name", "metadata.namespace"] {
             let value = manifest.at(path);
             if value.is_set() && value.as_str().is_none() {
-                return Err(Fault::at(path, format!("expected a string, found {}", described(value))));
+                return Err(FieldError::at(path, format!("expected a string, found {}", type_name(value))));
             }
             if value.is_zero() && path != "metadata.namespace" {
-                return Err(Fault::new(format!("the object has no {path}")));
+                return Err(FieldError::new(format!("the object has no {path}")));
             }
         }
-        let Target { namespace, .. } = self.place_target(Target::of(&manifest))?;
-        manifest.set("metadata.namespace", Some(namespace).filter(|namespace| !namespace.is_empty()));
+        let Target { namespace, .. } = self.resolve_target(Target::of(&manifest))?;
+        manifest.set("metadata.namespace", if namespace.is_empty() { None } else { Some(namespace) });
         Ok(manifest)
     }
 
     /// Checks a target's kind, and fills in or takes out its namespace.
-    pub(crate) fn place_target(&self, mut target: Target) -> Result<Target, Fault> {
+    pub(crate) fn resolve_target(&self, mut target: Target) -> Result<Target, FieldError> {
         if target.name.is_empty() {
-            return Err(Fault::at("name", "must not be empty"));
+            return Err(FieldError::at("name", "must not be empty"));
         }
         if !self.is_namespaced(&target)? {
             target.namespace = "".into();
@@ -54,11 +54,11 @@ impl Kinds {
     }
 
     /// Checks that some group has a kind of this name.
-    pub(crate) fn check_name(&self, kind: &str) -> Result<(), Fault> {
+    pub(crate) fn check_name(&self, kind: &str) -> Result<(), FieldError> {
         if self.names().any(|known| known == kind) {
             return Ok(());
         }
-        Err(Fault::new(names::unknown("kind", kind, self.names())))
+        Err(FieldError::new(names::unknown("kind", kind, self.names())))
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
@@ -66,7 +66,7 @@ impl Kinds {
         self.catalog.resources().map(|resource| resource.kind.as_str()).chain(custom)
     }
 
-    fn is_namespaced(&self, target: &Target) -> Result<bool, Fault> {
+    fn is_namespaced(&self, target: &Target) -> Result<bool, FieldError> {
         let Target { api_version, kind, .. } = target;
         if let Some(resource) = self.catalog.find(api_version, kind) {
             return Ok(resource.namespaced);
@@ -86,22 +86,22 @@ impl Kinds {
                 self.catalog.kubernetes(),
                 served.join(" or ")
             );
-            return Err(Fault::at("apiVersion", cause));
+            return Err(FieldError::at("apiVersion", cause));
         }
         if let Some(other) = Kubernetes::all().find(|other| Catalog::of(*other).find(api_version, kind).is_some()) {
             let cause = format!("Kubernetes {} does not serve {kind}, and {other} does", self.catalog.kubernetes());
-            return Err(Fault::at("kind", cause));
+            return Err(FieldError::at("kind", cause));
         }
         let hint = match names::nearest(kind, self.names()) {
             Some(nearest) => format!("did you mean {nearest:?}? A custom resource needs its CRD"),
             None => "it may have been removed from Kubernetes, or be a custom resource whose CRD is missing".into(),
         };
-        Err(Fault::at("kind", format!("unknown kind {kind:?}; {hint}")))
+        Err(FieldError::at("kind", format!("unknown kind {kind:?}; {hint}")))
     }
 }
 
 /// A value's type and never the value, which may be a Secret's.
-pub(crate) fn described(value: &Value) -> &'static str {
+pub(crate) fn type_name(value: &Value) -> &'static str {
     match value {
         Value::Null => "nothing",
         Value::Bool(_) => "a boolean",

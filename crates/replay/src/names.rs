@@ -1,4 +1,4 @@
-//! Looking up the names that users type, with the nearest one for a slip.
+//! Looking up the names that users type, with the nearest one for a typo.
 
 use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_simulator::Code;
@@ -7,10 +7,10 @@ use reconcile_sim_simulator::strategy::{self, BuiltIn};
 /// A longer list of choices helps nobody in a one-line message.
 const MOST_CHOICES_LISTED: usize = 8;
 
-/// The share of its letters that a name must have in common with another to be taken for a slip.
+/// The share of its letters that a name must have in common with another to be taken for a typo.
 const LEAST_SIMILARITY: f64 = 0.5;
 
-/// What the name of a user's strategy starts with, so that it is never taken for a slip, nor a slip for it.
+/// What the name of a user's strategy starts with, so that it is never taken for a typo, nor a typo for it.
 pub const OWN: &str = "own.";
 
 /// The full name of a user's strategy. It is safe in the name of a file.
@@ -25,7 +25,10 @@ pub fn own(name: &str) -> Result<String, String> {
 
 /// Checks the name of a strategy that is built in or a user's own.
 pub(crate) fn any_strategy(name: &str) -> Result<(), String> {
-    name.strip_prefix(OWN).map_or_else(|| strategy(name).map(drop), |name| own(name).map(drop))
+    match name.strip_prefix(OWN) {
+        Some(name) => own(name).map(drop),
+        None => strategy(name).map(drop),
+    }
 }
 
 /// The built-in strategy of this name.

@@ -7,8 +7,8 @@ use reconcile_sim_tree::{FieldPath, Step, Value};
 
 use super::{Location, Release};
 use crate::Diagnostic;
-use crate::diagnostic::Fault;
-use crate::kinds::described;
+use crate::diagnostic::FieldError;
+use crate::kinds::type_name;
 use crate::source::{Document, Source};
 
 /// One object, and where it is written.
@@ -30,13 +30,13 @@ impl Manifest {
         self.document.has(&[&self.within, path].concat())
     }
 
-    pub(super) fn remark(&self, path: &[Step], cause: impl Into<String>) -> Diagnostic {
+    pub(super) fn diagnostic(&self, path: &[Step], cause: impl Into<String>) -> Diagnostic {
         let Location { file, line } = self.locate(path);
         Diagnostic { place: path.into(), ..Diagnostic::new(file, Some(line), cause) }
     }
 
-    pub(super) fn fault(&self, fault: Fault) -> Diagnostic {
-        self.remark(&fault.place, fault.cause)
+    pub(super) fn error(&self, error: FieldError) -> Diagnostic {
+        self.diagnostic(&error.place, error.cause)
     }
 }
 
@@ -56,10 +56,11 @@ pub(super) fn of(release: &Release, warnings: &mut Vec<Diagnostic>) -> Result<Ve
     if manifests.is_empty() && !release.sources.is_empty() {
         return Err(Diagnostic::new(&release.name, Some(1), "there is no object in it"));
     }
-    let hooks = manifests.iter().find(|manifest| manifest.value.at("metadata.annotations")["helm.sh/hook"].is_set());
-    warnings.extend(hooks.map(|hook| {
-        hook.remark(&[], "Helm hooks are judged as ordinary objects, though Helm creates them anew each time")
-    }));
+    let is_hook = |manifest: &&Manifest| manifest.value.at("metadata.annotations")["helm.sh/hook"].is_set();
+    if let Some(hook) = manifests.iter().find(is_hook) {
+        let cause = "Helm hooks are judged as ordinary objects, though Helm creates them anew each time";
+        warnings.push(hook.diagnostic(&[], cause));
+    }
     Ok(manifests)
 }
 
@@ -98,38 +99,43 @@ fn check_kustomization(
             "this kustomization must be built first; give sim the output of `kubectl kustomize {}`",
             folder.display()
         );
-        return Err(kustomization.remark(&place, cause));
+        return Err(kustomization.diagnostic(&place, cause));
     }
-    let unlisted = release
-        .sources
-        .iter()
-        .filter(|source| *source.name != *file && !listed.iter().any(|path| path == Path::new(&source.name)));
-    warnings.extend(
-        unlisted.map(|source| {
-            Diagnostic::new(&source.name, None, "it is checked, though the kustomization does not list it")
-        }),
-    );
+    for source in &release.sources {
+        let is_listed = listed.iter().any(|path| path == Path::new(&source.name));
+        if !is_listed && *source.name != *file {
+            let cause = "it is checked, though the kustomization does not list it";
+            warnings.push(Diagnostic::new(&source.name, None, cause));
+        }
+    }
     Ok(())
 }
 
 /// A top-level array or a `List` stands for its items.
 fn unpack(manifest: Manifest, manifests: &mut Vec<Manifest>) -> Result<(), Diagnostic> {
     let value = &manifest.value;
-    let item_kind = value["kind"]
-        .str()
-        .strip_suffix("List")
-        .filter(|_| value.get("items").is_some_and(|items| items.is_list() || items.is_null()));
-    let (items, step) = match item_kind {
-        _ if value.is_list() => (value, None),
-        Some(_) => (&value["items"], Some(Step::Field("items".into()))),
-        None => return check(&manifest).map(|()| manifests.push(manifest)),
+    let has_items = value.get("items").is_some_and(|items| items.is_list() || items.is_null());
+    // The items of a `PodList` need not say their kind.
+    let item_kind = value["kind"].str().strip_suffix("List");
+    let mut list_path = manifest.within.clone();
+    let items = if value.is_list() {
+        value
+    } else if item_kind.is_some() && has_items {
+        list_path.push(Step::Field("items".into()));
+        &value["items"]
+    } else {
+        check(&manifest)?;
+        manifests.push(manifest);
+        return Ok(());
     };
+    let item_kind = item_kind.unwrap_or_default();
     for (index, mut item) in items.items().iter().cloned().enumerate() {
-        if let Some(kind) = item_kind.filter(|kind| !kind.is_empty() && item.is_map() && item["kind"].is_null()) {
-            item.set("kind", kind);
+        if !item_kind.is_empty() && item.is_map() && item["kind"].is_null() {
+            item.set("kind", item_kind);
             item.set_default("apiVersion", &value["apiVersion"]);
         }
-        let within = manifest.within.iter().cloned().chain(step.clone()).chain([Step::Index(index)]).collect();
+        let mut within = list_path.clone();
+        within.push(Step::Index(index));
         unpack(Manifest { value: item, document: Arc::clone(&manifest.document), within }, manifests)?;
     }
     Ok(())
@@ -138,12 +144,12 @@ fn unpack(manifest: Manifest, manifests: &mut Vec<Manifest>) -> Result<(), Diagn
 fn check(manifest: &Manifest) -> Result<(), Diagnostic> {
     let value = &manifest.value;
     let cause = match (value["apiVersion"].is_zero(), value["kind"].is_zero()) {
-        _ if !value.is_map() => format!("expected an object, found {}", described(value)),
+        _ if !value.is_map() => format!("expected an object, found {}", type_name(value)),
         (true, true) if value["events"].is_list() => "this is a trace, not a manifest; give it to `sim replay`".into(),
         (true, true) => "this is not a manifest: it has neither apiVersion nor kind".into(),
         (true, false) => "the object has no apiVersion".into(),
         (false, true) => "the object has no kind".into(),
         (false, false) => return Ok(()),
     };
-    Err(manifest.remark(&[], cause))
+    Err(manifest.diagnostic(&[], cause))
 }

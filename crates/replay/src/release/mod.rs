@@ -1,8 +1,8 @@
 //! Manifests as a history: each file or folder is a release, and they are deployed in order and then redeployed.
 
-mod cluster;
 mod manifests;
 mod origins;
+mod prerequisites;
 #[cfg(test)]
 mod tests;
 
@@ -14,9 +14,9 @@ use reconcile_sim_simulator::strategy::BuiltIn;
 use reconcile_sim_simulator::{Event, History};
 use reconcile_sim_tree::Value;
 
-pub(crate) use self::cluster::{add_version, open_definition};
 use self::manifests::Manifest;
 pub use self::origins::{Location, Origins};
+pub(crate) use self::prerequisites::{add_version, open_definition};
 use crate::source::{self, Source};
 use crate::{Diagnostic, Trace};
 
@@ -78,13 +78,16 @@ impl Rollout {
         let mut warnings = Vec::new();
         let read = releases.iter().map(|release| manifests::of(release, &mut warnings));
         let mut contents = read.collect::<Result<Vec<_>, _>>()?;
-        let mut events = cluster::prepare(kubernetes, &mut contents, &mut warnings)?;
+        let mut events = prerequisites::prepare(kubernetes, &mut contents, &mut warnings)?;
 
         if earlier_tool.is_some() {
             events.push(Event::Switch(earlier_tool));
-            contents.extend((contents.len() == 1).then(|| contents[0].clone()));
+            if contents.len() == 1 {
+                contents.push(contents[0].clone());
+            }
         }
-        let (mut origins, mut previous) = (Origins::default(), Vec::new());
+        let mut origins = Origins::default();
+        let mut previous: Vec<Target> = Vec::new();
         for (index, manifests) in contents.iter().enumerate() {
             if earlier_tool.is_some() && index + 1 == contents.len() {
                 events.push(Event::Switch(None));
@@ -95,12 +98,11 @@ impl Rollout {
 
             let targets: Vec<_> = manifests.iter().map(|manifest| Target::of(&manifest.value)).collect();
             let kept: BTreeSet<_> = targets.iter().map(Target::id).collect();
-            let dropped: Vec<Target> = std::mem::replace(&mut previous, targets)
-                .into_iter()
-                .rev()
-                .filter(|target| !kept.contains(&target.id()))
-                .collect();
-            events.extend((!dropped.is_empty()).then_some(Event::Undeploy(dropped)));
+            let dropped: Vec<_> = previous.into_iter().rev().filter(|target| !kept.contains(&target.id())).collect();
+            if !dropped.is_empty() {
+                events.push(Event::Undeploy(dropped));
+            }
+            previous = targets;
         }
         events.push(Event::Redeploy);
         warnings.dedup();
@@ -110,7 +112,7 @@ impl Rollout {
         Ok(Self { trace, origins, warnings })
     }
 
-    /// Every version of every object in the releases, and a stand-in for each CRD that they lack.
+    /// Every version of every object in the releases, and a schemaless CRD for each that they lack.
     pub fn into_manifests(self) -> Vec<Value> {
         let manifests = self.trace.history.events.into_iter().flat_map(|event| match event {
             Event::Deploy(manifests) => manifests,
@@ -120,7 +122,7 @@ impl Rollout {
         manifests.collect()
     }
 
-    /// The same for a server that has the kinds in `catalog` already, and needs no stand-ins for those.
+    /// The same for a server that has the kinds in `catalog` already, and needs no CRDs for those.
     pub fn into_inputs(mut self, catalog: &Catalog) -> Vec<Value> {
         let is_known = |crd: &Value| {
             let defines = |it: &Resource| {
@@ -140,13 +142,14 @@ fn in_deploy_order<'a>(manifests: &'a [Manifest], warnings: &mut Vec<Diagnostic>
         let target = Target::of(&manifest.value);
         if let Some(earlier) = last.insert(target.id(), index) {
             warnings.push(
-                manifest.remark(&[], format!("{target} is also at {}; this one wins", manifests[earlier].locate(&[]))),
+                manifest
+                    .diagnostic(&[], format!("{target} is also at {}; this one wins", manifests[earlier].locate(&[]))),
             );
         }
     }
     let mut kept: Vec<usize> = last.into_values().collect();
-    kept.sort_by_key(|index| {
-        (!matches!(manifests[*index].value["kind"].str(), "CustomResourceDefinition" | "Namespace"), *index)
-    });
+    let goes_first =
+        |index: usize| matches!(manifests[index].value["kind"].str(), "CustomResourceDefinition" | "Namespace");
+    kept.sort_by_key(|&index| (!goes_first(index), index));
     kept.into_iter().map(|index| &manifests[index]).collect()
 }

@@ -44,7 +44,7 @@ impl Document {
     }
 
     /// Each repeated key with its line. A second `apiVersion` and `kind` at the top mean that two objects ran together.
-    pub(super) fn remarks(&self) -> Vec<(usize, String)> {
+    pub(super) fn warnings(&self) -> Vec<(usize, String)> {
         let repeat_at_top = |name: &str| {
             let line = self.line_of(&[Step::Field(name.into())]);
             self.repeated_keys.contains(&(name.into(), line)).then_some(line)
@@ -82,15 +82,19 @@ pub(super) fn documents(text: &str) -> Result<Vec<Document>, SyntaxError> {
     if !opens_as_json {
         return yaml_documents(text);
     }
-    // YAML forgives a trailing comma or a comment. If it cannot, JSON's complaint is the one that names the slip.
-    json_documents(text).or_else(|json_error| {
-        yaml_documents(text).map_err(|yaml_error| if text.contains("\n---") { yaml_error } else { json_error })
-    })
+    // YAML forgives a trailing comma or a comment. If it cannot, JSON's complaint is the one that names the mistake.
+    let json_error = match json_documents(text) {
+        Ok(documents) => return Ok(documents),
+        Err(error) => error,
+    };
+    yaml_documents(text).map_err(|yaml_error| if text.contains("\n---") { yaml_error } else { json_error })
 }
 
 fn json_documents(text: &str) -> Result<Vec<Document>, SyntaxError> {
     let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Parsed>();
-    let (mut documents, mut start, mut lines_before) = (Vec::new(), 0, 0);
+    let mut documents = Vec::new();
+    let mut start = 0;
+    let mut lines_before = 0;
     while let Some(parsed) = stream.next().transpose()? {
         let own_text = &text[start..stream.byte_offset()];
         let repeats = if parsed.repeated_keys.is_empty() {
@@ -115,14 +119,22 @@ fn json_documents(text: &str) -> Result<Vec<Document>, SyntaxError> {
 
 /// kubectl silently drops what stands between `...` and the next `---`.
 fn line_past_the_end(piece: &str) -> Option<usize> {
-    let mut rest = (1..).zip(piece.lines()).skip_while(|(_, line)| line.trim_end() != "...").skip(1);
-    rest.find(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with(['#', '%']))
-        .map(|(number, _)| number)
+    let mut has_ended = false;
+    for (index, line) in piece.lines().enumerate() {
+        let has_content = !line.trim().is_empty() && !line.trim_start().starts_with(['#', '%']);
+        if has_ended && has_content {
+            return Some(index + 1);
+        }
+        has_ended |= line.trim_end() == "...";
+    }
+    None
 }
 
 /// The text is cut at `---` before it is parsed, so documents share no anchors and each may have a byte-order mark.
 fn yaml_documents(text: &str) -> Result<Vec<Document>, SyntaxError> {
-    let (mut documents, mut piece, mut lines_before) = (Vec::new(), String::new(), 0);
+    let mut documents = Vec::new();
+    let mut piece = String::new();
+    let mut lines_before = 0;
     for (index, line) in text.split_inclusive('\n').chain(["---"]).enumerate() {
         let line = if piece.is_empty() { line.trim_start_matches('\u{feff}') } else { line };
         // kubectl sees no separator here, and silently drops all that follows.

@@ -14,7 +14,7 @@ pub(crate) use self::document::Document;
 use self::document::documents;
 use crate::Diagnostic;
 use crate::decode::decode;
-use crate::diagnostic::Fault;
+use crate::diagnostic::FieldError;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
@@ -80,8 +80,8 @@ impl Source {
 
     /// What was read, but may not mean what its author thinks.
     pub fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
-        let remarks = self.documents.iter().flat_map(|document| document.remarks());
-        remarks.map(|(line, cause)| Diagnostic::new(&self.name, Some(line), cause))
+        let warnings = self.documents.iter().flat_map(|document| document.warnings());
+        warnings.map(|(line, cause)| Diagnostic::new(&self.name, Some(line), cause))
     }
 
     /// Fills a type from the file's one document, which must be a `what` of this version.
@@ -96,32 +96,35 @@ impl Source {
         let decoded = match document.value["version"].as_int() {
             Some(found) if found == i64::from(version) => decode(&document.value),
             Some(found) => {
-                Err(Fault::at("version", format!("this release reads a {what} of version {version}, not {found}")))
+                Err(FieldError::at("version", format!("this release reads a {what} of version {version}, not {found}")))
             }
             None if document.value["version"].is_set() => {
-                Err(Fault::at("version", format!("a {what} has the number {version} here, without quotes")))
+                Err(FieldError::at("version", format!("a {what} has the number {version} here, without quotes")))
             }
-            None => Err(Fault::new(format!("this is not a {what}, since it has no version"))),
+            None => Err(FieldError::new(format!("this is not a {what}, since it has no version"))),
         };
-        decoded.map_err(|fault| self.locate(document, fault))
+        decoded.map_err(|error| self.locate(document, error))
     }
 
-    pub(crate) fn locate(&self, document: &Document, fault: Fault) -> Diagnostic {
-        let line = document.line_of(&fault.place);
-        Diagnostic { place: fault.place[..].into(), ..Diagnostic::new(&self.name, Some(line), fault.cause) }
+    pub(crate) fn locate(&self, document: &Document, error: FieldError) -> Diagnostic {
+        let line = document.line_of(&error.place);
+        Diagnostic { place: error.place[..].into(), ..Diagnostic::new(&self.name, Some(line), error.cause) }
     }
 }
 
-/// These slips break the line that they are on, or the one after it.
+/// These mistakes break the line that they are on, or the one after it.
 fn syntax_error(name: &str, text: &str, error: SyntaxError) -> Diagnostic {
     let lines = text.lines().zip(1..=error.line).skip(error.line.saturating_sub(2));
-    match lines.filter_map(|(line, number)| Some((number, slip(line)?))).last() {
-        Some((number, slip)) => Diagnostic::new(name, Some(number), slip),
-        None => Diagnostic::new(name, Some(error.line), error.message),
+    let mut diagnostic = Diagnostic::new(name, Some(error.line), error.message);
+    for (line, number) in lines {
+        if let Some(advice) = common_mistake(line) {
+            diagnostic = Diagnostic::new(name, Some(number), advice);
+        }
     }
+    diagnostic
 }
 
-fn slip(line: &str) -> Option<&'static str> {
+fn common_mistake(line: &str) -> Option<&'static str> {
     let has_bare = |mark: &str| line.split_once(mark).is_some_and(|(before, _)| !before.contains(['"', '\'', '#']));
     if has_bare("{{") {
         Some("this looks like a template that was not rendered; render it first, as `helm template CHART` does")

@@ -15,7 +15,7 @@ use reconcile_sim_simulator::{Code, History};
 use reconcile_sim_tree::Value;
 
 use crate::Diagnostic;
-use crate::diagnostic::Fault;
+use crate::diagnostic::FieldError;
 use crate::source::Source;
 
 /// A named history, and what its author expects of some strategies.
@@ -45,7 +45,7 @@ impl Trace {
             [document, rest @ ..] => {
                 let stem = Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy();
                 let trace = read::trace(&document.value, &stem, installed, chosen)
-                    .map_err(|fault| source.locate(document, fault))?;
+                    .map_err(|error| source.locate(document, error))?;
                 let Some(second) = rest.first() else { return Ok(trace) };
                 let cause = "a second document starts here, and a file holds one trace";
                 Err(Diagnostic::new(&source.name, Some(second.line_of(&[])), cause))
@@ -63,7 +63,7 @@ impl Trace {
         let (document, played) = (source.documents.first()?, self.history.kubernetes.name());
         let stated = Self::stated_version(source).filter(|stated| *stated != played)?;
         let cause = format!("the trace is for {stated:?}, and is played on {played} as the command line asks");
-        Some(source.locate(document, Fault::at("kubernetes", cause)))
+        Some(source.locate(document, FieldError::at("kubernetes", cause)))
     }
 
     /// The text of a trace file that reads back as this trace.

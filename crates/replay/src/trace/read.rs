@@ -9,8 +9,8 @@ use reconcile_sim_tree::{List, Text, Value};
 use super::Trace;
 use super::format::{self, EventType, Operation, VERSION};
 use crate::decode::decode;
-use crate::diagnostic::{Fault, each_in};
-use crate::kinds::{Kinds, described};
+use crate::diagnostic::{FieldError, each_in};
+use crate::kinds::{Kinds, type_name};
 use crate::names;
 
 pub(super) fn trace(
@@ -18,18 +18,21 @@ pub(super) fn trace(
     default_name: &str,
     installed: &[Value],
     chosen: Option<Kubernetes>,
-) -> Result<Trace, Fault> {
+) -> Result<Trace, FieldError> {
     if document["kind"].is_set() && document["events"].is_null() {
-        return Err(Fault::new("this is a manifest, not a trace; list it in the \"objects\" of a deploy event"));
+        return Err(FieldError::new("this is a manifest, not a trace; list it in the \"objects\" of a deploy event"));
     }
     // This goes first, since a newer trace may well have fields that are unknown here.
     if let Some(version) = document["version"].as_int().filter(|version| *version != VERSION) {
-        return Err(Fault::at("version", format!("this release reads traces of version {VERSION}, not {version}")));
+        return Err(FieldError::at(
+            "version",
+            format!("this release reads traces of version {VERSION}, not {version}"),
+        ));
     }
-    let (head, events) = apart(document, "events");
+    let (head, events) = split_off_list(document, "events");
     let file: format::Trace<Value> = decode(&head)?;
     let kubernetes = match (chosen, &file.kubernetes) {
-        (None, Some(stated)) => names::kubernetes(stated).map_err(|cause| Fault::at("kubernetes", cause))?,
+        (None, Some(stated)) => names::kubernetes(stated).map_err(|cause| FieldError::at("kubernetes", cause))?,
         _ => chosen.unwrap_or_default(),
     };
     let manifests = events.iter().flat_map(|event| event["objects"].items().iter().chain(event.get("body")));
@@ -40,12 +43,12 @@ pub(super) fn trace(
         name: file.name.unwrap_or_else(|| default_name.into()),
         description: file.description,
         history: History { kubernetes, events },
-        expect: expectations(file.expect.unwrap_or_default()).map_err(|fault| fault.in_field("expect"))?,
+        expect: expectations(file.expect.unwrap_or_default()).map_err(|error| error.in_field("expect"))?,
     })
 }
 
 /// A map with one of its lists emptied, and that list's items. Decoding would copy them, and they are most of a trace.
-fn apart<'a>(map: &'a Value, key: &str) -> (Value, &'a [Value]) {
+fn split_off_list<'a>(map: &'a Value, key: &str) -> (Value, &'a [Value]) {
     let mut head = map.clone();
     if map[key].is_list() {
         head.insert(key, List::new());
@@ -66,56 +69,56 @@ fn share_between_versions(events: &mut [Event]) {
     }
 }
 
-fn expectations(expect: BTreeMap<String, Vec<String>>) -> Result<BTreeMap<String, BTreeSet<Code>>, Fault> {
+fn expectations(expect: BTreeMap<String, Vec<String>>) -> Result<BTreeMap<String, BTreeSet<Code>>, FieldError> {
     let checked = expect.into_iter().map(|(strategy, codes)| {
-        names::any_strategy(&strategy).map_err(|cause| Fault::new(cause).in_field(&strategy))?;
-        let codes = each_in(&strategy, codes, |code| names::code(&code).map_err(Fault::new))?;
+        names::any_strategy(&strategy).map_err(|cause| FieldError::new(cause).in_field(&strategy))?;
+        let codes = each_in(&strategy, codes, |code| names::code(&code).map_err(FieldError::new))?;
         Ok((strategy, codes.into_iter().collect()))
     });
     checked.collect()
 }
 
-fn event(mut raw: Value, kinds: &Kinds) -> Result<Event, Fault> {
+fn event(mut raw: Value, kinds: &Kinds) -> Result<Event, FieldError> {
     let tag: format::Tag = decode(&raw)?;
     raw.remove("type");
     match tag.r#type {
         EventType::Deploy => {
-            let (head, objects) = apart(&raw, "objects");
+            let (head, objects) = split_off_list(&raw, "objects");
             decode::<format::Deploy>(&head)?;
-            each_in("objects", objects, |object| kinds.place_manifest(object.clone())).map(Event::Deploy)
+            each_in("objects", objects, |object| kinds.resolve_manifest(object.clone())).map(Event::Deploy)
         }
         EventType::Redeploy => decode(&raw).map(|format::Redeploy {}| Event::Redeploy),
         EventType::Undeploy => {
             let format::Undeploy { targets } = decode(&raw)?;
-            each_in("targets", targets, |target| kinds.place_target(target.into())).map(Event::Undeploy)
+            each_in("targets", targets, |target| kinds.resolve_target(target.into())).map(Event::Undeploy)
         }
         EventType::Switch => {
             let format::Switch { strategy } = decode(&raw)?;
             let tool = strategy.map(|name| names::strategy(&name)).transpose();
-            tool.map(Event::Switch).map_err(|cause| Fault::at("strategy", cause))
+            tool.map(Event::Switch).map_err(|cause| FieldError::at("strategy", cause))
         }
         EventType::Fault => {
             let format::Fault { fault, target } = decode(&raw)?;
-            Ok(Event::Fault(fault, kinds.place_target(target.into()).map_err(|fault| fault.in_field("target"))?))
+            Ok(Event::Fault(fault, kinds.resolve_target(target.into()).map_err(|error| error.in_field("target"))?))
         }
         EventType::Write => write(decode(&raw)?, kinds),
         EventType::Webhook => webhook(decode(&raw)?, kinds).map(Event::Webhook),
     }
 }
 
-fn write(write: format::Write, kinds: &Kinds) -> Result<Event, Fault> {
+fn write(write: format::Write, kinds: &Kinds) -> Result<Event, FieldError> {
     let format::Write { manager, verb, target, mut body, subresource, timing } = write;
     if manager.is_empty() {
-        return Err(Fault::at("manager", "must not be empty"));
+        return Err(FieldError::at("manager", "must not be empty"));
     }
     check_body(verb, &body)?;
     let target = match target {
-        Some(target) => kinds.place_target(target.into()).map_err(|fault| fault.in_field("target"))?,
+        Some(target) => kinds.resolve_target(target.into()).map_err(|error| error.in_field("target"))?,
         None if matches!(verb, Verb::Create | Verb::Update | Verb::Apply) && body["kind"] != "Scale" => {
-            body = kinds.place_manifest(body).map_err(|fault| fault.in_field("body"))?;
+            body = kinds.resolve_manifest(body).map_err(|error| error.in_field("body"))?;
             Target::of(&body)
         }
-        None => return Err(Fault::new(format!("this {} needs a \"target\"", verb.name()))),
+        None => return Err(FieldError::new(format!("this {} needs a \"target\"", verb.name()))),
     };
     let subresource = subresource.map(|subresource| match subresource {
         format::Subresource::Status => Subresource::Status,
@@ -125,7 +128,7 @@ fn write(write: format::Write, kinds: &Kinds) -> Result<Event, Fault> {
     Ok(Event::Write(Request { subresource, ..Request::new(verb, target, manager, body) }, timing))
 }
 
-fn check_body(verb: Verb, body: &Value) -> Result<(), Fault> {
+fn check_body(verb: Verb, body: &Value) -> Result<(), FieldError> {
     let (fits, expected) = match verb {
         Verb::Delete => (body.is_null(), "no body"),
         Verb::JsonPatch => (body.is_list(), "a list of operations"),
@@ -134,17 +137,17 @@ fn check_body(verb: Verb, body: &Value) -> Result<(), Fault> {
     if fits {
         Ok(())
     } else {
-        Err(Fault::at("body", format!("{} takes {expected}, found {}", verb.name(), described(body))))
+        Err(FieldError::at("body", format!("{} takes {expected}, found {}", verb.name(), type_name(body))))
     }
 }
 
-fn webhook(webhook: format::Webhook, kinds: &Kinds) -> Result<Webhook, Fault> {
+fn webhook(webhook: format::Webhook, kinds: &Kinds) -> Result<Webhook, FieldError> {
     let format::Webhook { name, kinds: kind_names, operations, patch } = webhook;
     if operations.is_empty() {
-        return Err(Fault::at("operations", "must hold CREATE, UPDATE or both"));
+        return Err(FieldError::at("operations", "must hold CREATE, UPDATE or both"));
     }
     if !patch.is_map() {
-        return Err(Fault::at("patch", format!("expected a map, found {}", described(&patch))));
+        return Err(FieldError::at("patch", format!("expected a map, found {}", type_name(&patch))));
     }
     Ok(Webhook {
         name: name.into(),

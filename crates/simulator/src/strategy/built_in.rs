@@ -26,7 +26,10 @@ impl BuiltIn {
 
     /// An instance that remembers nothing yet.
     pub fn build(&self) -> Box<dyn Strategy> {
-        self.recipe.map_or_else(|| Box::new(Converge) as Box<dyn Strategy>, |recipe| recipe.build())
+        match self.recipe {
+            Some(recipe) => recipe.build(),
+            None => Box::new(Converge),
+        }
     }
 
     /// Whether it writes on every reconcile.

@@ -34,7 +34,10 @@ impl Candidate {
     pub fn play(&self, history: &History, options: &Options) -> Result<Run, Broken> {
         let mut strategy = (self.make)();
         let run = replay(history, strategy.as_mut(), options);
-        strategy.breakdown().map_or(Ok(run), |cause| Err(self.broken(cause)))
+        match strategy.breakdown() {
+            Some(cause) => Err(self.broken(cause)),
+            None => Ok(run),
+        }
     }
 
     /// The error that says why it could not be played.

@@ -1,12 +1,12 @@
 //! Update strategies: how an operator turns what it wants into requests.
 
+mod build_object;
 mod built_in;
 mod candidate;
 mod compare;
-mod compose;
 mod converge;
-mod follow;
 mod recipe;
+mod reconciler;
 
 use std::sync::Arc;
 

@@ -5,7 +5,7 @@
 use serde::Deserialize;
 
 use super::Strategy;
-use super::follow::Follower;
+use super::reconciler::RecipeReconciler;
 
 /// How the new object is built.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -107,7 +107,7 @@ pub struct Recipe {
 impl Recipe {
     /// A strategy that follows it, and remembers nothing yet.
     pub fn build(&self) -> Box<dyn Strategy> {
-        Box::new(Follower::new(*self))
+        Box::new(RecipeReconciler::new(*self))
     }
 
     /// Whether it writes on every reconcile, so that no change to a manifest could make it settle.

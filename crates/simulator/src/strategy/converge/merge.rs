@@ -20,7 +20,9 @@ pub(super) fn outline(wanted: Node) -> Value {
             Step::Field(name) => shape.make_map().insert(name, outline(child)),
             Step::Key(key) | Step::Repeat(key, _) => {
                 let mut item = outline(child);
-                key.entries().iter().for_each(|(name, value)| item.insert(name, value));
+                for (name, value) in key.entries() {
+                    item.insert(name, value);
+                }
                 shape.make_list().push(item);
             }
             _ => shape.make_list().push(child.value.clone()),
@@ -37,25 +39,26 @@ impl Merge<'_> {
     /// The new value at `path`, or null for none. `previous` is the outline of what was wanted there.
     pub(super) fn node(&self, wanted: Node, previous: &Value, held: &Value, path: &mut FieldPath) -> Value {
         let is_dropped = !wanted.exists();
+        // It was never wanted, so it is someone else's.
         if is_dropped && previous.is_null() {
-            held.clone()
-        } else if held.is_list() && wanted.ty.associative().is_some() {
-            Some(Value::from(self.items(wanted, previous, held, path))).filter(|items| !items.is_zero()).into()
-        } else if held.is_map()
-            && (wanted.value.is_map() || (is_dropped && previous.is_map() && !is_atomic_struct(wanted.ty)))
-        {
-            self.entries(wanted, previous, held, path)
-        } else if is_dropped {
-            Value::Null
-        } else {
-            wanted.value.clone()
+            return held.clone();
         }
+        if held.is_list() && wanted.ty.associative().is_some() {
+            let items = Value::from(self.items(wanted, previous, held, path));
+            return if items.is_zero() { Value::Null } else { items };
+        }
+        let may_keep_entries_of_others = is_dropped && previous.is_map() && !is_atomic_struct(wanted.ty);
+        if held.is_map() && (wanted.value.is_map() || may_keep_entries_of_others) {
+            return self.entries(wanted, previous, held, path);
+        }
+        if is_dropped { Value::Null } else { wanted.value.clone() }
     }
 
     fn entries(&self, wanted: Node, previous: &Value, held: &Value, path: &mut FieldPath) -> Value {
         let mut merged = held.clone();
         for (key, wanted_here, held_here) in zip_sorted(wanted.value.entries(), held.entries()) {
-            let (step, previous) = (Step::Field(key.clone()), &previous[key.as_str()]);
+            let step = Step::Field(key.clone());
+            let previous = &previous[key.as_str()];
             if wanted_here.is_none() && previous.is_null() && wanted.exists() {
                 continue;
             }
@@ -64,9 +67,11 @@ impl Merge<'_> {
             // A struct that is dropped takes its defaults along. The server credits them to whoever made it.
             let is_own_default =
                 !wanted.exists() && previous.is_null() && wanted.ty.field(key).is_some() && self.is_only_ours(path);
-            match self.node(child, previous, held_here.unwrap_or_default(), path) {
-                value if value.is_set() && !is_own_default => merged.insert(key, value),
-                _ => drop(merged.remove(key)),
+            let value = self.node(child, previous, held_here.unwrap_or_default(), path);
+            if value.is_set() && !is_own_default {
+                merged.insert(key, value);
+            } else {
+                merged.remove(key);
             }
             path.pop();
         }
@@ -78,11 +83,13 @@ impl Merge<'_> {
         let by_step = |list| -> BTreeMap<Step, &Value> {
             wanted.with(list).children().into_iter().map(|(step, item)| (step, item.value)).collect()
         };
-        let (previous_items, held_items, wanted_items) = (by_step(previous), by_step(held), wanted.children());
+        let previous_items = by_step(previous);
+        let held_items = by_step(held);
+        let wanted_items = wanted.children();
         let wanted_steps: BTreeSet<&Step> = wanted_items.iter().map(|(step, _)| step).collect();
         let mut merged_items = wanted_items.iter().map(|(step, item)| {
-            let [previous, held] =
-                [&previous_items, &held_items].map(|items| items.get(step).copied().unwrap_or_default());
+            let previous = previous_items.get(step).copied().unwrap_or_default();
+            let held = held_items.get(step).copied().unwrap_or_default();
             path.push(step.clone());
             let merged = self.node(*item, previous, held, path);
             path.pop();
@@ -92,6 +99,7 @@ impl Merge<'_> {
         let mut items = List::new();
         for (step, item) in wanted.with(held).children() {
             if wanted_steps.contains(&step) {
+                // This place takes the next wanted item that is live, and the new ones before it.
                 for (was_live, merged) in merged_items.by_ref() {
                     items.push(merged);
                     if was_live {

@@ -60,8 +60,11 @@ fn is_only_admission(client: &mut dyn Client, live: &Object, preview: &Object) -
         content
     };
     let dry_run = SendOptions { dry_run: true, ..SendOptions::default() };
-    content(preview)["spec"] != content(live)["spec"]
-        && client.send(Verb::Update, live.body.clone(), dry_run).is_ok_and(|idle| content(&idle) == content(preview))
+    if content(preview)["spec"] == content(live)["spec"] {
+        return false;
+    }
+    let Ok(unchanged) = client.send(Verb::Update, live.body.clone(), dry_run) else { return false };
+    content(&unchanged) == content(preview)
 }
 
 /// The server keeps some fields under a second name, and a merge must see them under the names that live has.
@@ -75,7 +78,9 @@ fn as_stored(desired: &Value, resource: &Resource) -> Value {
     if let Some(spec) = resource.pod_spec_path().and_then(|path| desired.at_mut(path)) {
         let names = ["serviceAccountName", "serviceAccount"];
         let account = names.iter().map(|name| spec[*name].clone()).find(|account| !account.is_zero());
-        names.iter().for_each(|name| spec.set(name, account.clone()));
+        for name in names {
+            spec.set(name, account.clone());
+        }
     }
     desired
 }
@@ -88,7 +93,9 @@ fn check_kept(wanted: Node, stored: &Object) -> Result<(), Status> {
             && !held.exists()
         {
             wanted.leaves(&mut path.clone(), &mut |path, leaf| {
-                lost.extend((!leaf.value.is_zero()).then(|| path.to_string()))
+                if !leaf.value.is_zero() {
+                    lost.push(path.to_string());
+                }
             });
         }
     });

@@ -10,7 +10,7 @@ use reconcile_sim_tree::{FieldPath, Step, Value};
 use crate::fields::{Difference, Node, judged};
 use crate::strategy::{Client, SendOptions};
 
-const MOST_SUSPECTS: usize = 12;
+const MOST_FIELDS_TRIED: usize = 12;
 
 /// `merged` or the most of it that the server accepts, and what the server would store.
 pub(super) fn until_accepted(client: &mut dyn Client, merged: &Value, wanted: Node) -> Result<(Value, Object), Status> {
@@ -26,31 +26,42 @@ pub(super) fn until_accepted(client: &mut dyn Client, merged: &Value, wanted: No
         outcome => return outcome,
     };
 
-    let is_known = |field: &String| refusal.causes.iter().any(|cause| cause.field == *field);
-    let suspects = suspects(merged, wanted, &refusal);
-    for suspect in &suspects {
-        dropped.insert(suspect.clone());
-        match try_without(&dropped) {
-            Ok(mut best) => {
-                for earlier in suspects.iter().take_while(|earlier| *earlier != suspect) {
-                    if dropped.remove(earlier) {
-                        try_without(&dropped)
-                            .map_or_else(|_| _ = dropped.insert(earlier.clone()), |fuller| best = fuller);
-                    }
+    let candidates = removable_fields(merged, wanted, &refusal);
+    if candidates.is_empty() {
+        return Err(refusal);
+    }
+    let was_refused_before = |field: &String| refusal.causes.iter().any(|cause| cause.field == *field);
+    for (index, candidate) in candidates.iter().enumerate() {
+        dropped.insert(candidate.clone());
+        let mut best = match try_without(&dropped) {
+            Ok(accepted) => accepted,
+            Err(other) => {
+                // A new complaint means that this one has to stay.
+                if other.causes.iter().any(|cause| !was_refused_before(&cause.field)) {
+                    dropped.remove(candidate);
                 }
-                return Ok(best);
+                continue;
             }
-            // A new complaint means that this one has to stay.
-            Err(other) if !other.causes.iter().all(|cause| is_known(&cause.field)) => _ = dropped.remove(suspect),
-            Err(_) => {}
+        };
+        // Those that went before it may not have had to, so each is offered back.
+        for earlier in &candidates[..index] {
+            if !dropped.remove(earlier) {
+                continue;
+            }
+            if let Ok(fuller) = try_without(&dropped) {
+                best = fuller;
+            } else {
+                dropped.insert(earlier.clone());
+            }
         }
+        return Ok(best);
     }
     // Asked once more, so that the last refusal on record is about what was wanted and not about a guess.
-    if suspects.is_empty() { Err(refusal) } else { try_without(&BTreeSet::new()) }
+    try_without(&BTreeSet::new())
 }
 
 /// What `merged` has beyond what is wanted, nearest to a field that the server complained of first.
-fn suspects(merged: &Value, wanted: Node, refusal: &Status) -> Vec<FieldPath> {
+fn removable_fields(merged: &Value, wanted: Node, refusal: &Status) -> Vec<FieldPath> {
     let nearness = |path: &FieldPath| {
         let shared = |field: &str| {
             let names = field.split('.').map(|name| name.split('[').next().unwrap_or_default());
@@ -65,7 +76,7 @@ fn suspects(merged: &Value, wanted: Node, refusal: &Status) -> Vec<FieldPath> {
         }
     });
     surplus.sort_by_cached_key(|path| (Reverse(nearness(path)), path.len()));
-    surplus.truncate(MOST_SUSPECTS);
+    surplus.truncate(MOST_FIELDS_TRIED);
     surplus
 }
 

@@ -8,21 +8,21 @@ use reconcile_sim_apiserver::{LAST_APPLIED, Object, ObjectId, Resource, Status, 
 use reconcile_sim_tree::json::{self, Repeats};
 use reconcile_sim_tree::{Value, merge_patch};
 
-use super::{Build, Client, Fallback, Method, Recipe, SendOptions, Strategy, When, compare, compose};
+use super::{Build, Client, Fallback, Method, Recipe, SendOptions, Strategy, When, build_object, compare};
 
-pub(super) struct Follower {
+pub(super) struct RecipeReconciler {
     recipe: Recipe,
     /// The manifests last deployed. Helm keeps them in the cluster, so they outlive a restart.
     releases: BTreeMap<ObjectId, Value>,
 }
 
-impl Follower {
+impl RecipeReconciler {
     pub(super) fn new(recipe: Recipe) -> Self {
         Self { recipe, releases: BTreeMap::new() }
     }
 }
 
-impl Strategy for Follower {
+impl Strategy for RecipeReconciler {
     fn reconcile(&mut self, client: &mut dyn Client, desired: &Value) -> Result<(), Status> {
         let id = Target::of(desired).id();
         let resource = client.resource();
@@ -52,12 +52,14 @@ struct Reconcile<'a> {
 impl Reconcile<'_> {
     fn run(&mut self) -> Result<(), Status> {
         let recipe = self.recipe;
-        if (recipe.build, recipe.when, recipe.method) == (Build::Desired, When::Always, Method::PutUnlocked) {
+        let needs_no_read =
+            recipe.build == Build::Desired && recipe.when == When::Always && recipe.method == Method::PutUnlocked;
+        if needs_no_read {
             return self.put_unlocked(self.desired.clone());
         }
         let (Some(live), Some(resource)) = (self.client.get()?, self.resource.clone()) else { return self.create() };
         self.live.clone_from(&live.body);
-        let mut new = self.annotated(compose::build(recipe.build, self.desired, &live.body, &resource)?);
+        let mut new = self.annotated(build_object::build(recipe.build, self.desired, &live.body, &resource)?);
         if recipe.typed {
             // What its struct cannot hold is sent as it is, for the server to refuse.
             new = resource.as_typed_like(&new, &live.body).unwrap_or(new);
@@ -65,12 +67,13 @@ impl Reconcile<'_> {
         if !self.is_worth_sending(&new, &live, &resource)? {
             return Ok(());
         }
-        match (self.deliver(new.clone(), &live.body, &resource), recipe.fallback) {
-            (Err(_), Fallback::OnAnyError) | (Err(Status { code: 415, .. }), Fallback::OnUnsupportedType) => {
-                self.send(Verb::MergePatch, new)
-            }
-            (outcome, _) => outcome,
-        }
+        let Err(refusal) = self.send_update(new.clone(), &live.body, &resource) else { return Ok(()) };
+        let falls_back = match recipe.fallback {
+            Fallback::Never => false,
+            Fallback::OnUnsupportedType => refusal.code == 415,
+            Fallback::OnAnyError => true,
+        };
+        if falls_back { self.send(Verb::MergePatch, new) } else { Err(refusal) }
     }
 
     fn create(&mut self) -> Result<(), Status> {
@@ -85,51 +88,60 @@ impl Reconcile<'_> {
     /// `object` with the annotation in which the strategy keeps its notes, if it has one.
     fn annotated(&self, mut object: Value) -> Value {
         if self.recipe.when == When::HashDiffers {
-            object.make("metadata.annotations").insert(compose::HASH, compose::hash(self.desired));
+            object.make("metadata.annotations").insert(build_object::HASH, build_object::hash(self.desired));
         }
         if self.recipe.method == Method::KubectlPatch {
-            object.make("metadata.annotations").insert(LAST_APPLIED, compose::last_applied(self.desired));
+            object.make("metadata.annotations").insert(LAST_APPLIED, build_object::last_applied(self.desired));
         }
         object
     }
 
     fn is_worth_sending(&mut self, new: &Value, live: &Object, resource: &Resource) -> Result<bool, Status> {
         let old = &live.body;
-        let typed = (self.recipe.typed && !resource.is_custom()).then_some(&resource.ty);
-        let derives = |a, b| match typed {
-            Some(ty) => compare::is_typed_derivative(a, b, ty),
-            None if self.recipe.typed => compare::is_derivative(&compare::content(a), &compare::content(b)),
-            None => compare::is_derivative(a, b),
+        // A custom resource has no Go struct here, so it is compared untyped.
+        let has_struct = self.recipe.typed && !resource.is_custom();
+        let derives = |a, b| {
+            if has_struct {
+                compare::is_typed_derivative(a, b, &resource.ty)
+            } else if self.recipe.typed {
+                compare::is_derivative(&compare::content(a), &compare::content(b))
+            } else {
+                compare::is_derivative(a, b)
+            }
         };
         Ok(match self.recipe.when {
             When::Always => true,
             When::Differs => new != old,
-            When::NotSemanticallyEqual => typed.map_or_else(|| new != old, |ty| !ty.same_meaning(new, old)),
+            When::NotSemanticallyEqual if has_struct => !resource.ty.same_meaning(new, old),
+            When::NotSemanticallyEqual => new != old,
             When::ContentDiffers => compare::content(new) != compare::content(old),
             When::NotDerivative => !derives(new, old),
             When::NotDerivativeSwapped => !derives(old, new),
             When::NotDerivativeBothWays => !derives(new, old) || !derives(old, new),
             When::NotDerivativeEitherWay => !derives(new, old) && !derives(old, new),
             When::HashDiffers => {
-                new.at("metadata.annotations")[compose::HASH] != old.at("metadata.annotations")[compose::HASH]
+                new.at("metadata.annotations")[build_object::HASH] != old.at("metadata.annotations")[build_object::HASH]
             }
             When::DryRunDiffers => {
                 let options = SendOptions { force: self.recipe.method != Method::ApplyUnforced, dry_run: true };
                 compare::content(&self.client.send(Verb::Apply, new.clone(), options)?.body) != compare::content(old)
             }
-            When::AppliedFieldsDiffer => resource.extract_applied(live, crate::OPERATOR).is_none_or(|mut applied| {
-                ["apiVersion", "kind", "metadata.name", "metadata.namespace"]
-                    .iter()
-                    .for_each(|path| applied.copy_from(new, path));
+            When::AppliedFieldsDiffer => {
+                let Some(mut applied) = resource.extract_applied(live, crate::OPERATOR) else { return Ok(true) };
+                for path in ["apiVersion", "kind", "metadata.name", "metadata.namespace"] {
+                    applied.copy_from(new, path);
+                }
                 applied != *new
-            }),
+            }
         })
     }
 
-    fn deliver(&mut self, mut new: Value, live: &Value, resource: &Resource) -> Result<(), Status> {
-        let three_way = |previous: &Value| match resource.is_custom() {
-            true => Ok((Verb::MergePatch, merge_patch::three_way(previous, &new, live))),
-            false => three_way_strategic(previous, &new, live, &resource.ty).map(|patch| (Verb::StrategicPatch, patch)),
+    fn send_update(&mut self, mut new: Value, live: &Value, resource: &Resource) -> Result<(), Status> {
+        let three_way = |previous: &Value| {
+            if resource.is_custom() {
+                return Ok((Verb::MergePatch, merge_patch::three_way(previous, &new, live)));
+            }
+            three_way_strategic(previous, &new, live, &resource.ty).map(|patch| (Verb::StrategicPatch, patch))
         };
         let (verb, body) = match (self.recipe.method, self.release) {
             (Method::Put, _) => {
@@ -162,8 +174,9 @@ impl Reconcile<'_> {
     }
 
     fn send(&mut self, verb: Verb, mut body: Value) -> Result<(), Status> {
-        if let Some(resource) =
-            self.resource.as_ref().filter(|_| self.recipe.typed && matches!(verb, Verb::Create | Verb::Update))
+        if self.recipe.typed
+            && matches!(verb, Verb::Create | Verb::Update)
+            && let Some(resource) = &self.resource
         {
             body = resource.as_protobuf(&body, &self.live).unwrap_or(body);
         }

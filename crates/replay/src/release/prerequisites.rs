@@ -13,7 +13,7 @@ use crate::kinds::Kinds;
 
 const DEFINITION: &str = "CustomResourceDefinition";
 
-/// Names and places each manifest. Returns the events that must come before the first release.
+/// Settles the name and namespace of each manifest. Returns the events that must come before the first release.
 pub(super) fn prepare(
     kubernetes: Kubernetes,
     releases: &mut [Vec<Manifest>],
@@ -28,8 +28,8 @@ pub(super) fn prepare(
         for manifest in release {
             give_name(&mut manifest.value, &mut generated);
             manifest.value.unset("metadata.resourceVersion");
-            manifest.value = kinds.place_manifest(manifest.value.clone()).map_err(|fault| manifest.fault(fault))?;
-            catalog.check_types(&manifest.value).map_err(|(path, cause)| manifest.remark(&path, cause))?;
+            manifest.value = kinds.resolve_manifest(manifest.value.clone()).map_err(|error| manifest.error(error))?;
+            catalog.check_types(&manifest.value).map_err(|(path, cause)| manifest.diagnostic(&path, cause))?;
             move_into_service_range(manifest, warnings);
         }
     }
@@ -66,11 +66,13 @@ fn missing_definitions(catalog: &Catalog, releases: &[Vec<Manifest>], warnings: 
             // The chosen version is too old for it.
             None if Catalog::built_in().find(api_version, kind).is_some() => {}
             Some((defined_in, _)) if *defined_in <= release => {}
-            Some((_, later)) => drop(missing.insert((group, kind), (*later).clone())),
+            Some((_, later)) => {
+                missing.insert((group, kind), (*later).clone());
+            }
             None => {
                 let definition = missing.entry((group, kind)).or_insert_with(|| {
                     let cause = format!("there is no CRD for {kind}, so it is taken to be namespaced, to keep every field and to have no defaults");
-                    warnings.push(manifest.remark(&[], cause));
+                    warnings.push(manifest.diagnostic(&[], cause));
                     open_definition(group, kind)
                 });
                 add_version(definition, &api_version[group.len() + 1..]);
@@ -101,25 +103,28 @@ pub(crate) fn add_version(definition: &mut Value, name: &str) {
 
 /// A namespace that no release has is created on first use anyway.
 fn namespaces_used_early(releases: &[Vec<Manifest>]) -> Vec<Value> {
-    let (mut used, mut defined, mut early) =
-        (BTreeSet::new(), BTreeSet::from(["default", "kube-system", "kube-public"]), Vec::new());
+    let mut defined = BTreeSet::from(["default", "kube-system", "kube-public"]);
+    let mut used_by_earlier_releases = BTreeSet::new();
+    let mut early = Vec::new();
     for release in releases {
-        let names = release
-            .iter()
-            .filter(|manifest| manifest.value["kind"] == "Namespace")
-            .map(|manifest| manifest.value.at("metadata.name").str());
-        early.extend(names.filter(|name| defined.insert(name) && used.contains(name)));
-        used.extend(release.iter().map(|manifest| manifest.value.at("metadata.namespace").str()));
+        for manifest in release.iter().filter(|manifest| manifest.value["kind"] == "Namespace") {
+            let name = manifest.value.at("metadata.name").str();
+            let is_first_definition = defined.insert(name);
+            if is_first_definition && used_by_earlier_releases.contains(name) {
+                early.push(tree!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+            }
+        }
+        used_by_earlier_releases.extend(release.iter().map(|manifest| manifest.value.at("metadata.namespace").str()));
     }
-    early.into_iter().map(|name| tree!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})).collect()
+    early
 }
 
 /// An object with only a `generateName` is named by its place among its like, so it keeps that name in every release.
 fn give_name(manifest: &mut Value, counts: &mut BTreeMap<(Value, Text), usize>) {
-    let Some(prefix) = manifest.at("metadata.generateName").as_str().filter(|_| manifest.at("metadata.name").is_zero())
-    else {
+    if !manifest.at("metadata.name").is_zero() {
         return;
-    };
+    }
+    let Some(prefix) = manifest.at("metadata.generateName").as_str() else { return };
     let number = counts.entry((manifest["kind"].clone(), prefix.into())).and_modify(|count| *count += 1).or_insert(1);
     let name = format!("{}{number:05}", &prefix[..prefix.floor_char_boundary(58)]);
     manifest.set("metadata.name", name);
@@ -137,7 +142,9 @@ fn move_into_service_range(manifest: &mut Manifest, warnings: &mut Vec<Diagnosti
     }
     let moved = Ipv4Addr::new(10, 96, third, fourth).to_string();
     let cause = format!("{written} is outside this server's range, 10.96.0.0/16, so {moved} stands in for it");
-    warnings.push(manifest.remark(&FieldPath::of_fields("spec.clusterIP"), cause));
+    warnings.push(manifest.diagnostic(&FieldPath::of_fields("spec.clusterIP"), cause));
     manifest.value.set("spec.clusterIP", moved.as_str());
-    manifest.value.each_mut("spec.clusterIPs").iter_mut().take(1).for_each(|address| *address = moved.as_str().into());
+    if let Some(address) = manifest.value.each_mut("spec.clusterIPs").first_mut() {
+        *address = moved.as_str().into();
+    }
 }

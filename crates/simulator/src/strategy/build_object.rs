@@ -28,9 +28,9 @@ pub(super) fn build(how: Build, desired: &Value, live: &Value, resource: &Resour
             let mut copy = own_fields(live, desired, resource)?;
             if let Some(spec) = resource.pod_spec_path() {
                 let defaulted = defaulted();
-                ["containers", "initContainers"]
-                    .iter()
-                    .for_each(|list| copy.make(spec).copy_from(defaulted.at(spec), list));
+                for list in ["containers", "initContainers"] {
+                    copy.make(spec).copy_from(defaulted.at(spec), list);
+                }
             }
             copy
         }
@@ -42,13 +42,15 @@ pub(super) fn build(how: Build, desired: &Value, live: &Value, resource: &Resour
 fn merge_labels(object: &mut Value, live: &Value, desired: &Value) {
     for path in LABELS_AND_ANNOTATIONS {
         let entries = live.at(path).entries().iter().chain(desired.at(path).entries());
-        object.set(path, Some(Value::map(entries.cloned())).filter(|merged| !merged.is_zero()));
+        let merged = Value::map(entries.cloned());
+        object.set(path, if merged.is_zero() { None } else { Some(merged) });
     }
 }
 
 fn mutated_copy(live: &Value, desired: &Value, content: &Value) -> Value {
-    let frame = live.entries().iter().filter(|(key, _)| !is_content(key));
-    let mut copy = Value::map(frame.chain(content.entries().iter().filter(|(key, _)| is_content(key))).cloned());
+    let kept = live.entries().iter().filter(|(key, _)| !is_content(key));
+    let replaced = content.entries().iter().filter(|(key, _)| is_content(key));
+    let mut copy = Value::map(kept.chain(replaced).cloned());
     merge_labels(&mut copy, live, desired);
     copy
 }
