@@ -104,8 +104,12 @@ pub(super) fn stateful_set(check: &Check) {
         }
     }
     let fixed = ["spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"];
-    if let Some(changed) = fixed.into_iter().find(|path| check.changes(path)) {
-        spec.forbidden(format_args!("{changed} of a StatefulSet cannot be changed"));
+    if fixed.into_iter().any(|path| check.changes(path)) {
+        // Operators match on these words to know that they must delete the StatefulSet and create it again.
+        spec.forbidden(
+            "updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', 'updateStrategy', \
+             'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden",
+        );
     }
 }
 
