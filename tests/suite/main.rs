@@ -19,6 +19,7 @@ mod histories;
 mod import;
 mod journal;
 mod keeping;
+mod layers;
 mod manual;
 mod newer_fields;
 #[cfg(unix)]

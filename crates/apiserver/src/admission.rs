@@ -1,9 +1,21 @@
 //! The built-in admission plugins that change an object and need no more of a cluster than its stored objects.
+//!
+//! Upstream:
+//! - `k8s.io/apiserver/pkg/admission/plugin/namespace/lifecycle`: `Lifecycle.Admit`
+//! - `plugin/pkg/admission/limitranger`: `LimitRanger.Admit`, `mergePodResourceRequirements`
+//! - `plugin/pkg/admission/priority`: `Plugin.Admit`, `Plugin.Validate`
+//! - `plugin/pkg/admission/defaulttolerationseconds`: `Plugin.Admit`
+//! - `plugin/pkg/admission/runtimeclass`: `RuntimeClass.Admit`, `RuntimeClass.Validate`
+//! - `plugin/pkg/admission/nodetaint`: `Plugin.Admit`
+//! - `plugin/pkg/admission/network/defaultingressclass`: `classDefaulterPlugin.Admit`
+//! - `plugin/pkg/admission/storage/storageclass/setdefault`: `claimDefaulterPlugin.Admit`
+//! - `plugin/pkg/admission/storage/storageobjectinuseprotection`: `storageProtectionPlugin.Admit`
+//! - `plugin/pkg/admission/storage/persistentvolume/resize`: `persistentVolumeClaimResize.Validate`
 
 use reconcile_sim_tree::{Value, tree};
 
 use crate::defaults::inherit_entries;
-use crate::server::Store;
+use crate::store::Store;
 use crate::{Resource, Status, Target};
 
 /// What a plugin may look at.

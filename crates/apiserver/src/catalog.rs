@@ -1,16 +1,23 @@
 //! The kinds that a server serves.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use reconcile_sim_tree::{FieldPath, Text, Value};
 
 use crate::decode::check_types;
-use crate::schema::table;
-use crate::{Kubernetes, Resource, custom, group_of};
+use crate::kubernetes::{PerVersion, custom_metadata};
+use crate::schema::table::Line;
+use crate::{Kubernetes, Resource, group_of};
 
 /// Every version and group of a kind, by the kind's name.
-pub(crate) type Kinds = BTreeMap<Text, Vec<Arc<Resource>>>;
+type Kinds = BTreeMap<Text, Vec<Arc<Resource>>>;
+
+/// What a version serves before any CRD is established.
+struct BuiltIn {
+    kinds: Kinds,
+    scale: OnceLock<Resource>,
+}
 
 fn built_in_kinds(kubernetes: Kubernetes) -> Kinds {
     let mut kinds = Kinds::new();
@@ -26,7 +33,7 @@ fn built_in_kinds(kubernetes: Kubernetes) -> Kinds {
 #[derive(Clone)]
 pub struct Catalog {
     kubernetes: Kubernetes,
-    built_in: &'static Kinds,
+    built_in: &'static BuiltIn,
     custom: Arc<Kinds>,
 }
 
@@ -38,7 +45,9 @@ impl Catalog {
 
     /// The built-in kinds of this version, alone.
     pub fn of(kubernetes: Kubernetes) -> Self {
-        let built_in = kubernetes.0.kinds.get_or_init(|| built_in_kinds(kubernetes));
+        static BUILT_IN: PerVersion<BuiltIn> = PerVersion::new();
+        let built_in =
+            BUILT_IN.get_or_init(kubernetes, || BuiltIn { kinds: built_in_kinds(kubernetes), scale: OnceLock::new() });
         Self { kubernetes, built_in, custom: Arc::default() }
     }
 
@@ -54,7 +63,7 @@ impl Catalog {
 
     /// Every kind in every version that is served.
     pub fn resources(&self) -> impl Iterator<Item = &Arc<Resource>> {
-        self.built_in.values().chain(self.custom.values()).flatten().filter(|resource| resource.is_served())
+        self.built_in.kinds.values().chain(self.custom.values()).flatten().filter(|resource| resource.is_served())
     }
 
     /// A kind that is a question, such as TokenReview. It stores nothing, and so is not among the others.
@@ -70,7 +79,7 @@ impl Catalog {
         let resource = self.find(manifest["apiVersion"].str(), manifest["kind"].str());
         match resource {
             Some(resource) => check_types(manifest, &resource.ty),
-            None => check_types(&manifest["metadata"], table::custom_metadata()).map_err(|(path, cause)| {
+            None => check_types(&manifest["metadata"], custom_metadata()).map_err(|(path, cause)| {
                 ([&FieldPath::of_fields("metadata")[..], &path].concat().as_slice().into(), cause)
             }),
         }
@@ -92,7 +101,9 @@ impl Catalog {
         self.forget(definition);
         let versions =
             Arc::make_mut(&mut self.custom).entry(definition.at("spec.names.kind").str().into()).or_default();
-        versions.extend(custom::resources(self.kubernetes, definition).map(Arc::new));
+        for version in definition.at("spec.versions").items() {
+            versions.push(Arc::new(Resource::defined_by(self.kubernetes, definition, version)));
+        }
     }
 
     pub(crate) fn forget(&mut self, definition: &Value) {
@@ -100,6 +111,12 @@ impl Catalog {
         for versions in Arc::make_mut(&mut self.custom).values_mut() {
             versions.retain(|resource| group_of(&resource.api_version) != group || resource.plural != plural);
         }
+    }
+
+    /// The kind that the `scale` subresource reads and writes.
+    pub(crate) fn scale(&self) -> &'static Resource {
+        let line = Line("autoscaling/v1 Scale scales autoscaling.v1.Scale");
+        self.built_in.scale.get_or_init(|| Resource::built_in(self.kubernetes, line))
     }
 
     /// Another version of `resource`, served or not.
@@ -113,12 +130,6 @@ impl Catalog {
     }
 
     fn named(&self, kind: &str) -> impl Iterator<Item = &Arc<Resource>> + use<'_> {
-        self.built_in.get(kind).into_iter().chain(self.custom.get(kind)).flatten()
-    }
-}
-
-impl Resource {
-    pub(crate) fn is_served(&self) -> bool {
-        self.custom.as_ref().is_none_or(|custom| custom.served)
+        self.built_in.kinds.get(kind).into_iter().chain(self.custom.get(kind)).flatten()
     }
 }

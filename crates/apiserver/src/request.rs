@@ -4,81 +4,7 @@ use std::fmt;
 
 use reconcile_sim_tree::{Text, Value};
 
-use crate::{Object, Status};
-
-/// An object's address. The namespace of a cluster-scoped one is empty.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[allow(missing_docs)]
-pub struct Target {
-    pub api_version: Text,
-    pub kind: Text,
-    pub namespace: Text,
-    pub name: Text,
-}
-
-impl Target {
-    /// The least manifest that names it.
-    pub fn to_manifest(&self) -> Value {
-        let mut manifest =
-            Value::map([("apiVersion", self.api_version.as_str().into()), ("kind", self.kind.as_str().into())]);
-        manifest.set("metadata.name", self.name.as_str());
-        manifest.set("metadata.namespace", Some(self.namespace.as_str()).filter(|name| !name.is_empty()));
-        manifest
-    }
-
-    /// The address that a manifest gives itself.
-    pub fn of(manifest: &Value) -> Self {
-        let metadata = &manifest["metadata"];
-        Self {
-            api_version: manifest["apiVersion"].str().into(),
-            kind: manifest["kind"].str().into(),
-            namespace: metadata["namespace"].str().into(),
-            name: metadata["name"].str().into(),
-        }
-    }
-
-    /// The API group, which is empty for the core one.
-    pub fn group(&self) -> &str {
-        group_of(&self.api_version)
-    }
-
-    /// Which object this is, whatever version it is addressed in.
-    pub fn id(&self) -> ObjectId {
-        ObjectId {
-            group: self.group().into(),
-            kind: self.kind.clone(),
-            namespace: self.namespace.clone(),
-            name: self.name.clone(),
-        }
-    }
-
-    /// Whether this is a Secret, whose values must stay out of reports.
-    pub fn is_secret(&self) -> bool {
-        self.kind == "Secret" && self.api_version == "v1"
-    }
-}
-
-/// `Deployment default/web`, or `ClusterRole admin`.
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let slash = if self.namespace.is_empty() { "" } else { "/" };
-        write!(f, "{} {}{slash}{}", self.kind, self.namespace, self.name)
-    }
-}
-
-/// The group in `apps/v1`.
-pub fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
-}
-
-/// An object's identity across API versions.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ObjectId {
-    pub(crate) group: Text,
-    pub(crate) kind: Text,
-    pub(crate) namespace: Text,
-    pub(crate) name: Text,
-}
+use crate::{Object, Status, Subresource, Target};
 
 /// The ways to write.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -120,34 +46,6 @@ impl Verb {
             Self::JsonPatch => "json-patch",
             Self::Apply => "apply",
             Self::Delete => "delete",
-        }
-    }
-}
-
-/// A part of an object that has its own URL.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Subresource {
-    /// The `status` field.
-    Status,
-    /// The replica count, as a `Scale`.
-    Scale,
-    /// A Namespace's `spec.finalizers`.
-    Finalize,
-    /// A Pod's node, which an update with a `Binding` sets.
-    Binding,
-    /// A delete of a Pod that marks it as disrupted.
-    Eviction,
-}
-
-impl Subresource {
-    /// Its name in URLs, traces and managedFields.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Status => "status",
-            Self::Scale => "scale",
-            Self::Finalize => "finalize",
-            Self::Binding => "binding",
-            Self::Eviction => "eviction",
         }
     }
 }
@@ -209,6 +107,19 @@ pub struct Answer {
 }
 
 impl Answer {
+    /// A refusal that touched no object.
+    pub fn refusal(status: Status) -> Self {
+        Self {
+            status: status.code,
+            result: Err(status),
+            before: None,
+            after: None,
+            trail: Vec::new(),
+            warnings: Vec::new(),
+            consequences: Vec::new(),
+        }
+    }
+
     /// Whether anything stored differs afterwards, even managedFields alone.
     pub fn changed(&self) -> bool {
         self.before != self.after
@@ -247,7 +158,7 @@ pub enum Stage {
     Defaulted,
     /// Changed by this built-in admission plugin.
     Admitted(&'static str),
-    /// Changed by this webhook.
+    /// Seen by this webhook of a trace, or changed by this webhook of a stored configuration.
     Webhook(Webhook),
     /// Given addresses, ports or generated labels.
     Allocated,

@@ -4,13 +4,14 @@ use std::sync::OnceLock;
 
 use reconcile_sim_tree::{Text, Value};
 
-use crate::custom::Custom;
+use crate::api::definition::storage_version;
+use crate::custom::{ConversionWebhook, Custom, type_of_resource};
 use crate::decode::{Decoded, Route, decode};
 use crate::kinds::{self, Rules};
-use crate::ownership::FieldSet;
+use crate::managed_fields::FieldSet;
 use crate::schema::Type;
 use crate::schema::table::Line;
-use crate::{Kubernetes, ObjectId, Subresource, Target, defaults, group_of};
+use crate::{Kubernetes, ObjectId, Subresource, Target, conversion, defaults, group_of};
 
 /// What the server knows about a kind.
 pub struct Resource {
@@ -30,7 +31,7 @@ pub struct Resource {
     pub(crate) scale: Option<ScalePaths>,
     pub(crate) rules: Rules,
     pub(crate) custom: Option<Custom>,
-    pub(crate) derived: Derived,
+    derived: Derived,
 }
 
 /// Where the parts of a `Scale` lie in an object, as dotted paths.
@@ -42,7 +43,7 @@ pub(crate) struct ScalePaths {
 
 /// What is worked out on first use.
 #[derive(Default)]
-pub(crate) struct Derived {
+struct Derived {
     zero: OnceLock<Value>,
     reset_fields: [OnceLock<FieldSet>; 3],
 }
@@ -63,11 +64,35 @@ impl Resource {
             namespaced: line.has("namespaced"),
             ty: kubernetes.table().named(line.word(3)).clone(),
             kubernetes,
-            storage_version: kinds::storage_version(kind).unwrap_or(api_version).into(),
+            storage_version: conversion::storage_version(kind).unwrap_or(api_version).into(),
             has_status: has("status"),
             scale: has("scale").then(scale),
             rules: Rules::of(kind),
             custom: None,
+            derived: Derived::default(),
+        }
+    }
+
+    /// `version` is one of the `spec.versions` of `definition`, a CRD.
+    pub(crate) fn defined_by(kubernetes: Kubernetes, definition: &Value, version: &Value) -> Self {
+        let spec = &definition["spec"];
+        let api_version = |name: &Value| Text::from(format!("{}/{}", spec["group"].str(), name.str()));
+        let scale = version.at("subresources.scale");
+        let path = |name: &str| scale[name].as_str().map(|path| Text::from(path.trim_start_matches('.')));
+        let paths = path("specReplicasPath").zip(path("statusReplicasPath"));
+        let custom = Custom::of(definition, version);
+        Self {
+            api_version: api_version(&version["name"]),
+            kind: spec.at("names.kind").str().into(),
+            plural: spec.at("names.plural").str().into(),
+            namespaced: spec["scope"] != "Cluster",
+            ty: type_of_resource(&custom.schema),
+            kubernetes,
+            storage_version: api_version(storage_version(definition).unwrap_or(&version["name"])),
+            has_status: version.at("subresources.status").is_set(),
+            scale: paths.map(|(wanted, current)| ScalePaths { wanted, current, selector: path("labelSelectorPath") }),
+            rules: Rules::CUSTOM,
+            custom: Some(custom),
             derived: Derived::default(),
         }
     }
@@ -157,7 +182,8 @@ impl Resource {
         if object["apiVersion"] == self.api_version.as_str() {
             return object.clone();
         }
-        let mut converted = if self.is_custom() { object.clone() } else { kinds::convert(object, &self.api_version) };
+        let mut converted =
+            if self.is_custom() { object.clone() } else { conversion::convert(object, &self.api_version) };
         converted.set("apiVersion", self.api_version.clone());
         self.decode(&converted, Route::Json, &Value::Null).map_or(converted, |decoded| decoded.value)
     }
@@ -185,6 +211,19 @@ impl Resource {
                 Value::map([("apiVersion", self.api_version.clone().into()), ("kind", self.kind.clone().into())]);
             self.as_typed(&bare).unwrap_or(bare)
         })
+    }
+
+    pub(crate) fn conversion_webhook(&self) -> Option<&ConversionWebhook> {
+        self.custom.as_ref()?.conversion_webhook.as_ref()
+    }
+
+    /// Whether it has a conversion webhook that can be called.
+    pub(crate) fn converts_by_calling(&self) -> bool {
+        self.conversion_webhook().is_some_and(|webhook| webhook.endpoint.is_ok())
+    }
+
+    pub(crate) fn is_served(&self) -> bool {
+        self.custom.as_ref().is_none_or(|custom| custom.served)
     }
 
     /// Whether only its `status` subresource can change its status.

@@ -3,7 +3,7 @@
 use reconcile_sim_tree::Value;
 
 use super::{AGE, Column, NAME, NONE, Row, UNKNOWN, UNSET, age, or, pod, some_of};
-use crate::kinds;
+use crate::conversion::autoscaler;
 use crate::sources::seconds;
 
 const CONTAINERS: Column = Column::computed("Containers", |row| of_containers(row, "name")).wide();
@@ -140,7 +140,7 @@ fn completions(row: &Row) -> String {
 
 fn targets(row: &Row) -> String {
     // The items of a list have no apiVersion, but only v2 has this field, and always has it.
-    let object = if row.at("spec.metrics").is_set() { row.object.clone() } else { kinds::autoscaler_to_v2(row.object) };
+    let object = if row.at("spec.metrics").is_set() { row.object.clone() } else { autoscaler::to_v2(row.object) };
     let metrics = object.at("spec.metrics").items().iter().enumerate();
     let each: Vec<_> =
         metrics.map(|(index, metric)| target(metric, &object.at("status.currentMetrics")[index])).collect();

@@ -2,14 +2,8 @@
 
 use reconcile_sim_tree::Value;
 
-use crate::kinds::{condition, set_condition};
-
-pub(crate) const APPROVAL: &str = "api-approved.kubernetes.io";
-
-/// Whether a group is Kubernetes' own, so that its CRDs need the annotation [`APPROVAL`].
-pub(crate) fn is_protected(group: &str) -> bool {
-    ["k8s.io", "kubernetes.io"].iter().any(|domain| format!(".{group}").ends_with(&format!(".{domain}")))
-}
+use crate::api::conditions::{condition, set_condition};
+use crate::api::definition::{APPROVAL, is_protected};
 
 /// `definition` with its names accepted and itself established, unless another CRD of its group has its kind.
 pub(crate) fn established<'a>(definition: &Value, mut others: impl Iterator<Item = &'a Value>, now: i64) -> Value {

@@ -8,12 +8,10 @@ use std::sync::OnceLock;
 
 use reconcile_sim_tree::{Text, Value};
 
-pub(crate) use self::establish::{APPROVAL, established, is_protected};
+pub(crate) use self::establish::established;
 pub(crate) use self::prune::has_unknown_fields;
-use crate::kinds::Rules;
-use crate::resource::{Derived, ScalePaths};
-use crate::webhooks::ConversionWebhook;
-use crate::{Kubernetes, Resource};
+pub(crate) use self::types::type_of_resource;
+use crate::client_config::{Endpoint, review_version};
 
 /// One version of a CRD.
 pub(crate) struct Custom {
@@ -32,6 +30,21 @@ pub(crate) struct Custom {
 }
 
 impl Custom {
+    /// `version` is one of `definition`'s `spec.versions`.
+    pub(crate) fn of(definition: &Value, version: &Value) -> Self {
+        let selectable = version["selectableFields"].items().iter();
+        Self {
+            schema: version.at("schema.openAPIV3Schema").clone(),
+            names: definition.at("spec.names").clone(),
+            printer_columns: version["additionalPrinterColumns"].clone(),
+            served: version["served"].is_true(),
+            selectable_fields: selectable.map(|field| field["jsonPath"].str().trim_start_matches('.').into()).collect(),
+            conversion_webhook: ConversionWebhook::of(definition.at("spec.conversion")),
+            terminating: definition.at("metadata.deletionTimestamp").is_set(),
+            has_rules: OnceLock::new(),
+        }
+    }
+
     /// Whether its schema has a CEL rule anywhere.
     pub(crate) fn has_rules(&self) -> bool {
         *self.has_rules.get_or_init(|| has_rules(&self.schema))
@@ -47,51 +60,18 @@ fn has_rules(schema: &Value) -> bool {
     })
 }
 
-/// The name of the version that a CRD stores.
-pub(crate) fn storage_version(definition: &Value) -> Option<&Value> {
-    definition
-        .at("spec.versions")
-        .items()
-        .iter()
-        .find(|version| version["storage"].is_true())
-        .map(|version| &version["name"])
+/// A CRD's `spec.conversion.webhook`.
+pub(crate) struct ConversionWebhook {
+    /// Or why it is not called.
+    pub(crate) endpoint: Result<Endpoint, &'static str>,
+    pub(crate) review_version: &'static str,
 }
 
-/// A resource for each version of a CRD.
-pub(crate) fn resources(kubernetes: Kubernetes, definition: &Value) -> impl Iterator<Item = Resource> {
-    let spec = &definition["spec"];
-    let api_version = |name: &Value| Text::from(format!("{}/{}", spec["group"].str(), name.str()));
-    spec["versions"].items().iter().map(move |version| {
-        let schema = version.at("schema.openAPIV3Schema");
-        let scale = version.at("subresources.scale");
-        let path = |name: &str| scale[name].as_str().map(|path| Text::from(path.trim_start_matches('.')));
-        let paths = path("specReplicasPath").zip(path("statusReplicasPath"));
-        Resource {
-            api_version: api_version(&version["name"]),
-            kind: spec.at("names.kind").str().into(),
-            plural: spec.at("names.plural").str().into(),
-            namespaced: spec["scope"] != "Cluster",
-            ty: types::of_resource(schema),
-            storage_version: api_version(storage_version(definition).unwrap_or(&version["name"])),
-            has_status: version.at("subresources.status").is_set(),
-            scale: paths.map(|(wanted, current)| ScalePaths { wanted, current, selector: path("labelSelectorPath") }),
-            kubernetes,
-            rules: Rules::CUSTOM,
-            custom: Some(Custom {
-                schema: schema.clone(),
-                names: spec["names"].clone(),
-                printer_columns: version["additionalPrinterColumns"].clone(),
-                served: version["served"].is_true(),
-                selectable_fields: version["selectableFields"]
-                    .items()
-                    .iter()
-                    .map(|field| field["jsonPath"].str().trim_start_matches('.').into())
-                    .collect(),
-                conversion_webhook: ConversionWebhook::of(&spec["conversion"]),
-                terminating: definition.at("metadata.deletionTimestamp").is_set(),
-                has_rules: OnceLock::new(),
-            }),
-            derived: Derived::default(),
-        }
-    })
+impl ConversionWebhook {
+    fn of(conversion: &Value) -> Option<Self> {
+        (conversion["strategy"] == "Webhook").then(|| Self {
+            endpoint: Endpoint::of(conversion.at("webhook.clientConfig")),
+            review_version: review_version(conversion.at("webhook.conversionReviewVersions")),
+        })
+    }
 }

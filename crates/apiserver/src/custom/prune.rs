@@ -1,10 +1,16 @@
 //! Pruning and defaulting by a structural schema.
+//!
+//! Upstream:
+//! - `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning`: `PruneWithOptions`
+//! - `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting`: `Default`,
+//!   `PruneNonNullableNullsWithoutDefaults`
+//! - `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta`: `CoerceWithOptions`
 
 use reconcile_sim_tree::{Map, Value};
 
 use super::Custom;
 use crate::decode::{Decoded, Place, Route, Segment, decode};
-use crate::schema::table;
+use crate::kubernetes::custom_metadata;
 
 impl Custom {
     /// `object` without the fields that the schema does not declare, and without nulls that it does not allow.
@@ -73,8 +79,7 @@ impl<'a> Pruner<'a> {
     }
 
     fn metadata(&mut self, metadata: &Value) -> Result<Value, String> {
-        let decoded =
-            decode(&metadata.with_whole_floats_as_integers(), table::custom_metadata(), Route::Json, &Value::Null);
+        let decoded = decode(&metadata.with_whole_floats_as_integers(), custom_metadata(), Route::Json, &Value::Null);
         let decoded = decoded.map_err(|problem| format!("{}.{problem}", self.place))?;
         self.unknown.extend(decoded.unknown.iter().map(|path| format!("{}.{path}", self.place)));
         Ok(decoded.value)

@@ -2,16 +2,17 @@
 
 use reconcile_sim_tree::{Map, Value};
 
-use crate::schema::{Field, Identity, Shape, Type, table};
+use crate::kubernetes::custom_metadata;
+use crate::schema::{Field, Identity, Shape, Type};
 
 impl Type {
     /// The type of a kind whose CRD is not at hand, of which only the metadata is known.
     pub fn of_unknown_kind() -> Self {
-        of_resource(&Value::map([("x-kubernetes-preserve-unknown-fields", true.into())]))
+        type_of_resource(&Value::map([("x-kubernetes-preserve-unknown-fields", true.into())]))
     }
 }
 
-pub(super) fn of_resource(schema: &Value) -> Type {
+pub(crate) fn type_of_resource(schema: &Value) -> Type {
     object(schema, true)
 }
 
@@ -44,7 +45,7 @@ fn object(schema: &Value, is_resource: bool) -> Type {
     };
     let atomic = schema["x-kubernetes-map-type"] == "atomic";
     let schema = schema.clone();
-    Type::Map { shape: Shape::new("", rest, move || fields(&schema, is_resource)), atomic }
+    Type::Map { shape: Shape::new("", rest, None, move || fields(&schema, is_resource)), atomic }
 }
 
 fn fields(schema: &Value, is_resource: bool) -> Vec<Field> {
@@ -53,7 +54,7 @@ fn fields(schema: &Value, is_resource: bool) -> Vec<Field> {
         properties.insert(name.into(), Value::map([("type", "string".into())]));
     }
     let field = |(name, property): &(reconcile_sim_tree::Text, Value)| {
-        let ty = if is_resource && name == "metadata" { table::custom_metadata().clone() } else { of(property) };
+        let ty = if is_resource && name == "metadata" { custom_metadata().clone() } else { of(property) };
         Field {
             default: property.get("default").cloned(),
             required: schema["required"].contains(name),

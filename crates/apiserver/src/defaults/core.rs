@@ -1,11 +1,18 @@
 //! The core group, apart from pods.
+//!
+//! Upstream:
+//! - `pkg/apis/core/v1`: `SetDefaults_Service`, `SetDefaults_Endpoints`, `SetDefaults_Secret`, `SetDefaults_Namespace`,
+//!   `SetDefaults_NamespaceStatus`, `SetDefaults_PersistentVolume`, `SetDefaults_PersistentVolumeClaim`,
+//!   `SetDefaults_PersistentVolumeClaimSpec`, `SetDefaults_LimitRangeItem`, `SetDefaults_NodeStatus`,
+//!   `SetDefaults_ReplicationController`, `Convert_v1_Secret_To_core_Secret`, `Convert_v1_NodeSpec_To_core_NodeSpec`
 
 use base64::Engine;
 use reconcile_sim_tree::Value;
 
-use super::{Defaulter, inherit_entries, replace_zero, set_all};
+use super::set::{inherit_entries, replace_zero, set_all};
+use crate::api::service::is_externally_accessible;
 use crate::decode::BASE64;
-use crate::kinds::is_externally_accessible;
+use crate::schema::Defaulter;
 
 pub(super) fn for_type(name: &str) -> Option<Defaulter> {
     Some(match name.strip_prefix("core.v1.")? {

@@ -1,8 +1,26 @@
 //! The API groups that have only a few defaults each.
+//!
+//! Upstream:
+//! - `pkg/apis/admissionregistration/v1`: `SetDefaults_ValidatingWebhook`, `SetDefaults_MutatingWebhook`,
+//!   `SetDefaults_MatchResources`, `SetDefaults_ValidatingAdmissionPolicySpec`, `SetDefaults_Rule`,
+//!   `SetDefaults_ServiceReference`
+//! - `pkg/apis/discovery/v1`: `SetDefaults_EndpointPort`
+//! - `pkg/apis/flowcontrol/v1`: `SetDefaults_FlowSchemaSpec`, `SetDefaults_ExemptPriorityLevelConfiguration`,
+//!   `SetDefaults_LimitedPriorityLevelConfiguration`, `SetDefaults_QueuingConfiguration`
+//! - `pkg/apis/networking/v1`: `SetDefaults_NetworkPolicy`, `SetDefaults_NetworkPolicyPort`, `SetDefaults_IngressClass`
+//! - `pkg/apis/rbac/v1`: `SetDefaults_RoleBinding`, `SetDefaults_ClusterRoleBinding`, `SetDefaults_Subject`
+//! - `pkg/apis/resource/v1`: `SetDefaults_ExactDeviceRequest`, `SetDefaults_DeviceSubRequest`
+//! - `pkg/apis/scheduling/v1`: `SetDefaults_PriorityClass`
+//! - `pkg/apis/storage/v1`: `SetDefaults_StorageClass`, `SetDefaults_CSIDriver`
+//! - `k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1`: `SetDefaults_CustomResourceDefinition`,
+//!   `SetDefaults_CustomResourceDefinitionSpec`, `SetDefaults_ServiceReference`
+//! - `k8s.io/kube-aggregator/pkg/apis/apiregistration/v1`: `SetDefaults_ServiceReference`
 
 use reconcile_sim_tree::Value;
 
-use super::{Defaulter, replace_zero, set_all};
+use super::set::{replace_zero, set_all};
+use crate::api::definition::storage_version;
+use crate::schema::Defaulter;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
@@ -92,7 +110,7 @@ fn definition(definition: &mut Value) {
         );
     }
     definition.set_default("spec.conversion", Value::map([("strategy", "None".into())]));
-    if let Some(version) = crate::custom::storage_version(definition).cloned() {
+    if let Some(version) = storage_version(definition).cloned() {
         replace_zero(definition, "status.storedVersions", Value::list([version]));
     }
 }

@@ -2,19 +2,22 @@
 //!
 //! A default belongs to a type, so a container is defaulted in one place whichever workload holds it. What the real
 //! server does while converting to its internal version, such as folding `stringData` into `data`, is here too.
+//!
+//! Upstream, where every kind has a generated function like the Deployment's:
+//! - `k8s.io/apimachinery/pkg/runtime`: `Scheme.Default`
+//! - `pkg/apis/apps/v1`: `SetObjectDefaults_Deployment`
 
 mod core;
 mod groups;
 mod pod;
+mod set;
 mod workloads;
 
 use reconcile_sim_tree::Value;
 
-use crate::kubernetes::{Difference, Feature};
-use crate::schema::Type;
-
-/// A function that fills in one type's defaults. It is given a decoded value, before the values inside it.
-type Defaulter = fn(&mut Value);
+pub(crate) use self::set::inherit_entries;
+use crate::features::{Difference, Feature};
+use crate::schema::{Defaulter, Type};
 
 pub(crate) fn for_type(name: &str, differences: &[Difference]) -> Option<Defaulter> {
     if name == "core.v1.Pod" && !differences.contains(&Difference::Lacks(Feature::PodLevelResources)) {
@@ -81,28 +84,5 @@ fn may_have_defaults(ty: &Type) -> bool {
             !matches!(shape.name, "" | "meta.v1.ObjectMeta" | "apiextensions.v1.JSONSchemaProps")
         }
         _ => false,
-    }
-}
-
-/// Sets each dotted path that is unset.
-fn set_all<T: Into<Value>, const N: usize>(value: &mut Value, defaults: [(&str, T); N]) {
-    for (path, default) in defaults {
-        value.set_default(path, default);
-    }
-}
-
-/// For a field that is printed even when it is zero.
-fn replace_zero(value: &mut Value, path: &str, default: impl Into<Value>) {
-    if value.at(path).is_zero() {
-        value.set(path, default);
-    }
-}
-
-/// Gives the map at `to` the entries of the map at `from` that it lacks.
-pub(crate) fn inherit_entries(value: &mut Value, to: &str, from: &Value) {
-    for (key, entry) in from.entries() {
-        if value.at(to).get(key).is_none() {
-            value.make(to).insert(key, entry);
-        }
     }
 }

@@ -1,13 +1,23 @@
 //! Pods, and everything inside a pod's spec.
+//!
+//! Upstream:
+//! - `pkg/apis/core/v1`: `SetDefaults_Pod`, `SetDefaults_PodSpec`, `SetDefaults_Container`,
+//!   `SetDefaults_EphemeralContainer`, `SetDefaults_ResourceList`, `SetDefaults_Probe`, `SetDefaults_HTTPGetAction`,
+//!   `SetDefaults_ObjectFieldSelector`, `SetDefaults_Volume`, `SetDefaults_SecretVolumeSource`,
+//!   `SetDefaults_ConfigMapVolumeSource`, `SetDefaults_DownwardAPIVolumeSource`, `SetDefaults_ProjectedVolumeSource`,
+//!   `SetDefaults_HostPathVolumeSource`, `SetDefaults_ServiceAccountTokenProjection`, `defaultHostNetworkPorts`,
+//!   `defaultPodRequests`, `Convert_v1_Pod_To_core_Pod`, `Convert_v1_PodSpec_To_core_PodSpec`,
+//!   `Convert_v1_PodStatus_To_core_PodStatus`
 
 use std::sync::LazyLock;
 
 use reconcile_sim_tree::Value;
 use regex::Regex;
 
-use super::{Defaulter, inherit_entries, set_all};
-use crate::kinds::container_total;
+use super::set::{inherit_entries, set_all};
+use crate::api::pod::container_total;
 use crate::quantity::Quantity;
+use crate::schema::Defaulter;
 
 pub(super) fn for_type(name: &str) -> Option<Defaulter> {
     Some(match name.strip_prefix("core.v1.").unwrap_or(name) {

@@ -1,9 +1,20 @@
 //! The groups `apps`, `batch` and `autoscaling`.
+//!
+//! Upstream:
+//! - `pkg/apis/apps/v1`: `SetDefaults_Deployment`, `SetDefaults_DaemonSet`, `SetDefaults_StatefulSet`,
+//!   `SetDefaults_ReplicaSet`, `Convert_apps_DaemonSet_To_v1_DaemonSet`,
+//!   `Convert_apps_StatefulSetSpec_To_v1_StatefulSetSpec`
+//! - `pkg/apis/batch/v1`: `SetDefaults_Job`, `SetDefaults_CronJob`,
+//!   `SetDefaults_PodFailurePolicyOnPodConditionsPattern`
+//! - `pkg/apis/autoscaling/v1`: `SetDefaults_HorizontalPodAutoscaler`
+//! - `pkg/apis/autoscaling/v2`: `SetDefaults_HorizontalPodAutoscaler`, `SetDefaults_HorizontalPodAutoscalerBehavior`
 
 use reconcile_sim_tree::{Value, tree};
 
-use super::{Defaulter, set_all};
-use crate::kinds::TEMPLATE_GENERATION;
+use super::set::{replace_zero, set_all};
+use crate::api::TEMPLATE_GENERATION;
+use crate::conversion::autoscaler::{cpu_metric, to_v1, to_v2};
+use crate::schema::Defaulter;
 
 pub(super) fn for_type(name: &str) -> Option<Defaulter> {
     Some(match name {
@@ -16,13 +27,13 @@ pub(super) fn for_type(name: &str) -> Option<Defaulter> {
         "apps.v1.StatefulSetSpec" => stateful_set_spec,
         "apps.v1.ReplicaSetSpec" => |spec| spec.set_default("replicas", 1),
         "batch.v1.Job" => job,
-        "batch.v1.PodFailurePolicyOnPodConditionsPattern" => |pattern| super::replace_zero(pattern, "status", "True"),
+        "batch.v1.PodFailurePolicyOnPodConditionsPattern" => |pattern| replace_zero(pattern, "status", "True"),
         "batch.v1.CronJobSpec" => |spec| {
             spec.set_default("concurrencyPolicy", "Allow");
             spec.set_default("suspend", false);
             set_all(spec, [("successfulJobsHistoryLimit", 3), ("failedJobsHistoryLimit", 1)]);
         },
-        "autoscaling.v1.HorizontalPodAutoscaler" => crate::kinds::default_v1,
+        "autoscaling.v1.HorizontalPodAutoscaler" => autoscaler_v1,
         "autoscaling.v2.HorizontalPodAutoscalerSpec" => autoscaler_spec,
         "autoscaling.v2.HorizontalPodAutoscalerBehavior" => autoscaler_behavior,
         _ => return None,
@@ -78,7 +89,7 @@ fn job(job: &mut Value) {
 fn autoscaler_spec(spec: &mut Value) {
     spec.set_default("minReplicas", 1);
     if spec["metrics"].is_null() {
-        spec.set("metrics", Value::list([crate::kinds::cpu_metric(&80.into())]));
+        spec.set("metrics", Value::list([cpu_metric(&80.into())]));
     }
 }
 
@@ -88,4 +99,12 @@ fn autoscaler_behavior(behavior: &mut Value) {
     set_all(behavior, [("scaleUp.policies", Value::list([&four, &all])), ("scaleDown.policies", Value::list([&all]))]);
     set_all(behavior, [("scaleUp.selectPolicy", "Max"), ("scaleDown.selectPolicy", "Max")]);
     behavior.set_default("scaleUp.stabilizationWindowSeconds", 0);
+}
+
+/// A v1 object is handled as v2, so it gets v2's default, and its annotations follow its fields.
+fn autoscaler_v1(autoscaler: &mut Value) {
+    let mut v2 = to_v2(autoscaler);
+    v2.set_default("spec.minReplicas", 1);
+    v2.set_default("spec.metrics", Value::list([cpu_metric(&80.into())]));
+    *autoscaler = to_v1(&v2);
 }

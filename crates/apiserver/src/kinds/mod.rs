@@ -1,34 +1,22 @@
 //! What is particular to each built-in kind when it is created, updated or deleted.
+//!
+//! Upstream, where every kind has a strategy like the Deployment's:
+//! - `k8s.io/apiserver/pkg/registry/rest`: `BeforeCreate`, `BeforeUpdate`, `BeforeDelete`
+//! - `pkg/registry/apps/deployment`: `deploymentStrategy.PrepareForCreate`, `deploymentStrategy.PrepareForUpdate`,
+//!   `deploymentStrategy.AllowCreateOnUpdate`, `deploymentStrategy.AllowUnconditionalUpdate`,
+//!   `deploymentStrategy.DefaultGarbageCollectionPolicy`, `deploymentStatusStrategy.PrepareForUpdate`,
+//!   `deploymentStatusStrategy.GetResetFields`
 
-mod autoscaler;
-mod event;
-mod gates;
+mod change;
 mod pod;
 mod prepare;
 mod service;
 
 use reconcile_sim_tree::Value;
 
-pub(crate) use self::autoscaler::to_v2 as autoscaler_to_v2;
-pub(crate) use self::autoscaler::{cpu_metric, default_v1};
-pub(crate) use self::gates::is_gated;
-pub(crate) use self::pod::container_total;
-pub(crate) use self::prepare::{allocate_job_labels, condition, job_labels, set_condition};
-pub(crate) use self::service::{Allocator, Cursors, has_health_check, is_externally_accessible};
-use crate::Kubernetes;
-use crate::schema::Type;
-
-/// The annotation in which a DaemonSet counts its templates.
-pub const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
-
-/// The write that an object is being prepared for.
-pub(crate) struct Change<'a> {
-    /// None on a create.
-    pub(crate) old: Option<&'a Value>,
-    pub(crate) ty: &'a Type,
-    pub(crate) kubernetes: Kubernetes,
-    pub(crate) now: i64,
-}
+pub(crate) use self::change::Change;
+pub(crate) use self::prepare::allocate_job_labels;
+pub(crate) use self::service::{Allocator, Cursors};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Rules {
@@ -145,24 +133,5 @@ pub(crate) fn selectable_fields(kind: &str) -> &'static str {
         "Secret" => "type",
         "Service" => "spec.clusterIP spec.type",
         _ => "",
-    }
-}
-
-/// The version that is stored, for the kinds that have two.
-pub(crate) fn storage_version(kind: &str) -> Option<&'static str> {
-    match kind {
-        "HorizontalPodAutoscaler" => Some("autoscaling/v2"),
-        "Event" => Some("v1"),
-        _ => None,
-    }
-}
-
-/// The fields of `object` as the other version of its kind has them.
-pub(crate) fn convert(object: &Value, api_version: &str) -> Value {
-    match (object["kind"].str(), api_version) {
-        ("HorizontalPodAutoscaler", "autoscaling/v1") => autoscaler::to_v1(object),
-        ("HorizontalPodAutoscaler", _) => autoscaler::to_v2(object),
-        ("Event", _) => event::convert(object, api_version == "v1"),
-        _ => object.clone(),
     }
 }

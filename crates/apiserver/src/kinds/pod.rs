@@ -1,9 +1,17 @@
 //! What a Pod gains when it is created.
+//!
+//! Upstream:
+//! - `pkg/registry/core/pod`: `podStrategy.PrepareForCreate`, `podStrategy.PrepareForUpdate`,
+//!   `applySchedulingGatedCondition`, `mutatePodAffinity`, `mutateTopologySpreadConstraints`,
+//!   `applyAppArmorVersionSkew`
+//! - `pkg/api/pod`: `DropDisabledPodFields`, `DropDisabledTemplateFields`
+//! - `pkg/apis/core/helper/qos`: `ComputePodQOS`
 
 use reconcile_sim_tree::{Value, tree};
 
-use super::{Change, condition, set_condition};
-use crate::kubernetes::Feature;
+use super::change::Change;
+use crate::api::conditions::{condition, set_condition};
+use crate::features::Feature;
 use crate::quantity::Quantity;
 
 pub(super) fn prepare(pod: &mut Value, change: &Change) {
@@ -54,23 +62,6 @@ pub(super) fn drop_disabled_features(object: &mut Value, spec: &str, change: &Ch
             }
         }
     }
-}
-
-/// How much of a resource the containers ask for at their peak. Sidecars run beside everything that follows them.
-pub(crate) fn container_total(spec: &Value, part: &str, resource: &str) -> Option<Quantity> {
-    let amount = |container: &Value| Quantity::parse(container["resources"][part][resource].str());
-    let nanos = |container: &Value| amount(container).map_or(0, |amount| amount.nanos());
-    let (mut sidecars, mut peak) = (0_i128, 0);
-    for container in spec["initContainers"].items() {
-        let running = sidecars.saturating_add(nanos(container));
-        peak = peak.max(running);
-        if container["restartPolicy"] == "Always" {
-            sidecars = running;
-        }
-    }
-    let steady = spec["containers"].items().iter().map(nanos).fold(sidecars, i128::saturating_add);
-    let notation = spec["containers"].items().iter().chain(spec["initContainers"].items()).find_map(amount)?;
-    Some(notation.with_nanos(peak.max(steady)))
 }
 
 fn quality_of_service(spec: &Value) -> &'static str {

@@ -1,9 +1,38 @@
 //! The kinds' own edits to an object that is about to be validated and stored.
+//!
+//! Upstream:
+//! - `pkg/registry/apps/daemonset`: `daemonSetStrategy.PrepareForCreate`, `daemonSetStrategy.PrepareForUpdate`
+//! - `pkg/registry/autoscaling/horizontalpodautoscaler`: `autoscalerStrategy.PrepareForCreate`,
+//!   `autoscalerStrategy.PrepareForUpdate`, `autoscalerStatusStrategy.PrepareForUpdate`
+//! - `pkg/registry/batch/job`: `generateSelector`
+//! - `pkg/registry/certificates/certificates`: `csrStrategy.PrepareForCreate`, `csrStrategy.PrepareForUpdate`,
+//!   `csrStatusStrategy.PrepareForUpdate`
+//! - `pkg/registry/core/namespace`: `namespaceStrategy.PrepareForCreate`, `namespaceStrategy.PrepareForUpdate`,
+//!   `namespaceStrategy.Canonicalize`
+//! - `pkg/registry/core/node`: `dropDisabledFields`, `nodeStatusStrategy.PrepareForUpdate`
+//! - `pkg/registry/core/persistentvolume`: `persistentvolumeStrategy.PrepareForCreate`,
+//!   `persistentvolumeStrategy.PrepareForUpdate`, `persistentvolumeStatusStrategy.PrepareForUpdate`
+//! - `pkg/registry/core/pod`: `podStatusStrategy.PrepareForUpdate`
+//! - `pkg/registry/core/serviceaccount`: `cleanSecretReferences`
+//! - `pkg/registry/discovery/endpointslice`: `dropTopologyOnV1`
+//! - `pkg/api/persistentvolumeclaim`: `DropDisabledFields`, `EnforceDataSourceBackwardsCompatibility`,
+//!   `NormalizeDataSources`
+//! - `k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition`: `strategy.PrepareForCreate`,
+//!   `strategy.PrepareForUpdate`
+//! - `k8s.io/kube-aggregator/pkg/registry/apiservice`: `apiServerStrategy.PrepareForCreate`
 
 use reconcile_sim_tree::Value;
 
-use super::{Change, TEMPLATE_GENERATION, autoscaler, pod, service};
-use crate::kubernetes::Feature;
+use super::change::Change;
+use super::{pod, service};
+use crate::api::TEMPLATE_GENERATION;
+use crate::api::conditions::{condition, set_condition};
+use crate::api::definition::storage_version;
+use crate::api::job::job_labels;
+use crate::conversion::autoscaler::CARRIED;
+use crate::decode::{Route, decode};
+use crate::defaults::inherit_entries;
+use crate::features::Feature;
 use crate::sources::timestamp;
 
 pub(super) fn for_kind(kind: &str) -> fn(&mut Value, &Change) {
@@ -20,7 +49,7 @@ pub(super) fn for_kind(kind: &str) -> fn(&mut Value, &Change) {
         }
         "PodTemplate" => |object, change| pod::drop_disabled_features(object, "template.spec", change),
         "EndpointSlice" => endpoint_slice,
-        "HorizontalPodAutoscaler" => |object, change| autoscaler::keep_carried(object, change, "status"),
+        "HorizontalPodAutoscaler" => |object, change| keep_carried(object, change, "status"),
         "Namespace" => namespace,
         "Node" => |node, _| drop(node.unset("spec.configSource")),
         "PersistentVolume" => |volume, change| {
@@ -52,7 +81,7 @@ pub(super) fn for_status(kind: &str) -> fn(&mut Value, &Change) {
             let count = &change.old.unwrap_or_default().at("metadata.annotations")[TEMPLATE_GENERATION];
             daemon_set.make("metadata.annotations").insert(TEMPLATE_GENERATION, count);
         },
-        "HorizontalPodAutoscaler" => |object, change| autoscaler::keep_carried(object, change, "spec"),
+        "HorizontalPodAutoscaler" => |object, change| keep_carried(object, change, "spec"),
         "Node" => |node, _| drop(node.unset("status.config")),
         "PersistentVolume" => volume_status,
         "Pod" => |pod, change| {
@@ -70,38 +99,6 @@ fn drop_attributes_class(object: &mut Value, change: &Change) {
     }
 }
 
-/// A condition that began at `now`.
-pub(crate) fn condition(name: &str, status: &str, reason: &str, message: &str, now: i64) -> Value {
-    let mut condition = Value::map(
-        [("type", name), ("status", status), ("reason", reason), ("message", message)]
-            .map(|(key, text)| (key, text.into())),
-    );
-    condition.set("lastTransitionTime", timestamp(now));
-    condition
-}
-
-/// Adds a condition, or replaces the one of its type. The time stays unless the status changes.
-pub(crate) fn set_condition(object: &mut Value, mut condition: Value) {
-    let conditions = object.make("status.conditions").make_list();
-    let Some(held) = conditions.make_mut().iter_mut().find(|held| held["type"] == condition["type"]) else {
-        return conditions.push(condition);
-    };
-    if held["status"] == condition["status"] {
-        condition.copy_from(held, "lastTransitionTime");
-    }
-    *held = condition;
-}
-
-/// The labels that the server generates for the pods of a Job with this metadata.
-pub(crate) fn job_labels(metadata: &Value) -> Value {
-    Value::map([
-        ("batch.kubernetes.io/controller-uid", metadata["uid"].clone()),
-        ("batch.kubernetes.io/job-name", metadata["name"].clone()),
-        ("controller-uid", metadata["uid"].clone()),
-        ("job-name", metadata["name"].clone()),
-    ])
-}
-
 /// Gives a new Job the selector and the labels that tie its pods to its UID.
 pub(crate) fn allocate_job_labels(job: &mut Value) {
     if job.at("spec.manualSelector").is_true() {
@@ -110,12 +107,8 @@ pub(crate) fn allocate_job_labels(job: &mut Value) {
     let (labels, uid) = (job_labels(&job["metadata"]), job.at("metadata.uid").clone());
     // Labels that were defaulted from the template are the same Go map, so they gain what it gains.
     let shares_labels = job.at("metadata.labels").is_same(job.at("spec.template.metadata.labels"));
-    crate::defaults::inherit_entries(job, "spec.template.metadata.labels", &labels);
-    crate::defaults::inherit_entries(
-        job,
-        "spec.selector.matchLabels",
-        &Value::map([("batch.kubernetes.io/controller-uid", uid)]),
-    );
+    inherit_entries(job, "spec.template.metadata.labels", &labels);
+    inherit_entries(job, "spec.selector.matchLabels", &Value::map([("batch.kubernetes.io/controller-uid", uid)]));
     if shares_labels {
         job.set("metadata.labels", job.at("spec.template.metadata.labels").clone());
     }
@@ -128,12 +121,7 @@ fn daemon_set(daemon_set: &mut Value, change: &Change) {
     let count = change.old.map_or(count(daemon_set).max(1), |old| {
         // The comparison must not see fields that are about to be dropped.
         let template = change.ty.at("spec.template");
-        let new = crate::decode::decode(
-            daemon_set.at("spec.template"),
-            template,
-            crate::decode::Route::Storage,
-            old.at("spec.template"),
-        );
+        let new = decode(daemon_set.at("spec.template"), template, Route::Storage, old.at("spec.template"));
         count(old)
             .saturating_add(new.is_ok_and(|new| !template.same_meaning(&new.value, old.at("spec.template"))).into())
     });
@@ -200,7 +188,7 @@ fn signing_request_status(request: &mut Value, change: &Change) {
 }
 
 fn definition(definition: &mut Value, _: &Change) {
-    if let Some(version) = crate::custom::storage_version(definition).cloned()
+    if let Some(version) = storage_version(definition).cloned()
         && !definition.at("status.storedVersions").contains(version.str())
     {
         definition.make("status.storedVersions").make_list().push(version);
@@ -226,4 +214,15 @@ fn signing_request(request: &mut Value, change: &Change) {
     spec.set("uid", "admin");
     spec.set("groups", Value::list(["system:masters", "system:authenticated"]));
     spec.remove("extra");
+}
+
+/// In v1, the annotations that carry `part` of an autoscaler stay as they were, like that part itself.
+fn keep_carried(autoscaler: &mut Value, change: &Change, part: &str) {
+    let old = change.old.unwrap_or_default().at("metadata.annotations");
+    for (_, annotation) in CARRIED.iter().filter(|(path, _)| path.starts_with(part)) {
+        match old.get(annotation) {
+            Some(text) => autoscaler.make("metadata.annotations").insert(annotation, text),
+            None => drop(autoscaler.make("metadata.annotations").remove(annotation)),
+        }
+    }
 }

@@ -1,4 +1,10 @@
 //! A Service's addresses and node ports, on a single-stack cluster with 10.96.0.0/16 and the ports 30000 to 32767.
+//!
+//! Upstream:
+//! - `pkg/registry/core/service`: `svcStrategy.PrepareForCreate`, `svcStrategy.PrepareForUpdate`,
+//!   `dropTypeDependentFields`
+//! - `pkg/registry/core/service/storage`: `REST.beginCreate`, `REST.beginUpdate`, `patchAllocatedValues`,
+//!   `normalizeClusterIPs`, `Allocators.initIPFamilyFields`, `Allocators.allocateCreate`, `Allocators.allocateUpdate`
 
 use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr};
@@ -6,33 +12,16 @@ use std::ops::RangeInclusive;
 
 use reconcile_sim_tree::Value;
 
-use super::Change;
+use super::change::Change;
 use crate::Cause;
+use crate::api::service::{
+    allocates_node_ports, has_cluster_ip, has_health_check, has_node_ports, is_externally_accessible,
+};
 
 const NETWORK: i64 = Ipv4Addr::new(10, 96, 0, 0).to_bits() as i64;
 /// What the real server shows in a dry run, which allocates nothing.
 const DRY_RUN_ADDRESS: i64 = NETWORK;
 const FIRST_DRY_RUN_PORT: i64 = 32769;
-
-pub(crate) fn is_externally_accessible(spec: &Value) -> bool {
-    has_node_ports(spec) || (spec["type"] == "ClusterIP" && spec["externalIPs"].is_set())
-}
-
-fn has_cluster_ip(spec: &Value) -> bool {
-    spec["type"] != "ExternalName"
-}
-
-fn has_node_ports(spec: &Value) -> bool {
-    matches!(spec["type"].str(), "NodePort" | "LoadBalancer")
-}
-
-fn allocates_node_ports(spec: &Value) -> bool {
-    has_node_ports(spec) && (spec["type"] == "NodePort" || spec["allocateLoadBalancerNodePorts"] != Value::Bool(false))
-}
-
-pub(crate) fn has_health_check(spec: &Value) -> bool {
-    spec["type"] == "LoadBalancer" && spec["externalTrafficPolicy"] == "Local"
-}
 
 fn node_ports(spec: &Value) -> BTreeSet<i64> {
     spec["ports"].items().iter().filter_map(|port| port["nodePort"].as_int()).collect()

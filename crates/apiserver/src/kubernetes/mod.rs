@@ -1,5 +1,6 @@
 //! Which Kubernetes a server models.
 
+mod model;
 mod openapi;
 mod versions;
 
@@ -8,41 +9,15 @@ use std::sync::OnceLock;
 
 use reconcile_sim_tree::Value;
 
+use self::model::Model;
 use self::versions::VERSIONS;
-pub(crate) use self::versions::{Difference, Feature};
-use crate::catalog::Kinds;
+use crate::features::{Difference, Feature};
+use crate::schema::Type;
 use crate::schema::table::Table;
-use crate::{Resource, Server};
 
 /// A version of Kubernetes. Servers of different versions can run side by side.
 #[derive(Clone, Copy)]
-pub struct Kubernetes(pub(crate) &'static Model);
-
-/// All that depends on the version. Nothing is worked out for one that is not used.
-pub(crate) struct Model {
-    name: &'static str,
-    label: &'static str,
-    differences: &'static [Difference],
-    table: Table,
-    pub(crate) kinds: OnceLock<Kinds>,
-    pub(crate) scale: OnceLock<Resource>,
-    pub(crate) started: OnceLock<Server>,
-}
-
-impl Model {
-    const fn new(name: &'static str, table: &'static str, differences: &'static [Difference]) -> Self {
-        let table = Table::new(table, differences);
-        Self {
-            name,
-            label: name,
-            differences,
-            table,
-            kinds: OnceLock::new(),
-            scale: OnceLock::new(),
-            started: OnceLock::new(),
-        }
-    }
-}
+pub struct Kubernetes(&'static Model);
 
 impl Kubernetes {
     /// Every version that is modelled, the default first.
@@ -106,5 +81,54 @@ impl fmt::Display for Kubernetes {
 impl fmt::Debug for Kubernetes {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "Kubernetes {self}")
+    }
+}
+
+/// The metadata of a custom resource, which is the same in every version.
+pub(crate) fn custom_metadata() -> &'static Type {
+    Kubernetes::default().table().named("meta.v1.ObjectMeta")
+}
+
+/// A value that is made once for each version that asks for it. It is a list that only grows, so reading takes no lock.
+pub(crate) struct PerVersion<T>(OnceLock<Box<Entry<T>>>);
+
+struct Entry<T> {
+    version: Kubernetes,
+    value: OnceLock<T>,
+    rest: PerVersion<T>,
+}
+
+impl<T> PerVersion<T> {
+    pub(crate) const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    pub(crate) fn get_or_init(&self, version: Kubernetes, make: impl FnOnce() -> T) -> &T {
+        let entry = self.0.get_or_init(|| Box::new(Entry { version, value: OnceLock::new(), rest: Self::new() }));
+        if entry.version == version { entry.value.get_or_init(make) } else { entry.rest.get_or_init(version, make) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_type_resolves_and_has_its_fields_in_order() {
+        for (name, ty) in Kubernetes::all().flat_map(|version| version.table().types()) {
+            let fields = ty.shape().unwrap().fields();
+            assert!(!fields.is_empty() && fields.is_sorted_by_key(|field| &field.name), "{name}");
+        }
+    }
+
+    #[test]
+    fn each_version_keeps_the_value_that_was_first_made_for_it() {
+        let names = PerVersion::new();
+        for version in Kubernetes::all() {
+            assert_eq!(*names.get_or_init(version, || version.name()), version.name());
+        }
+        for version in Kubernetes::all() {
+            assert_eq!(*names.get_or_init(version, || "made again"), version.name());
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use reconcile_sim_tree::{Step, Value, zip_sorted};
 
-use super::FieldSet;
+use crate::managed_fields::FieldSet;
 use crate::schema::{ListType, Type};
 
 /// How a new object differs from an old one.
@@ -115,29 +115,29 @@ pub(super) fn differing_in_go(requested: &Value, decoded: &Value, ty: &Type) -> 
             set.push(|| Step::Field(key.clone()), differing_in_go(value, &decoded[key.as_str()], ty.child(key)));
         }
     } else {
-        set.member = has_list_with_residue(requested, decoded, ty);
+        set.member = has_list_differing_in_go(requested, decoded, ty);
     }
     set
 }
 
-fn has_list_with_residue(requested: &Value, decoded: &Value, ty: &Type) -> bool {
+fn has_list_differing_in_go(requested: &Value, decoded: &Value, ty: &Type) -> bool {
     let in_entry = |(key, value): &(reconcile_sim_tree::Text, Value)| {
-        has_list_with_residue(value, &decoded[key.as_str()], ty.child(key))
+        has_list_differing_in_go(value, &decoded[key.as_str()], ty.child(key))
     };
-    (requested.is_list() && decoded.is_set() && has_residue(requested, decoded, ty))
+    (requested.is_list() && decoded.is_set() && differs_in_go(requested, decoded, ty))
         || requested.entries().iter().any(in_entry)
 }
 
 /// Whether `requested` has an empty collection or a spelling that its Go value keeps, and that `decoded` does not show.
-pub(crate) fn has_residue(requested: &Value, decoded: &Value, ty: &Type) -> bool {
+pub(crate) fn differs_in_go(requested: &Value, decoded: &Value, ty: &Type) -> bool {
     match (ty, requested) {
         (Type::Quantity, Value::Text(_)) => requested != decoded,
         (Type::List(_), Value::List(_)) if requested.is_zero() => decoded.is_zero(),
         (Type::Map { .. }, Value::Map(_)) if requested.is_zero() => decoded.is_null(),
         (_, Value::List(items)) => {
-            items.iter().zip(decoded.items()).any(|(item, decoded)| has_residue(item, decoded, ty.item()))
+            items.iter().zip(decoded.items()).any(|(item, decoded)| differs_in_go(item, decoded, ty.item()))
         }
-        _ => requested.entries().iter().any(|(key, value)| has_residue(value, &decoded[key.as_str()], ty.child(key))),
+        _ => requested.entries().iter().any(|(key, value)| differs_in_go(value, &decoded[key.as_str()], ty.child(key))),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use reconcile_sim_tree::{List, Map, Step, Value, zip_sorted};
 
-use super::FieldSet;
+use crate::managed_fields::FieldSet;
 use crate::schema::{ListType, Type};
 
 /// Whether `value` fits its type well enough to be merged. The error starts with the path.

@@ -1,8 +1,6 @@
 //! Field ownership: what an update does to `managedFields`, and the whole of server-side apply.
 
 mod compare;
-mod field_set;
-mod managers;
 mod merge;
 mod scale;
 
@@ -11,11 +9,10 @@ use std::sync::LazyLock;
 use reconcile_sim_tree::json::{self, Repeats};
 use reconcile_sim_tree::{Step, Text, Value};
 
-pub(crate) use self::compare::has_residue;
+pub(crate) use self::compare::differs_in_go;
 use self::compare::{Comparison, compare, differing_in_go, equal, fields_of, fitted_to, with_declared_parents};
-pub(crate) use self::field_set::FieldSet;
-pub(crate) use self::managers::Managers;
-use self::managers::{Entry, Owner};
+use crate::managed_fields::{Entry, FieldSet, Managers, Owner};
+use crate::validation::annotations_fit;
 use crate::webhooks::Converter;
 use crate::{Catalog, Cause, Object, Resource, Status, Subresource};
 
@@ -101,7 +98,7 @@ impl FieldManager<'_> {
         self.fit_to_schema(&mut managers);
         let owner = self.owner(manager, true);
         let owned_before = managers.get(&owner).map(|held| held.fields.clone());
-        let (comparison, _) = self.hand_over(old, new, &mut managers, None);
+        let (comparison, _) = self.transfer_changed_fields(old, new, &mut managers, None);
         if comparison.has_keyless_item {
             return Managers::default();
         }
@@ -155,7 +152,7 @@ impl FieldManager<'_> {
             new = self.prune(new, &previous, &managers);
         }
 
-        let (_, mut conflicts) = self.hand_over(old, &new, &mut managers, Some(&owner));
+        let (_, mut conflicts) = self.transfer_changed_fields(old, &new, &mut managers, Some(&owner));
         if manager == "kubectl" {
             let inherited = self.set_by_client_side_apply(old).unwrap_or_default();
             conflicts.iter_mut().for_each(|(_, fields)| *fields = fields.difference(&inherited));
@@ -219,7 +216,7 @@ impl FieldManager<'_> {
 
     /// Takes what differs between `old` and `new` away from every manager but `applier`. Returns the differences, and
     /// the fields that each manager lost to another value.
-    fn hand_over(
+    fn transfer_changed_fields(
         &self,
         old: &Value,
         new: &Value,
@@ -322,7 +319,7 @@ fn refresh_last_applied(object: &mut Value, config: &Value) {
     config.at_mut("metadata.annotations").and_then(|annotations| annotations.remove(LAST_APPLIED));
     let annotations = object.make("metadata.annotations");
     annotations.insert(LAST_APPLIED, json::to_go_string(&config) + "\n");
-    if !crate::validation::annotations_fit(annotations) {
+    if !annotations_fit(annotations) {
         annotations.remove(LAST_APPLIED);
     }
 }

@@ -1,8 +1,7 @@
 //! Ownership of the replica count, as it passes between an object and its `Scale`.
 
-use super::managers::{Entry, Owner};
-use super::{FieldSet, Managers};
 use crate::Resource;
+use crate::managed_fields::{Entry, FieldSet, Managers, Owner};
 
 impl Managers {
     /// The owners of the field at `replicas`, as owners of a Scale's `spec.replicas`.

@@ -6,7 +6,6 @@ use std::sync::{Arc, LazyLock};
 
 use reconcile_sim_tree::{Map, Step, Text, Value, zip_sorted};
 
-use crate::kubernetes::Difference;
 use crate::quantity::Quantity;
 
 /// What a value may be, and how it merges.
@@ -80,6 +79,9 @@ impl Fields {
     }
 }
 
+/// A function that fills in one type's defaults. It is given a decoded value, before the values inside it.
+pub(crate) type Defaulter = fn(&mut Value);
+
 /// The fields of a struct, or the values of a map, or both.
 pub struct Shape {
     /// A built-in type's name, such as `core.v1.Container`, or nothing.
@@ -88,7 +90,7 @@ pub struct Shape {
     pub rest: Option<Type>,
     /// Made on first use, which lets types refer to themselves and keeps start-up short.
     fields: LazyLock<Fields, Box<dyn FnOnce() -> Fields + Send>>,
-    pub(crate) defaulter: Option<fn(&mut Value)>,
+    pub(crate) defaulter: Option<Defaulter>,
 }
 
 impl Shape {
@@ -96,19 +98,9 @@ impl Shape {
     pub(crate) fn new(
         name: &'static str,
         rest: Option<Type>,
+        defaulter: Option<Defaulter>,
         fields: impl FnOnce() -> Vec<Field> + Send + 'static,
     ) -> Arc<Self> {
-        Self::in_version(&[], name, rest, fields)
-    }
-
-    /// The same for a type whose defaults may depend on the version.
-    fn in_version(
-        differences: &[Difference],
-        name: &'static str,
-        rest: Option<Type>,
-        fields: impl FnOnce() -> Vec<Field> + Send + 'static,
-    ) -> Arc<Self> {
-        let defaulter = crate::defaults::for_type(name, differences);
         Arc::new(Self { name, rest, fields: LazyLock::new(Box::new(|| Fields::of(fields()))), defaulter })
     }
 

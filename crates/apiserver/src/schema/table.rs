@@ -17,13 +17,17 @@ use std::sync::{Arc, OnceLock};
 
 use reconcile_sim_tree::json::{self, Repeats};
 
-use super::{Field, Identity, PatchRule, Shape, Type};
-use crate::kubernetes::{Difference, Kubernetes};
+use super::{Defaulter, Field, Identity, PatchRule, Shape, Type};
+use crate::features::{Difference, is_gated};
+
+/// Finds the defaults of the type of this name, in a version with these differences.
+type FindDefaulter = fn(&str, &[Difference]) -> Option<Defaulter>;
 
 /// The resources and types of one version. Its parts are read on first use.
 pub(crate) struct Table {
     pub(crate) text: &'static str,
     differences: &'static [Difference],
+    find_defaulter: FindDefaulter,
     types: OnceLock<BTreeMap<&'static str, Type>>,
     by_kind: OnceLock<BTreeMap<(&'static str, &'static str), Line>>,
 }
@@ -56,8 +60,12 @@ impl Line {
 }
 
 impl Table {
-    pub(crate) const fn new(text: &'static str, differences: &'static [Difference]) -> Self {
-        Self { text, differences, types: OnceLock::new(), by_kind: OnceLock::new() }
+    pub(crate) const fn new(
+        text: &'static str,
+        differences: &'static [Difference],
+        find_defaulter: FindDefaulter,
+    ) -> Self {
+        Self { text, differences, find_defaulter, types: OnceLock::new(), by_kind: OnceLock::new() }
     }
 
     /// The release that it was made from, such as `v1.34.3`.
@@ -97,25 +105,19 @@ impl Table {
         }))
     }
 
-    fn types(&'static self) -> &'static BTreeMap<&'static str, Type> {
+    fn defaulter(&self, type_name: &str) -> Option<Defaulter> {
+        (self.find_defaulter)(type_name, self.differences)
+    }
+
+    pub(crate) fn types(&'static self) -> &'static BTreeMap<&'static str, Type> {
         let read = |(heading, fields): (Line, &'static str)| {
             let name = heading.word(0);
             let fields = move || fields.lines().map(|line| field(self, name, Line(line))).collect();
-            (
-                name,
-                Type::Map {
-                    shape: Shape::in_version(self.differences, name, None, fields),
-                    atomic: heading.has("atomic"),
-                },
-            )
+            let shape = Shape::new(name, None, self.defaulter(name), fields);
+            (name, Type::Map { shape, atomic: heading.has("atomic") })
         };
         self.types.get_or_init(|| self.blocks().map(read).collect())
     }
-}
-
-/// The metadata of a custom resource, which is the same in every version.
-pub(crate) fn custom_metadata() -> &'static Type {
-    Kubernetes::default().table().named("meta.v1.ObjectMeta")
 }
 
 fn field(table: &'static Table, owner: &str, line: Line) -> Field {
@@ -144,8 +146,7 @@ fn field(table: &'static Table, owner: &str, line: Line) -> Field {
         allowed: line.allowed().map(Into::into).collect(),
         pointer: line.has("pointer"),
         always: line.has("always"),
-        gated: crate::kinds::is_gated(owner, line.word(0))
-            || table.differences.iter().any(|it| it.drops(owner, line.word(0))),
+        gated: is_gated(owner, line.word(0)) || table.differences.iter().any(|it| it.drops(owner, line.word(0))),
         patch,
         numbers: line.list("number").flat_map(|path| path.split('.')).flat_map(str::parse).collect(),
         ..Field::new(line.word(0).into(), ty)
@@ -153,7 +154,8 @@ fn field(table: &'static Table, owner: &str, line: Line) -> Field {
 }
 
 fn spelled(table: &'static Table, spelling: &str, identity: Identity) -> Type {
-    let map = |name, values| Type::Map { shape: Shape::new(name, values, Vec::new), atomic: false };
+    let map =
+        |name, values| Type::Map { shape: Shape::new(name, values, table.defaulter(name), Vec::new), atomic: false };
     if let Some(item) = spelling.strip_prefix("[]") {
         return Type::list(spelled(table, item, Identity::Atomic), identity);
     }
@@ -181,18 +183,5 @@ fn spelled(table: &'static Table, spelling: &str, identity: Identity) -> Type {
             Type::SchemaOr(Arc::clone(shape))
         }
         name => table.named(name).clone(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_type_resolves_and_has_its_fields_in_order() {
-        for (name, ty) in Kubernetes::all().flat_map(|version| version.table().types()) {
-            let fields = ty.shape().unwrap().fields();
-            assert!(!fields.is_empty() && fields.is_sorted_by_key(|field| &field.name), "{name}");
-        }
     }
 }

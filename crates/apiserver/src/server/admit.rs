@@ -3,7 +3,7 @@
 use reconcile_sim_tree::{Value, merge_patch};
 
 use super::Handling;
-use super::calling::uncalled_conversion;
+use super::conversion::uncalled_conversion;
 use crate::admission::{Admission, check_namespace, plugins};
 use crate::decode::Route;
 use crate::patch::apply_strategic;
@@ -26,7 +26,7 @@ impl Handling<'_> {
                     format!("Internal error occurred: webhook {:?}: {problem}", webhook.name),
                 )
             })?;
-            self.passed(Stage::Webhook(webhook), object);
+            self.record_stage(Stage::Webhook(webhook), object);
         }
         self.note_absent_admission(old.is_none());
         Ok(())
@@ -34,9 +34,9 @@ impl Handling<'_> {
 
     pub(super) fn run_plugins(&mut self, object: &mut Value, old: Option<&Value>) -> Result<(), Status> {
         for (name, plugin) in plugins(&self.resource, old.is_none()) {
-            let verdict = plugin(object, &Admission { store: &self.server.store, target: &self.target, old });
-            self.enforce(verdict)?;
-            self.passed(Stage::Admitted(name), object);
+            let outcome = plugin(object, &Admission { store: &self.server.store, target: &self.target, old });
+            self.enforce(outcome)?;
+            self.record_stage(Stage::Admitted(name), object);
         }
         Ok(())
     }

@@ -70,18 +70,18 @@ impl Handling<'_> {
             _ => (self.patched(resource, live)?, None),
         };
         let sent_managers = body.unset("metadata.managedFields");
-        self.passed(Stage::Requested, &body);
+        self.record_stage(Stage::Requested, &body);
         self.check_type(resource, &mut body)?;
         let requested = body;
         let mut body = self.decoded(resource, &requested, known)?;
-        self.passed(Stage::Decoded, &body);
+        self.record_stage(Stage::Decoded, &body);
         // A new Job's labels are the same map as its template's if they were defaulted from it, and only then.
         let is_new_job = live.is_none() && resource.is("Job");
         if is_new_job && let Some(labels) = body.at_mut("metadata.labels") {
             *labels = Value::map(labels.entries().iter().cloned());
         }
         resource.default(&mut body, known);
-        self.passed(Stage::Defaulted, &body);
+        self.record_stage(Stage::Defaulted, &body);
         self.check_address(&mut body, live)?;
 
         if request.verb == Verb::Create {

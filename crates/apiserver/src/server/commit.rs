@@ -5,13 +5,13 @@ use std::sync::Arc;
 use reconcile_sim_tree::{Value, zip_sorted};
 
 use super::size::fits_in_etcd;
-use super::store::Stored;
 use super::{Accepted, Handling};
 use crate::custom::Custom;
 use crate::decode::Route;
 use crate::kinds::{Change, allocate_job_labels};
-use crate::ownership::has_residue;
+use crate::ownership::differs_in_go;
 use crate::sources::timestamp;
+use crate::store::Stored;
 use crate::{Cause, Object, Stage, Status, Subresource, Verb, validation};
 
 const RESOURCE_VERSION: &str = "metadata.resourceVersion";
@@ -46,7 +46,7 @@ impl Handling<'_> {
         }
         self.prepare(body, None)?;
         self.validate(body, None)?;
-        self.ask_validators([Some(&new), None])?;
+        self.call_validating_webhooks([Some(&new), None])?;
 
         let sent_version = new.body.unset(RESOURCE_VERSION).filter(|version| version != "0");
         if sent_version.is_some() && self.request.verb == Verb::Create && !self.request.dry_run {
@@ -82,7 +82,7 @@ impl Handling<'_> {
         if !body.share_with(old) || self.resource.custom.as_ref().is_some_and(Custom::has_rules) {
             self.validate(body, Some(old))?;
         }
-        self.ask_validators([Some(&new), Some(live)])?;
+        self.call_validating_webhooks([Some(&new), Some(live)])?;
 
         let body = &new.body;
         let is_same = || if self.resource.is_custom() { body == old } else { self.resource.ty.same_meaning(body, old) };
@@ -114,18 +114,18 @@ impl Handling<'_> {
     }
 
     fn allocate(&mut self, body: &mut Value, old: Option<&Value>) -> Result<(), Status> {
-        let mut verdict = Ok(());
+        let mut outcome = Ok(());
         if self.resource.is("Service") && self.request.subresource.is_none() {
-            self.passed(Stage::Prepared, body);
-            verdict = self.allocate_service(body, old);
+            self.record_stage(Stage::Prepared, body);
+            outcome = self.allocate_service(body, old);
         } else if self.resource.is("Job") && old.is_none() {
-            self.passed(Stage::Prepared, body);
+            self.record_stage(Stage::Prepared, body);
             allocate_job_labels(body);
         } else {
             return Ok(());
         }
-        self.passed(Stage::Allocated, body);
-        self.enforce(verdict.map_err(|cause| Status::invalid(&self.target.kind, &self.target.name, vec![cause])))
+        self.record_stage(Stage::Allocated, body);
+        self.enforce(outcome.map_err(|cause| Status::invalid(&self.target.kind, &self.target.name, vec![cause])))
     }
 
     /// A later try searches from where the first did, and so finds the same numbers if they are still free.
@@ -134,11 +134,11 @@ impl Handling<'_> {
         let current = allocator.cursors();
         let first = self.calls.and_then(|calls| calls.cursors.replace(calls.cursors.get().or(Some(current))));
         allocator.set_cursors(first.unwrap_or(current));
-        let verdict = allocator.allocate(body, old, self.request.dry_run);
+        let outcome = allocator.allocate(body, old, self.request.dry_run);
         if first.is_some() {
             allocator.set_cursors(current);
         }
-        verdict
+        outcome
     }
 
     /// A write to the object cannot change its status, and a write to the status can change little else.
@@ -186,7 +186,7 @@ impl Handling<'_> {
         }) {
             body.set(GENERATION, old.at(GENERATION).int().saturating_add(1));
         }
-        self.passed(Stage::Prepared, body);
+        self.record_stage(Stage::Prepared, body);
         Ok(())
     }
 
@@ -198,7 +198,7 @@ impl Handling<'_> {
         let differs = |path: &&str| {
             let (ty, new) = (self.resource.ty.at(path), body.at(path));
             !ty.same_meaning(new, old.at(path))
-                || (self.resource.rules.generation_sees_empties && has_residue(requested.at(path), new, ty))
+                || (self.resource.rules.generation_sees_empties && differs_in_go(requested.at(path), new, ty))
         };
         self.resource.rules.generation_follows.iter().any(differs)
     }
@@ -232,7 +232,7 @@ impl Handling<'_> {
         let held = server.store.objects.get(&id);
         if let Some(held) = held.filter(|held| held.persisted == persisted && held.object.managers == new.managers) {
             let object = server.as_read(&resource, held);
-            self.passed(Stage::Stored, &object.body);
+            self.record_stage(Stage::Stored, &object.body);
             return Ok(object);
         }
         let mut conversions = kept.map_or_else(|| self.convert_for_readers(&persisted), Ok)?;
@@ -254,7 +254,7 @@ impl Handling<'_> {
         if !persisted.share_with(&body) || resource.is_custom() {
             body.share_with(known);
         }
-        self.passed(Stage::Stored, &body);
+        self.record_stage(Stage::Stored, &body);
         let object = Object { body, managers: new.managers, conversions };
         if !self.request.dry_run {
             self.replace(Some(Stored { persisted, object: object.clone(), read_as: resource }));

@@ -8,7 +8,7 @@ use crate::{Answer, ObjectId, Request, Subresource, Target, Verb, custom};
 
 impl Server {
     /// After a CRD has changed: establishes it, or deletes its objects and lets it go. Returns the writes made.
-    pub(super) fn tend_definition(&mut self, answer: &Answer) -> Vec<(Request, Answer)> {
+    pub(super) fn reconcile_definition(&mut self, answer: &Answer) -> Vec<(Request, Answer)> {
         let Some(definition) = answer.after.as_ref().map(|object| &object.body) else {
             self.catalog.forget(answer.before.as_ref().map(|object| &object.body).unwrap_or_default());
             return Vec::new();

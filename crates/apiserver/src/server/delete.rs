@@ -3,7 +3,7 @@
 use reconcile_sim_tree::{Value, tree};
 
 use super::{Accepted, Handling};
-use crate::kinds::{condition, set_condition};
+use crate::api::conditions::{condition, set_condition};
 use crate::sources::{seconds, timestamp};
 use crate::{Object, Status, check_delete_options, group_of};
 
@@ -44,7 +44,10 @@ impl Handling<'_> {
                 if !self.request.dry_run {
                     last.body.set("metadata.resourceVersion", self.server.revision().to_string());
                 }
-                return Ok((200, if self.resource.rules.delete_returns_object { last } else { self.receipt(&last) }));
+                return Ok((
+                    200,
+                    if self.resource.rules.delete_returns_object { last } else { self.deletion_status(&last) },
+                ));
             }
         }
         let status = if options["orphanDependents"] == Value::Bool(false) { 202 } else { 200 };
@@ -118,7 +121,7 @@ impl Handling<'_> {
         }
     }
 
-    fn receipt(&self, deleted: &Object) -> Object {
+    fn deletion_status(&self, deleted: &Object) -> Object {
         let mut body = tree!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success"});
         let details = body.make("details");
         details.set("name", self.target.name.clone());

@@ -1,18 +1,17 @@
 //! The server, and a request's way through it.
 
+mod admission_webhooks;
 mod admit;
 mod build;
-mod calling;
 mod commit;
-mod configured;
 mod controllers;
+mod conversion;
 mod delete;
 mod fresh;
-mod placement;
+mod pod_subresources;
 mod review;
 mod scale;
 mod size;
-mod store;
 mod token;
 
 use std::sync::Arc;
@@ -20,11 +19,11 @@ use std::sync::Arc;
 use reconcile_sim_tree::{Value, tree};
 
 pub use self::fresh::FreshInstall;
-pub(crate) use self::store::Store;
-use self::store::Stored;
 use crate::decode::Route;
 use crate::kinds::Allocator;
+use crate::kubernetes::PerVersion;
 use crate::sources::Sources;
+use crate::store::{Store, Stored};
 use crate::webhooks::Calls;
 use crate::{
     Answer, Catalog, Kubernetes, Object, ObjectId, Request, Resource, Stage, Status, Subresource, Target, Verb,
@@ -81,7 +80,8 @@ impl Server {
 
     /// A server with the four system namespaces and the two system priority classes.
     pub fn of(kubernetes: Kubernetes) -> Self {
-        kubernetes.0.started.get_or_init(|| start(kubernetes, Sources::default())).clone()
+        static STARTED: PerVersion<Server> = PerVersion::new();
+        STARTED.get_or_init(kubernetes, || start(kubernetes, Sources::default())).clone()
     }
 
     /// The same, started with its clock [stopped](Self::set_time) at this many seconds since 1970.
@@ -141,7 +141,7 @@ impl Server {
             Err(status) => Answer::refusal(status),
         };
         if answer.changed() && request.target.kind == "CustomResourceDefinition" {
-            answer.consequences = self.tend_definition(&answer);
+            answer.consequences = self.reconcile_definition(&answer);
         }
         answer
     }
@@ -180,21 +180,6 @@ impl Server {
         let mut view = pruned.map_or_else(|| persisted.clone(), |pruned| pruned.value);
         stored_as.default(&mut view, known);
         view
-    }
-}
-
-impl Answer {
-    /// A refusal that touched no object.
-    pub fn refusal(status: Status) -> Self {
-        Self {
-            status: status.code,
-            result: Err(status),
-            before: None,
-            after: None,
-            trail: Vec::new(),
-            warnings: Vec::new(),
-            consequences: Vec::new(),
-        }
     }
 }
 
@@ -304,13 +289,13 @@ impl<'a> Handling<'a> {
     }
 
     /// Notes what a stage made of the object, unless it left it alone.
-    fn passed(&mut self, stage: Stage, object: &Value) {
+    fn record_stage(&mut self, stage: Stage, object: &Value) {
         if matches!(stage, Stage::Webhook(_)) || !self.trail.last().is_some_and(|(_, last)| last.is_same(object)) {
             self.trail.push((stage, object.clone()));
         }
     }
 
-    fn enforce(&self, verdict: Result<(), Status>) -> Result<(), Status> {
-        if self.enforcing { verdict } else { Ok(()) }
+    fn enforce(&self, outcome: Result<(), Status>) -> Result<(), Status> {
+        if self.enforcing { outcome } else { Ok(()) }
     }
 }

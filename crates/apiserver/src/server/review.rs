@@ -5,8 +5,8 @@ use std::sync::Arc;
 use reconcile_sim_tree::{Value, tree};
 
 use super::Handling;
-use crate::webhooks::{Attempt, Calls, Endpoint, Hook, Operation, Phase, Verdict, internal_error};
-use crate::{Object, Resource, Status, Subresource, Verb, Warning, cel};
+use crate::webhooks::{AdmissionResponse, Attributes, Calls, Hook, Operation, Phase, internal_error};
+use crate::{Endpoint, Object, Resource, Status, Subresource, Verb, Warning, cel};
 
 /// What a webhook that saw a request, and did not refuse it, was sent and gave back.
 pub(super) struct Reviewed {
@@ -34,7 +34,7 @@ impl Handling<'_> {
             [_, None] => Operation::Create,
             _ => Operation::Update,
         };
-        let attempt = Attempt {
+        let attributes = Attributes {
             resource: &self.resource,
             subresource: self.request.subresource,
             target: &self.target,
@@ -42,9 +42,9 @@ impl Handling<'_> {
             new,
             old,
         };
-        let Some(version) = hook.sees(&attempt, &self.server.catalog, &self.server.store) else { return Ok(None) };
+        let Some(version) = hook.sees(&attributes, &self.server.catalog, &self.server.store) else { return Ok(None) };
 
-        let mut request = self.admission_request(calls, &attempt, &version);
+        let mut request = self.admission_request(calls, &attributes, &version);
         for (field, object) in ["object", "oldObject"].into_iter().zip(objects) {
             request.insert(field, object.map(|object| self.as_seen(calls, &version, object)).transpose()?);
         }
@@ -72,8 +72,8 @@ impl Handling<'_> {
 
         let object = request["object"].clone();
         let reply = calls.ask(hook.callout(phase, endpoint, request))?;
-        let patch = match reply.and_then(|response| Verdict::read(&response, hook, phase)) {
-            Ok(Verdict { warnings, outcome }) => {
+        let patch = match reply.and_then(|response| AdmissionResponse::read(&response, hook, phase)) {
+            Ok(AdmissionResponse { warnings, outcome }) => {
                 warnings.into_iter().for_each(|text| self.warn_once(Warning::Webhook(text)));
                 outcome?
             }
@@ -94,9 +94,9 @@ impl Handling<'_> {
         Ok(seen)
     }
 
-    fn admission_request(&self, calls: &Calls, attempt: &Attempt, version: &Resource) -> Value {
+    fn admission_request(&self, calls: &Calls, attributes: &Attributes, version: &Resource) -> Value {
         let mut request = tree!({
-            "operation": attempt.operation.name(),
+            "operation": attributes.operation.name(),
             "userInfo": {"username": calls.user, "uid": calls.user, "groups": ["system:masters", "system:authenticated"]},
             "dryRun": self.request.dry_run,
         });
@@ -113,7 +113,7 @@ impl Handling<'_> {
         let sent_name = self.request.body.at("metadata.name").as_str().filter(|_| self.request.verb == Verb::Create);
         let name = if calls.is_of_collection { "" } else { sent_name.unwrap_or(&self.target.name) };
         let namespace = if self.resource.is("Namespace") { name } else { &self.target.namespace };
-        let subresource = attempt.subresource.map_or("", Subresource::name);
+        let subresource = attributes.subresource.map_or("", Subresource::name);
         for (field, text) in [
             ("name", name),
             ("namespace", namespace),
@@ -122,12 +122,12 @@ impl Handling<'_> {
         ] {
             request.set(field, Some(text).filter(|text| !text.is_empty()));
         }
-        request.set("options", self.options(calls, attempt));
+        request.set("options", self.options(calls, attributes));
         request
     }
 
     /// A patch's options are those of the create or the update that it comes to.
-    fn options(&self, calls: &Calls, &Attempt { operation, old, .. }: &Attempt) -> Value {
+    fn options(&self, calls: &Calls, &Attributes { operation, old, .. }: &Attributes) -> Value {
         let mut options = Value::EMPTY_MAP;
         if operation == Operation::Delete {
             for field in ["gracePeriodSeconds", "orphanDependents", "preconditions", "propagationPolicy"] {

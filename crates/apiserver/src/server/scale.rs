@@ -4,21 +4,14 @@ use reconcile_sim_tree::Value;
 
 use super::{Accepted, Handling, Server};
 use crate::resource::ScalePaths;
-use crate::schema::table::Line;
-use crate::{Cause, Kubernetes, Object, Resource, Selector, Stage, Status, Target, Verb};
-
-impl Kubernetes {
-    pub(super) fn scale(self) -> &'static Resource {
-        self.0.scale.get_or_init(|| Resource::built_in(self, Line("autoscaling/v1 Scale scales autoscaling.v1.Scale")))
-    }
-}
+use crate::{Catalog, Cause, Object, Resource, Selector, Stage, Status, Target, Verb};
 
 impl Server {
     /// Reads an object's `scale` subresource.
     pub fn get_scale(&self, target: &Target) -> Result<Object, Status> {
         let resource = self.resource(target)?;
         let paths = resource.scale.as_ref().ok_or_else(Status::not_served)?;
-        Ok(scale_of(&self.get(target)?.body, resource, paths))
+        Ok(scale_of(&self.catalog, &self.get(target)?.body, resource, paths))
     }
 }
 
@@ -26,8 +19,11 @@ impl Handling<'_> {
     pub(super) fn scale(&mut self, live: &Object) -> Result<Accepted, Status> {
         let resource = self.resource.clone();
         let paths = resource.scale.as_ref().ok_or_else(Status::not_served)?;
-        let old = Object { managers: live.managers.of_scale(&paths.wanted), ..scale_of(&live.body, &resource, paths) };
-        let mut scale = self.build(resource.kubernetes.scale(), Some(&old))?;
+        let old = Object {
+            managers: live.managers.of_scale(&paths.wanted),
+            ..scale_of(&self.server.catalog, &live.body, &resource, paths)
+        };
+        let mut scale = self.build(self.server.catalog.scale(), Some(&old))?;
         self.trail.drain(..self.trail.len().saturating_sub(1));
         self.mutate(&mut scale, Some(&old))?;
         self.move_trail_to_parent(&live.body, paths);
@@ -44,11 +40,11 @@ impl Handling<'_> {
             new.body.copy_from(&scale.body, "metadata.resourceVersion");
         }
         let (status, stored) = self.update(new, live)?;
-        Ok((status, scale_of(&stored.body, &resource, paths)))
+        Ok((status, scale_of(&self.server.catalog, &stored.body, &resource, paths)))
     }
 
     pub(super) fn as_scale(&self, parent: &Object) -> Option<Object> {
-        Some(scale_of(&parent.body, &self.resource, self.resource.scale.as_ref()?))
+        Some(scale_of(&self.server.catalog, &parent.body, &self.resource, self.resource.scale.as_ref()?))
     }
 
     /// A trail shows the parent. Of the Scale's stages, only what webhooks did to the count is worth keeping.
@@ -67,8 +63,8 @@ impl Handling<'_> {
     }
 }
 
-fn scale_of(parent: &Value, resource: &Resource, paths: &ScalePaths) -> Object {
-    let mut body = resource.kubernetes.scale().zero().clone();
+fn scale_of(catalog: &Catalog, parent: &Value, resource: &Resource, paths: &ScalePaths) -> Object {
+    let mut body = catalog.scale().zero().clone();
     for field in ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"] {
         body.make("metadata").set(field, &parent["metadata"][field]);
     }

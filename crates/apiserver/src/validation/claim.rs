@@ -1,11 +1,17 @@
 //! A PersistentVolumeClaim, whose spec also appears in ephemeral volumes and StatefulSets.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `ValidatePersistentVolumeClaim`, `ValidatePersistentVolumeClaimSpec`,
+//!   `ValidatePersistentVolumeClaimUpdate`, `ValidatePersistentVolumeClaimStatusUpdate`, `validateDataSource`,
+//!   `validateDataSourceRef`
 
 use reconcile_sim_tree::Value;
 
+use super::check::Check;
 use super::field::At;
+use super::names;
 use super::selector::label_selector;
-use super::{Check, names};
-use crate::kubernetes::Feature;
+use crate::features::Feature;
 use crate::quantity::Quantity;
 
 const STORAGE: &str = "resources.requests.storage";

@@ -1,4 +1,8 @@
 //! A cursor into the object that is being validated. It spells its path only when it has a fault to report.
+//!
+//! Upstream:
+//! - `k8s.io/apimachinery/pkg/util/validation/field`: `Path.String`, `Required`, `Invalid`, `Forbidden`, `Duplicate`,
+//!   `NotSupported`, `TooLong`, `TooMany`
 
 use std::cell::{RefCell, RefMut};
 use std::collections::BTreeSet;
@@ -7,10 +11,18 @@ use std::ops::{Deref, RangeInclusive};
 
 use reconcile_sim_tree::Value;
 
-use super::Report;
 use super::names::{self, Format};
-use crate::kubernetes::Feature;
-use crate::{Cause, Warning};
+use crate::features::Feature;
+use crate::{Cause, Kubernetes, Warning};
+
+/// What validation found.
+#[derive(Default)]
+pub(crate) struct Report {
+    /// Whose rules apply.
+    pub(super) kubernetes: Kubernetes,
+    pub(crate) causes: Vec<Cause>,
+    pub(crate) warnings: Vec<Warning>,
+}
 
 #[derive(Clone, Copy)]
 enum Hop<'a> {

@@ -1,13 +1,19 @@
 //! The metadata that every object has.
+//!
+//! Upstream:
+//! - `k8s.io/apimachinery/pkg/api/validation`: `ValidateObjectMetaAccessor`, `ValidateObjectMetaAccessorUpdate`,
+//!   `ValidateAnnotations`, `ValidateOwnerReferences`, `ValidateFinalizers`
+//! - `k8s.io/apimachinery/pkg/apis/meta/v1/validation`: `ValidateLabels`
+//! - `pkg/apis/core/validation`: `ValidateObjectMeta`, `validateKubeFinalizerName`
 
 use std::net::IpAddr;
 
 use reconcile_sim_tree::Value;
 
-use super::Check;
+use super::check::Check;
 use super::field::At;
 use super::names::{self, Format};
-use crate::kubernetes::Feature;
+use crate::features::Feature;
 
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 

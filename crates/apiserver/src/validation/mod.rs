@@ -1,5 +1,9 @@
 //! Validation, which reports every fault with the path and the reason that the real server gives.
+//!
+//! Upstream:
+//! - `k8s.io/apiserver/pkg/registry/rest`: `BeforeCreate`, `BeforeUpdate`
 
+mod check;
 mod claim;
 mod cluster;
 mod custom;
@@ -14,44 +18,10 @@ use std::cell::RefCell;
 
 use reconcile_sim_tree::Value;
 
-use self::field::At;
+use self::check::Check;
+use self::field::{At, Report};
 pub(crate) use self::metadata::annotations_fit;
-use crate::{Cause, Kubernetes, Resource, Subresource, Warning};
-
-#[derive(Default)]
-pub(crate) struct Report {
-    /// Whose rules apply.
-    kubernetes: Kubernetes,
-    pub(crate) causes: Vec<Cause>,
-    pub(crate) warnings: Vec<Warning>,
-}
-
-/// The write that is being validated.
-struct Check<'a> {
-    /// The new object: decoded, defaulted and prepared, so that a field which Go omits is absent.
-    object: At<'a>,
-    /// None on a create.
-    old: Option<&'a Value>,
-    resource: &'a Resource,
-}
-
-impl Check<'_> {
-    /// Whether this is an update that changes the meaning of the field at a dotted path.
-    fn changes(&self, path: &str) -> bool {
-        self.old.is_some_and(|old| !self.resource.ty.at(path).same_meaning(self.object.at(path), old.at(path)))
-    }
-
-    /// The stored value at a dotted path, which is null on a create.
-    fn was(&self, path: &str) -> &Value {
-        self.old.unwrap_or_default().at(path)
-    }
-
-    fn immutable(&self, path: &str) {
-        if self.changes(path) {
-            self.object.field(path).invalid("field is immutable");
-        }
-    }
-}
+use crate::{Resource, Subresource};
 
 pub(crate) fn validate(
     resource: &Resource,

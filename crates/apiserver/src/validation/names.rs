@@ -1,4 +1,9 @@
 //! The formats of names and keys.
+//!
+//! Upstream:
+//! - `k8s.io/apimachinery/pkg/util/validation`: `IsDNS1123Label`, `IsDNS1035Label`, `IsDNS1123Subdomain`,
+//!   `IsQualifiedName`, `IsValidLabelValue`, `IsValidPortName`, `IsConfigMapKey`, `IsValidIPForLegacyField`
+//! - `k8s.io/apimachinery/pkg/api/validation/path`: `IsValidPathSegmentName`
 
 /// Accepts a string, or says what it must be.
 pub(super) type Format = fn(&str) -> Result<(), &'static str>;

@@ -1,4 +1,7 @@
 //! A `LabelSelector`.
+//!
+//! Upstream:
+//! - `k8s.io/apimachinery/pkg/apis/meta/v1/validation`: `ValidateLabelSelector`, `ValidateLabelSelectorRequirement`
 
 use super::field::At;
 use super::{metadata, names};

@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use reconcile_sim_tree::{Text, Value};
 
-use super::Endpoint;
-use crate::Status;
 use crate::kinds::Cursors;
 use crate::sources::Sources;
+use crate::{Endpoint, Status};
 
 /// Bounds the tries of a write whose object changes during every call, and the answers that it keeps.
 const MOST_CALLS: usize = 128;
@@ -17,7 +16,7 @@ const MOST_CALLS: usize = 128;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Callout {
     /// Tells apart two webhooks at one URL, and a webhook's two invocations.
-    pub(crate) asker: String,
+    pub(crate) caller_key: String,
     /// Where to post it.
     pub endpoint: Endpoint,
     /// How long the whole call may take.

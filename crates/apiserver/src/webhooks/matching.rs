@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use reconcile_sim_tree::Value;
 
-use super::{Callout, Endpoint};
+use super::calls::Callout;
 use crate::cel::{self, Budget};
-use crate::server::Store;
-use crate::{Catalog, Resource, Selector, Status, Subresource, Target, group_of};
+use crate::client_config::review_version;
+use crate::store::Store;
+use crate::{Catalog, Endpoint, Resource, Selector, Status, Subresource, Target, group_of};
 
 const GROUP: &str = "admissionregistration.k8s.io";
 
@@ -38,7 +39,7 @@ impl Operation {
 }
 
 /// A request as admission sees it. A create has no old object, and a delete no new one.
-pub(crate) struct Attempt<'a> {
+pub(crate) struct Attributes<'a> {
     pub(crate) resource: &'a Arc<Resource>,
     pub(crate) subresource: Option<Subresource>,
     pub(crate) target: &'a Target,
@@ -78,18 +79,20 @@ impl Hook {
     }
 
     /// The version in which its rules ask for the request, if they and its selectors do.
-    pub(crate) fn sees(&self, attempt: &Attempt, catalog: &Catalog, store: &Store) -> Option<Arc<Resource>> {
+    pub(crate) fn sees(&self, attributes: &Attributes, catalog: &Catalog, store: &Store) -> Option<Arc<Resource>> {
         let rules = self.spec["rules"].items();
-        let equivalent = |rule| catalog.versions(attempt.resource).find(|version| covers(rule, version, attempt));
-        let version = match rules.iter().any(|rule| covers(rule, attempt.resource, attempt)) {
-            true => attempt.resource,
+        let equivalent = |rule| catalog.versions(attributes.resource).find(|version| covers(rule, version, attributes));
+        let version = match rules.iter().any(|rule| covers(rule, attributes.resource, attributes)) {
+            true => attributes.resource,
             false => rules.iter().filter(|_| self.spec["matchPolicy"] == "Equivalent").find_map(equivalent)?,
         };
         let selects = |selector: &str, object: &Value| {
             Selector::of(&self.spec[selector]).is_some_and(|selector| selector.matches(object.at("metadata.labels")))
         };
-        let in_namespace = namespace_of(attempt, store).is_none_or(|namespace| selects("namespaceSelector", namespace));
-        let has_labels = [attempt.new, attempt.old].into_iter().any(|it| it.is_set() && selects("objectSelector", it));
+        let in_namespace =
+            namespace_of(attributes, store).is_none_or(|namespace| selects("namespaceSelector", namespace));
+        let has_labels =
+            [attributes.new, attributes.old].into_iter().any(|it| it.is_set() && selects("objectSelector", it));
         (in_namespace && has_labels).then(|| Arc::clone(version))
     }
 
@@ -119,7 +122,7 @@ impl Hook {
     pub(crate) fn callout(&self, phase: Phase, endpoint: Endpoint, request: Value) -> Callout {
         let api_version = format!("admission.k8s.io/{}", self.review_version());
         Callout {
-            asker: format!("{phase:?} {} {}", self.configuration, self.name()),
+            caller_key: format!("{phase:?} {} {}", self.configuration, self.name()),
             endpoint,
             timeout: Duration::from_secs(self.spec["timeoutSeconds"].int().unsigned_abs()),
             review: Value::map([
@@ -131,34 +134,28 @@ impl Hook {
     }
 }
 
-/// The first that the server knows of the versions that a webhook accepts.
-pub(super) fn review_version(accepted: &Value) -> &'static str {
-    let known = |version: &Value| ["v1", "v1beta1"].into_iter().find(|known| version == known);
-    accepted.items().iter().find_map(known).unwrap_or("v1")
-}
-
-fn covers(rule: &Value, resource: &Resource, attempt: &Attempt) -> bool {
+fn covers(rule: &Value, resource: &Resource, attributes: &Attributes) -> bool {
     let lists = |field: &str, wanted: &str| rule[field].contains("*") || rule[field].contains(wanted);
-    let subresource = attempt.subresource.map_or("", Subresource::name);
+    let subresource = attributes.subresource.map_or("", Subresource::name);
     let names = |pattern: &Value| {
         let (plural, part) = pattern.str().split_once('/').unwrap_or((pattern.str(), ""));
         (plural == "*" || plural == resource.plural) && (part == "*" || part == subresource)
     };
     let (group, version) = resource.api_version.split_once('/').unwrap_or(("", &resource.api_version));
-    lists("operations", attempt.operation.name())
+    lists("operations", attributes.operation.name())
         && lists("apiGroups", group)
         && lists("apiVersions", version)
         && rule["resources"].items().iter().any(names)
         && rule["scope"] != if resource.namespaced { "Cluster" } else { "Namespaced" }
-        && attempt.subresource.is_none_or(|subresource| resource.serves(subresource))
+        && attributes.subresource.is_none_or(|subresource| resource.serves(subresource))
 }
 
 /// The Namespace whose labels count. Other cluster-scoped objects have none, and pass every selector.
-fn namespace_of<'a>(attempt: &Attempt<'a>, store: &'a Store) -> Option<&'a Value> {
-    if attempt.resource.is("Namespace") {
-        let is_rewritten = attempt.subresource.is_none() && attempt.operation != Operation::Delete;
-        return Some(if is_rewritten { attempt.new } else { attempt.old });
+fn namespace_of<'a>(attributes: &Attributes<'a>, store: &'a Store) -> Option<&'a Value> {
+    if attributes.resource.is("Namespace") {
+        let is_rewritten = attributes.subresource.is_none() && attributes.operation != Operation::Delete;
+        return Some(if is_rewritten { attributes.new } else { attributes.old });
     }
-    let stored = || store.built_in("", "Namespace", "", &attempt.target.namespace).unwrap_or_default();
-    attempt.resource.namespaced.then(stored)
+    let stored = || store.built_in("", "Namespace", "", &attributes.target.namespace).unwrap_or_default();
+    attributes.resource.namespaced.then(stored)
 }

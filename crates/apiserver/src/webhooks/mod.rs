@@ -7,12 +7,10 @@
 
 mod calls;
 mod conversion;
-mod endpoint;
 mod matching;
-mod verdict;
+mod response;
 
 pub use self::calls::{Callout, Calls};
-pub(crate) use self::conversion::{ConversionWebhook, Conversions, Converter};
-pub use self::endpoint::Endpoint;
-pub(crate) use self::matching::{Attempt, Hook, Operation, Phase};
-pub(crate) use self::verdict::{Verdict, internal_error};
+pub(crate) use self::conversion::Converter;
+pub(crate) use self::matching::{Attributes, Hook, Operation, Phase};
+pub(crate) use self::response::{AdmissionResponse, internal_error};

@@ -1,4 +1,8 @@
 //! IP addresses and ranges. The older fields still take leading zeros, which are read as decimal.
+//!
+//! Upstream:
+//! - `k8s.io/apimachinery/pkg/util/validation`: `IsValidIPForLegacyField`, `IsValidCIDRForLegacyField`, `IsValidCIDR`
+//! - `pkg/apis/core/validation`: `ValidateEndpointIP`
 
 use std::net::{IpAddr, Ipv4Addr};
 

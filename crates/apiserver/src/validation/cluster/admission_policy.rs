@@ -1,9 +1,14 @@
 //! ValidatingAdmissionPolicies and their bindings.
+//!
+//! Upstream:
+//! - `pkg/apis/admissionregistration/validation`: `ValidateValidatingAdmissionPolicy`,
+//!   `ValidateValidatingAdmissionPolicyBinding`, `validateParamKind`, `validateValidation`, `validateMatchResources`
 
+use super::common::{distinct, distinct_by, optional, optional_enum, required_enum};
 use super::webhook::{self, expression};
-use super::{distinct, distinct_by, optional, optional_enum, required_enum};
+use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::{Check, names, selector};
+use crate::validation::{names, selector};
 
 pub(super) fn policy(check: &Check) {
     let spec = check.object.field("spec");

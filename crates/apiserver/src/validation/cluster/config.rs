@@ -1,11 +1,16 @@
 //! ConfigMaps and Secrets.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `ValidateConfigMap`, `ValidateConfigMapUpdate`, `ValidateSecret`,
+//!   `ValidateSecretUpdate`
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use reconcile_sim_tree::Value;
 use reconcile_sim_tree::json::{self, Repeats};
 
-use crate::validation::{Check, names};
+use crate::validation::check::Check;
+use crate::validation::names;
 
 const MAX_DATA_BYTES: usize = 1 << 20;
 
@@ -22,7 +27,7 @@ fn keys_and_size(check: &Check, field: &str, size: fn(&Value) -> usize) -> usize
     data.entries().iter().map(|(_, value)| size(value)).sum()
 }
 
-fn frozen_if_marked(check: &Check, fields: &[&str]) {
+fn immutable_if_marked(check: &Check, fields: &[&str]) {
     if check.old.is_some_and(|old| old["immutable"].is_true()) {
         for field in fields.iter().filter(|field| check.changes(field)) {
             check.object.field(field).forbidden("field is immutable when `immutable` is set");
@@ -40,7 +45,7 @@ pub(super) fn config_map(check: &Check) {
     for (key, _) in binary.entries().iter().filter(|(key, _)| data.get(key).is_some()) {
         data.key(key).invalid("the key is in binaryData too");
     }
-    frozen_if_marked(check, &["immutable", "data", "binaryData"]);
+    immutable_if_marked(check, &["immutable", "data", "binaryData"]);
 }
 
 pub(super) fn secret(check: &Check) {
@@ -49,7 +54,7 @@ pub(super) fn secret(check: &Check) {
         data.too_long(MAX_DATA_BYTES);
     }
     check.immutable("type");
-    frozen_if_marked(check, &["immutable", "data"]);
+    immutable_if_marked(check, &["immutable", "data"]);
 
     let lacks = |key: &str| data.get(key).is_none();
     let need = |key: &str| {

@@ -1,10 +1,17 @@
 //! The group `resource.k8s.io`: required fields, names and what cannot change.
+//!
+//! Upstream:
+//! - `pkg/apis/resource/validation`: `ValidateDeviceClass`, `ValidateResourceClaim`, `ValidateResourceClaimUpdate`,
+//!   `ValidateResourceClaimStatusUpdate`, `ValidateResourceClaimTemplate`, `ValidateResourceClaimTemplateUpdate`,
+//!   `ValidateResourceSlice`, `ValidateResourceSliceUpdate`
 
 use reconcile_sim_tree::Value;
 
-use super::{optional, repeats, storage, webhook};
+use super::common::{distinct, optional, repeats};
+use super::{storage, webhook};
+use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::{Check, metadata, names, pod};
+use crate::validation::{metadata, names, pod};
 
 fn selectors(selectors: At) {
     for selector in selectors.each() {
@@ -68,7 +75,7 @@ fn claim_spec(spec: At) {
 
 /// Each name is that of a request, or of a request and one of its choices with a slash between them.
 fn request_names(list: At, requests: &Value) {
-    super::distinct(list);
+    distinct(list);
     for reference in list.each() {
         let found = reference.str().split('/').try_fold(requests, |among, name| {
             among.items().iter().find(|request| request["name"] == name).map(|request| &request["firstAvailable"])

@@ -1,8 +1,14 @@
 //! Endpoints and EndpointSlices.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `ValidateEndpoints`, `validateEndpointSubsets`
+//! - `pkg/apis/discovery/validation`: `ValidateEndpointSlice`, `ValidateEndpointSliceUpdate`
 
-use super::{PROTOCOLS, addresses, distinct_by, optional, optional_enum, repeats, required_enum};
+use super::addresses;
+use super::common::{PROTOCOLS, distinct_by, optional, optional_enum, repeats, required_enum};
+use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::{Check, names};
+use crate::validation::names;
 
 pub(super) fn endpoints(check: &Check) {
     for subset in check.object.field("subsets").each() {

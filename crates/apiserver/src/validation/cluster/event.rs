@@ -1,7 +1,11 @@
 //! Events. The real server checks both groups under the core group's field names, and the newer one more strictly.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `ValidateEventCreate`, `ValidateEventUpdate`, `legacyValidateEvent`
 
-use super::require_all;
-use crate::validation::{Check, names};
+use super::common::{immutable_as, require_all};
+use crate::validation::check::Check;
+use crate::validation::names;
 
 /// The fields that `events.k8s.io` lets no update change, with the paths that they are reported under.
 const FIXED: [(&str, &str); 13] = [
@@ -34,7 +38,7 @@ pub(super) fn event(check: &Check) {
         series.field("lastObservedTime").required();
     }
     if check.old.is_some() {
-        return FIXED.iter().for_each(|(path, reported)| super::immutable_as(check, path, reported));
+        return FIXED.iter().for_each(|(path, reported)| immutable_as(check, path, reported));
     }
     event.field("eventTime").required();
     if !matches!(event["type"].str(), "Normal" | "Warning") {

@@ -1,8 +1,13 @@
 //! FlowSchemas and PriorityLevelConfigurations.
+//!
+//! Upstream:
+//! - `pkg/apis/flowcontrol/validation`: `ValidateFlowSchema`, `ValidateFlowSchemaStatusUpdate`,
+//!   `ValidatePriorityLevelConfiguration`, `ValidatePriorityLevelConfigurationStatusUpdate`
 
-use super::{distinct_by, lone_wildcard, require_all};
+use super::common::{distinct_by, lone_wildcard, require_all};
+use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::{Check, names};
+use crate::validation::names;
 
 const VERBS: [&str; 9] = ["create", "delete", "deletecollection", "get", "list", "patch", "proxy", "update", "watch"];
 

@@ -1,10 +1,16 @@
 //! Ingresses and their classes.
+//!
+//! Upstream:
+//! - `pkg/apis/networking/validation`: `ValidateIngressCreate`, `ValidateIngressUpdate`, `ValidateIngressStatusUpdate`,
+//!   `ValidateIngressClass`, `ValidateIngressClassUpdate`
 
 use reconcile_sim_tree::Value;
 
-use super::{addresses, optional, service};
+use super::common::{at_most_bytes, optional};
+use super::{addresses, service};
+use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::{Check, names};
+use crate::validation::names;
 
 fn host(text: &str) -> Result<(), &'static str> {
     if text.len() > 253 {
@@ -97,7 +103,7 @@ fn controller_name(text: &str) -> Result<(), &'static str> {
 pub(super) fn class(check: &Check) {
     let controller = check.object.field("spec.controller");
     controller.required_as(controller_name);
-    super::at_most_bytes(controller, 250);
+    at_most_bytes(controller, 250);
     check.immutable("spec.controller");
     let Some(parameters) = check.object.given("spec.parameters") else { return };
     typed_reference(parameters);

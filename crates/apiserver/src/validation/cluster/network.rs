@@ -1,9 +1,14 @@
 //! NetworkPolicies, IPAddresses and ServiceCIDRs.
+//!
+//! Upstream:
+//! - `pkg/apis/networking/validation`: `ValidateNetworkPolicy`, `ValidateIPAddress`, `ValidateIPAddressUpdate`,
+//!   `ValidateServiceCIDR`, `ValidateServiceCIDRUpdate`
 
 use super::addresses::{self, Cidr};
-use super::{PROTOCOLS, optional, optional_enum};
+use super::common::{PROTOCOLS, optional, optional_enum};
+use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::{Check, names, selector};
+use crate::validation::{names, selector};
 
 pub(super) fn policy(check: &Check) {
     let spec = check.object.field("spec");

@@ -1,9 +1,16 @@
 //! Nodes, and the classes that decide where and how a pod runs.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `ValidateNode`, `ValidateNodeUpdate`
+//! - `pkg/apis/scheduling/validation`: `ValidatePriorityClass`, `ValidatePriorityClassUpdate`
+//! - `pkg/apis/node/validation`: `ValidateRuntimeClass`, `ValidateRuntimeClassUpdate`
 
 use reconcile_sim_tree::Value;
 
-use super::{addresses, distinct, frozen, quota, repeats, required_enum};
-use crate::validation::{Check, metadata, names, pod};
+use super::common::{change_is_forbidden, distinct, repeats, required_enum};
+use super::{addresses, quota};
+use crate::validation::check::Check;
+use crate::validation::{metadata, names, pod};
 
 pub(super) fn node(check: &Check) {
     let node = check.object;
@@ -31,9 +38,9 @@ pub(super) fn node(check: &Check) {
     let Some(old) = check.old else { return };
     distinct(node.field("status.addresses"));
     for path in ["spec.podCIDRs", "spec.providerID"].into_iter().filter(|path| old.at(path).is_set()) {
-        frozen(check, path);
+        change_is_forbidden(check, path);
     }
-    frozen(check, "spec.externalID");
+    change_is_forbidden(check, "spec.externalID");
 }
 
 pub(super) fn priority_class(check: &Check) {
@@ -50,7 +57,7 @@ pub(super) fn priority_class(check: &Check) {
         let policy = check.object.field("preemptionPolicy");
         required_enum(policy, &["Never", "PreemptLowerPriority"]);
     }
-    frozen(check, "value");
+    change_is_forbidden(check, "value");
     check.immutable("preemptionPolicy");
 }
 

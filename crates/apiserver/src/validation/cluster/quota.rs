@@ -1,11 +1,16 @@
 //! ResourceQuotas and LimitRanges.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `ValidateResourceQuota`, `ValidateResourceQuotaUpdate`,
+//!   `ValidateResourceQuotaStatusUpdate`, `ValidateLimitRange`
 
 use reconcile_sim_tree::Value;
 
-use super::repeats;
+use super::common::repeats;
 use crate::quantity::Quantity;
+use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::{Check, names};
+use crate::validation::names;
 
 const ONE: i128 = 1_000_000_000;
 const COUNTED: [&str; 9] = [

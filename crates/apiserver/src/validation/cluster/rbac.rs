@@ -1,7 +1,14 @@
 //! Roles and their bindings.
+//!
+//! Upstream:
+//! - `pkg/apis/rbac/validation`: `ValidateRole`, `ValidateClusterRole`, `ValidatePolicyRule`, `ValidateRoleBinding`,
+//!   `ValidateRoleBindingUpdate`, `ValidateClusterRoleBinding`, `ValidateClusterRoleBindingUpdate`,
+//!   `ValidateRoleBindingSubject`
 
+use super::common::require_all;
+use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::{Check, names, selector};
+use crate::validation::{names, selector};
 
 const GROUP: &str = "rbac.authorization.k8s.io";
 
@@ -9,7 +16,7 @@ pub(super) fn role(check: &Check) {
     for rule in check.object.field("rules").each() {
         rule.field("verbs").required();
         let Some(urls) = rule.given("nonResourceURLs") else {
-            super::require_all(rule, &["apiGroups", "resources"]);
+            require_all(rule, &["apiGroups", "resources"]);
             continue;
         };
         if check.resource.namespaced {

@@ -1,10 +1,18 @@
 //! Small kinds by which something is made known to the cluster: a namespace, a leader, an API, a key.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `ValidateNamespace`, `ValidateNamespaceStatusUpdate`, `ValidateSignerName`
+//! - `pkg/apis/coordination/validation`: `ValidateLease`
+//! - `pkg/apis/certificates/validation`: `ValidateCertificateSigningRequestCreate`
+//! - `k8s.io/kube-aggregator/pkg/apis/apiregistration/validation`: `ValidateAPIService`,
+//!   `ValidateAPIServiceStatusUpdate`
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::{distinct, require_all};
-use crate::validation::{Check, metadata, names};
+use super::common::{distinct, require_all};
+use crate::validation::check::Check;
+use crate::validation::{metadata, names};
 
 const KEY_USAGES: &[&str] = &[
     "any",

@@ -1,12 +1,18 @@
 //! Services. What allocation refuses is in `kinds::service`.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `ValidateServiceCreate`, `ValidateServiceUpdate`, `ValidateServiceStatusUpdate`,
+//!   `ValidateServiceClusterIPsRelatedFields`, `validateService`
 
 use reconcile_sim_tree::Value;
 
-use super::{PROTOCOLS, addresses, distinct, distinct_by, optional, optional_enum, repeats, required_enum};
-use crate::kinds::{has_health_check, is_externally_accessible};
-use crate::kubernetes::Feature;
+use super::addresses;
+use super::common::{PROTOCOLS, distinct, distinct_by, optional, optional_enum, repeats, required_enum};
+use crate::api::service::{has_health_check, is_externally_accessible};
+use crate::features::Feature;
+use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::{Check, metadata, names};
+use crate::validation::{metadata, names};
 
 const ONLY_LOAD_BALANCER: &str = "may only be used when `type` is 'LoadBalancer'";
 const POLICIES: &[&str] = &["Cluster", "Local"];

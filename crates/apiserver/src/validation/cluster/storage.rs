@@ -1,8 +1,19 @@
 //! The group `storage.k8s.io`.
+//!
+//! Upstream:
+//! - `pkg/apis/storage/validation`: `ValidateStorageClass`, `ValidateStorageClassUpdate`,
+//!   `ValidateVolumeAttributesClass`, `ValidateVolumeAttributesClassUpdate`, `ValidateCSIDriver`,
+//!   `ValidateCSIDriverUpdate`, `ValidateCSINode`, `ValidateCSINodeUpdate`, `ValidateCSIStorageCapacity`,
+//!   `ValidateCSIStorageCapacityUpdate`, `ValidateVolumeAttachment`, `ValidateVolumeAttachmentUpdate`
 
-use super::{distinct_by, frozen, immutable_as, optional, optional_enum, quota, repeats, require_all};
+use super::common::{
+    at_most_bytes, change_is_forbidden, distinct, distinct_by, immutable_as, optional, optional_enum, repeats,
+    require_all,
+};
+use super::quota;
+use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::{Check, names, selector};
+use crate::validation::{names, selector};
 
 const MAX_PARAMETER_BYTES: usize = 256 << 10;
 
@@ -13,7 +24,7 @@ fn provisioner(text: &str) -> Result<(), &'static str> {
 pub(super) fn driver_name(name: At) {
     name.required();
     name.is(|name| names::dns_subdomain(&name.to_ascii_lowercase()));
-    super::at_most_bytes(name, 63);
+    at_most_bytes(name, 63);
 }
 
 fn parameters(parameters: At) {
@@ -48,11 +59,11 @@ pub(super) fn class(check: &Check) {
         for expression in expressions.each() {
             expression.field("key").is(names::qualified_name);
             expression.field("values").required();
-            super::distinct(expression.field("values"));
+            distinct(expression.field("values"));
         }
     }
     repeats(&topologies, |term| term).for_each(|term| term.field("matchLabelExpressions").duplicate());
-    ["parameters", "provisioner", "reclaimPolicy"].iter().for_each(|path| frozen(check, path));
+    ["parameters", "provisioner", "reclaimPolicy"].iter().for_each(|path| change_is_forbidden(check, path));
     check.immutable("volumeBindingMode");
 }
 
@@ -60,7 +71,7 @@ pub(super) fn attributes_class(check: &Check) {
     check.object.field("driverName").required_as(provisioner);
     check.object.field("parameters").required();
     parameters(check.object.field("parameters"));
-    ["driverName", "parameters"].iter().for_each(|path| frozen(check, path));
+    ["driverName", "parameters"].iter().for_each(|path| change_is_forbidden(check, path));
 }
 
 pub(super) fn driver(check: &Check) {

@@ -1,8 +1,14 @@
 //! PersistentVolumes.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `ValidatePersistentVolume`, `ValidatePersistentVolumeSpec`,
+//!   `ValidatePersistentVolumeUpdate`
 
-use super::{immutable_as, optional, optional_enum, quota, require_all, storage};
+use super::common::{immutable_as, optional, optional_enum, require_all};
+use super::{quota, storage};
+use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::{Check, names, pod};
+use crate::validation::{names, pod};
 
 /// Each source with the fields that it needs, in the order in which the real server looks for one.
 const SOURCES: [(&str, &[&str]); 22] = [

@@ -1,8 +1,14 @@
 //! Admission webhooks, and the matching rules that admission policies share with them.
+//!
+//! Upstream:
+//! - `pkg/apis/admissionregistration/validation`: `ValidateMutatingWebhookConfiguration`,
+//!   `ValidateValidatingWebhookConfiguration`, `validateRuleWithOperations`, `validateMatchConditions`
+//! - `k8s.io/apiserver/pkg/util/webhook`: `ValidateWebhookURL`, `ValidateWebhookService`
 
-use super::{distinct, distinct_by, lone_wildcard, optional_enum, repeats, require_all};
+use super::common::{distinct, distinct_by, lone_wildcard, optional_enum, repeats, require_all};
+use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::{Check, names, selector};
+use crate::validation::{names, selector};
 
 fn webhook_name(text: &str) -> Result<(), &'static str> {
     names::dns_subdomain(text)?;

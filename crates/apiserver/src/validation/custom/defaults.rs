@@ -1,7 +1,12 @@
 //! The defaults in a CRD's schema, each of which must be a valid value.
+//!
+//! Upstream:
+//! - `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting`: `ValidateDefaults`
 
-use super::{At, EMBEDDED, embedded, openapi, rules};
+use super::keywords::EMBEDDED;
+use super::{embedded, openapi, rules};
 use crate::custom::has_unknown_fields;
+use crate::validation::field::At;
 
 /// The real server does not look under `additionalProperties`.
 pub(super) fn check(schema: At, is_resource: bool) {

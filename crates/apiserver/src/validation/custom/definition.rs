@@ -1,13 +1,21 @@
 //! CustomResourceDefinitions, apart from their schemas.
 //!
 //! The real server validates an older form, where what all versions share sits in `spec`. Its paths say so.
+//!
+//! Upstream:
+//! - `k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation`: `ValidateCustomResourceDefinition`,
+//!   `ValidateCustomResourceDefinitionUpdate`, `ValidateUpdateCustomResourceDefinitionStatus`,
+//!   `ValidateCustomResourceDefinitionNames`, `ValidateCustomResourceDefinitionStoredVersions`,
+//!   `ValidateCustomResourceSelectableFields`, `validateCustomResourceConversion`, `validateAPIApproval`
 
 use std::collections::BTreeSet;
 
 use reconcile_sim_tree::Value;
 
-use super::{At, Check, rules, schema};
-use crate::custom::{APPROVAL, is_protected};
+use super::{rules, schema};
+use crate::api::definition::{APPROVAL, is_protected};
+use crate::validation::check::Check;
+use crate::validation::field::At;
 use crate::validation::{cluster, names};
 
 const MAX_SELECTABLE_FIELDS: usize = 8;

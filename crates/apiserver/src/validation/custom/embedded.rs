@@ -1,8 +1,13 @@
 //! Objects inside a custom resource that its schema marks as resources of their own.
+//!
+//! Upstream:
+//! - `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta`: `Validate`, `validateEmbeddedResource`
 
 use reconcile_sim_tree::Value;
 
-use super::{At, EMBEDDED, walk};
+use super::keywords::EMBEDDED;
+use super::walk;
+use crate::validation::field::At;
 use crate::validation::{metadata, names};
 
 pub(super) fn check(at: At, schema: &Value) {

@@ -1,4 +1,9 @@
 //! The string formats that a CRD's schema can name. In doubt, these accept.
+//!
+//! Upstream:
+//! - `k8s.io/kube-openapi/pkg/validation/strfmt`: `defaultFormats.Validates`, `IsHostname`, `IsUUID`, `IsDate`,
+//!   `IsDateTime`
+//! - `k8s.io/apiextensions-apiserver/pkg/apiserver/validation`: `StripUnsupportedFormatsPostProcessorForVersion`
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 

@@ -1,10 +1,15 @@
 //! Duplicates in lists of type `set` and `map`.
+//!
+//! Upstream:
+//! - `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype`: `ValidateListSetsAndMaps`
 
 use std::collections::BTreeMap;
 
 use reconcile_sim_tree::Value;
 
-use super::{At, LIST_TYPE, walk};
+use super::keywords::LIST_TYPE;
+use super::walk;
+use crate::validation::field::At;
 
 pub(super) fn check(at: At, schema: &Value) {
     if at.is_list() {

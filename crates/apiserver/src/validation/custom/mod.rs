@@ -1,9 +1,16 @@
 //! Custom resources, and the CRDs that define them.
+//!
+//! Upstream:
+//! - `k8s.io/apiextensions-apiserver/pkg/registry/customresource`: `customResourceStrategy.Validate`,
+//!   `customResourceStrategy.ValidateUpdate`, `statusStrategy.ValidateUpdate`,
+//!   `customResourceValidator.ValidateTypeMeta`, `customResourceValidator.ValidateScaleSpec`,
+//!   `customResourceValidator.ValidateScaleStatus`
 
 mod defaults;
 mod definition;
 mod embedded;
 mod formats;
+mod keywords;
 mod lists;
 mod openapi;
 mod rules;
@@ -16,18 +23,10 @@ use std::cell::RefCell;
 use reconcile_sim_tree::Value;
 
 pub(super) use self::definition::definition;
-use super::Check;
+use super::check::Check;
 use super::field::At;
 use crate::Cause;
 use crate::custom::Custom;
-
-const RULES: &str = "x-kubernetes-validations";
-const LIST_TYPE: &str = "x-kubernetes-list-type";
-const LIST_KEYS: &str = "x-kubernetes-list-map-keys";
-const MAP_TYPE: &str = "x-kubernetes-map-type";
-const EMBEDDED: &str = "x-kubernetes-embedded-resource";
-const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
-const PRESERVE_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
 
 /// The faults after which a rule could not trust the types and sizes of what it reads.
 const BLOCKING: [&str; 5] =

@@ -1,12 +1,19 @@
 //! A value against the OpenAPI keywords of its schema.
+//!
+//! Upstream:
+//! - `k8s.io/apiextensions-apiserver/pkg/apiserver/validation`: `ValidateCustomResource`,
+//!   `ValidateCustomResourceUpdate`, `RatchetingSchemaValidator.ValidateUpdate`
+//! - `k8s.io/kube-openapi/pkg/validation/validate`: `SchemaValidator.Validate`
 
 use std::cell::Cell;
 use std::cmp::Reverse;
 
 use reconcile_sim_tree::Value;
 
+use super::formats;
+use super::keywords::INT_OR_STRING;
 use super::walk::{OldItems, is_unchanged};
-use super::{At, INT_OR_STRING, formats};
+use crate::validation::field::At;
 use crate::{Cause, pattern};
 
 pub(super) fn check(at: At, old: Option<&Value>, schema: &Value) {
@@ -20,7 +27,7 @@ struct Checker<'a> {
 }
 
 /// How a value fared against one of several schemas.
-struct Attempt {
+struct Attributes {
     faults: Vec<Cause>,
     visited: usize,
 }
@@ -73,7 +80,7 @@ impl Checker<'_> {
         let schemas = if keyword == "not" { std::slice::from_ref(stated) } else { stated.items() };
         let attempt = |schema| {
             let before = self.visited.get();
-            Attempt { faults: at.trial(|| self.value(at, None, schema)), visited: self.visited.get() - before }
+            Attributes { faults: at.trial(|| self.value(at, None, schema)), visited: self.visited.get() - before }
         };
         let failures: Vec<_> = schemas.iter().map(attempt).filter(|attempt| !attempt.faults.is_empty()).collect();
         let passed = schemas.len() - failures.len();

@@ -1,12 +1,17 @@
 //! Runs a schema's `x-kubernetes-validations`.
+//!
+//! Upstream:
+//! - `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel`: `Validator.Validate`, `Validator.validateExpressions`
 
 use std::cell::LazyCell;
 use std::fmt::Write;
 
 use reconcile_sim_tree::Value;
 
-use super::{At, RULES, walk};
+use super::keywords::RULES;
+use super::walk;
 use crate::cel::{self, Budget, Error, Input};
+use crate::validation::field::At;
 
 const MAX_MESSAGE_BYTES: usize = 5 << 10;
 

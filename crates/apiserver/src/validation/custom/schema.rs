@@ -1,11 +1,18 @@
 //! A CRD's schema: which keywords it may use, its list and map types, and its rules.
+//!
+//! Upstream:
+//! - `k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation`: `validateCustomResourceDefinitionValidation`,
+//!   `ValidateCustomResourceDefinitionOpenAPISchema`, `specStandardValidatorV3.validate`, `validateMapListKeysMapSet`
+//! - `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel`: `Compile`
 
 use std::collections::BTreeSet;
 
 use reconcile_sim_tree::Value;
 
+use super::keywords::{EMBEDDED, INT_OR_STRING, LIST_KEYS, LIST_TYPE, MAP_TYPE, PRESERVE_UNKNOWN, RULES};
 use super::structural::{self, branches, needs_type};
-use super::{At, EMBEDDED, INT_OR_STRING, LIST_KEYS, LIST_TYPE, MAP_TYPE, PRESERVE_UNKNOWN, RULES, defaults, rules};
+use super::{defaults, rules};
+use crate::validation::field::At;
 use crate::{Cause, cel};
 
 const UNSUPPORTED: [&str; 6] = ["$ref", "additionalItems", "definitions", "dependencies", "id", "patternProperties"];

@@ -1,9 +1,14 @@
 //! Whether a schema is structural: every field has a type, and `allOf`, `anyOf`, `oneOf` and `not` only add limits.
+//!
+//! Upstream:
+//! - `k8s.io/apiextensions-apiserver/pkg/apiserver/schema`: `ValidateStructuralWithOptions`,
+//!   `validateStructuralInvariants`, `validateStructuralCompleteness`, `validateNestedValueValidation`
 
 use reconcile_sim_tree::Value;
 
-use super::{At, EMBEDDED, INT_OR_STRING, LIST_KEYS, LIST_TYPE, MAP_TYPE, PRESERVE_UNKNOWN, RULES};
+use super::keywords::{EMBEDDED, INT_OR_STRING, LIST_KEYS, LIST_TYPE, MAP_TYPE, PRESERVE_UNKNOWN, RULES};
 use crate::pattern;
+use crate::validation::field::At;
 
 pub(super) fn check(root: At) {
     node(root, true);

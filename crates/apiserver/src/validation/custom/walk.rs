@@ -1,10 +1,15 @@
 //! Walking a value beside its schema, and beside what it was before an update.
+//!
+//! Upstream:
+//! - `k8s.io/apiserver/pkg/cel/common`: `CorrelatedObject.Key`, `CorrelatedObject.Index`,
+//!   `CorrelatedObject.CachedDeepEqual`, `MakeMapList`
 
 use std::collections::BTreeMap;
 
 use reconcile_sim_tree::Value;
 
-use super::{At, LIST_KEYS, LIST_TYPE};
+use super::keywords::{LIST_KEYS, LIST_TYPE};
+use crate::validation::field::At;
 
 /// Visits each field, entry or item that has a schema, with that schema and its old value.
 pub(super) fn children(at: At, old: Option<&Value>, schema: &Value, mut visit: impl FnMut(At, Option<&Value>, &Value)) {

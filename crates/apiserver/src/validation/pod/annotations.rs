@@ -1,8 +1,12 @@
 //! The annotations that mean something on a pod.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `ValidatePodSpecificAnnotations`, `ValidateTolerationsInPodAnnotations`,
+//!   `ValidateSeccompPodAnnotations`, `ValidateAppArmorPodAnnotations`
 
 use reconcile_sim_tree::Value;
 
-use super::descending_path;
+use super::common::descending_path;
 use crate::validation::field::At;
 
 pub(super) const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";

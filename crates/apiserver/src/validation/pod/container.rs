@@ -1,4 +1,8 @@
 //! Containers and their ports.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `validateContainers`, `validateInitContainers`, `validateContainerCommon`,
+//!   `validateContainerPorts`, `checkHostPortConflicts`
 
 use std::collections::BTreeSet;
 

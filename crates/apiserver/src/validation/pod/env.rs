@@ -1,4 +1,8 @@
 //! A container's environment, and the references to a pod's own fields that volumes share with it.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `ValidateEnv`, `ValidateEnvFrom`, `validateObjectFieldSelector`,
+//!   `validateContainerResourceFieldSelector`
 
 use crate::quantity::Quantity;
 use crate::validation::field::At;

@@ -1,11 +1,15 @@
 //! Where a container mounts its volumes.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `ValidateVolumeMounts`, `ValidateVolumeDevices`, `validateMountPropagation`,
+//!   `validateMountRecursiveReadOnly`
 
 use std::collections::BTreeSet;
 
 use reconcile_sim_tree::Value;
 
+use super::common::{descending_path, no_backsteps};
 use super::volumes::Volumes;
-use super::{descending_path, no_backsteps};
 use crate::validation::field::At;
 
 pub(super) fn all(container: At, volumes: &Volumes) {

@@ -1,6 +1,10 @@
 //! A pod's host names, DNS and use of the host's network.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `validateDNSPolicy`, `validatePodDNSConfig`, `validatePodHostNetworkDeps`,
+//!   `ValidateHostAliases`
 
-use super::Holder;
+use super::common::Holder;
 use crate::validation::field::At;
 use crate::validation::names;
 

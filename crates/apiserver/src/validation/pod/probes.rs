@@ -1,4 +1,8 @@
 //! Probes and lifecycle hooks.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `validateLivenessProbe`, `validateReadinessProbe`, `validateStartupProbe`,
+//!   `validateLifecycle`, `validateHandler`
 
 use reconcile_sim_tree::Value;
 

@@ -1,10 +1,14 @@
 //! Requests, limits and claims.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `validateResourceRequirements`, `validateContainerResourceName`,
+//!   `validateResourceClaimNames`, `validateResizePolicy`, `validatePodResources`
 
 use std::collections::BTreeSet;
 
 use reconcile_sim_tree::Value;
 
-use crate::kinds::container_total;
+use crate::api::pod::container_total;
 use crate::quantity::Quantity;
 use crate::validation::field::At;
 use crate::validation::names;

@@ -1,10 +1,15 @@
 //! Where a pod may run: selectors, affinity, tolerations, spread and gates.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `validateAffinity`, `ValidateNodeSelector`,
+//!   `ValidateMatchLabelKeysAndMismatchLabelKeys`, `ValidateTolerations`, `validateTopologySpreadConstraints`,
+//!   `validateSchedulingGates`
 
 use reconcile_sim_tree::Value;
 
 use std::collections::BTreeSet;
 
-use crate::kubernetes::Feature;
+use crate::features::Feature;
 use crate::validation::field::At;
 use crate::validation::selector::label_selector;
 use crate::validation::{metadata, names};

@@ -1,10 +1,14 @@
 //! Security contexts, and what an operating system or a user namespace rules out.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `ValidateSecurityContext`, `validatePodSpecSecurityContext`, `validateSysctls`,
+//!   `validateHostUsers`, `validateWindowsHostProcessPod`, `validateLinux`, `validateWindows`
 
 use std::collections::BTreeSet;
 
 use reconcile_sim_tree::Value;
 
-use super::{descending_path, each_container};
+use super::common::{descending_path, each_container};
 use crate::validation::field::At;
 use crate::validation::names;
 

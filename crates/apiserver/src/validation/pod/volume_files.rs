@@ -1,8 +1,13 @@
 //! Volumes that project API objects into files.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `validateSecretVolumeSource`, `validateConfigMapVolumeSource`,
+//!   `validateDownwardAPIVolumeSource`, `validateProjectedVolumeSource`, `validateKeyToPath`
 
 use std::collections::BTreeSet;
 
-use super::{descending_path, env};
+use super::common::descending_path;
+use super::env;
 use crate::validation::field::At;
 use crate::validation::names;
 

@@ -1,10 +1,14 @@
 //! A pod's volumes and their sources.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `ValidateVolumes`, `validateVolumeSource`, `validateEphemeralVolumeSource`
 
 use std::collections::BTreeMap;
 
 use reconcile_sim_tree::Text;
 
-use super::{Holder, descending_path, no_backsteps, volume_files};
+use super::common::{Holder, descending_path, no_backsteps};
+use super::volume_files;
 use crate::validation::field::At;
 use crate::validation::{claim, metadata, names};
 

@@ -1,13 +1,20 @@
 //! The controllers that keep pods running.
+//!
+//! Upstream:
+//! - `pkg/apis/apps/validation`: `ValidateDeployment`, `ValidateDeploymentUpdate`, `ValidateReplicaSet`,
+//!   `ValidateReplicaSetUpdate`, `ValidateDaemonSet`, `ValidateDaemonSetUpdate`, `ValidateStatefulSet`,
+//!   `ValidateStatefulSetUpdate`, `ValidateControllerRevisionCreate`, `ValidateControllerRevisionUpdate`
+//! - `pkg/apis/core/validation`: `ValidateReplicationController`, `ValidateReplicationControllerUpdate`
 
 use reconcile_sim_tree::Value;
 
 use super::rollout;
 use crate::Selector;
-use crate::kubernetes::Feature;
+use crate::features::Feature;
+use crate::validation::check::Check;
 use crate::validation::field::At;
 use crate::validation::selector::label_selector;
-use crate::validation::{Check, claim, names, pod};
+use crate::validation::{claim, names, pod};
 
 /// Checks `spec.selector`, and says whether it can be parsed.
 fn selector(spec: At) -> bool {
@@ -133,5 +140,37 @@ pub(super) fn controller_revision(check: &Check) {
         (Some(old), new) if *new != old["data"] => data.invalid("field is immutable"),
         (Some(_), _) | (None, Value::Map(_)) => {}
         (None, _) => data.missing("must be an object"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use reconcile_sim_tree::tree;
+
+    use crate::Catalog;
+    use crate::validation::validate;
+
+    /// The words are those of kube-apiserver 1.34.3.
+    #[test]
+    fn a_stateful_sets_fixed_field_is_refused_in_the_real_servers_words() {
+        let catalog = Catalog::built_in();
+        let resource = catalog.find("apps/v1", "StatefulSet").unwrap();
+        let manifest = tree!({
+            "metadata": {"name": "a", "namespace": "default", "resourceVersion": "1"},
+            "spec": {
+                "selector": {"matchLabels": {"app": "a"}},
+                "template": {"metadata": {"labels": {"app": "a"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}},
+            },
+        });
+        let old = resource.with_defaults(&manifest).unwrap();
+        let mut new = old.clone();
+        new.set("spec.serviceName", "b");
+
+        let causes = validate(resource, &new, Some(&old), None).causes;
+        let said: Vec<_> = causes.iter().map(|cause| format!("{}: {}", cause.field, cause.message)).collect();
+        let real = "spec: Forbidden: updates to statefulset spec for fields other than 'replicas', 'ordinals', \
+            'template', 'updateStrategy', 'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and \
+            'minReadySeconds' are forbidden";
+        assert_eq!(said, [real]);
     }
 }

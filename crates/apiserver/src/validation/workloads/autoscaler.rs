@@ -1,10 +1,15 @@
 //! A HorizontalPodAutoscaler. Faults have v2's paths, whichever version was sent.
+//!
+//! Upstream:
+//! - `pkg/apis/autoscaling/validation`: `ValidateHorizontalPodAutoscaler`, `ValidateHorizontalPodAutoscalerUpdate`,
+//!   `ValidateHorizontalPodAutoscalerStatusUpdate`
 
-use crate::kinds;
-use crate::kubernetes::Feature;
+use crate::conversion;
+use crate::features::Feature;
 use crate::quantity::Quantity;
+use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::{Check, names, pod};
+use crate::validation::{names, pod};
 
 /// A metric's type, and the field that goes with it.
 const SOURCES: [(&str, &str); 5] = [
@@ -17,7 +22,7 @@ const SOURCES: [(&str, &str); 5] = [
 
 pub(super) fn autoscaler(check: &Check) {
     let is_v1 = check.resource.api_version == "autoscaling/v1";
-    let v2 = if is_v1 { kinds::convert(&check.object, "autoscaling/v2") } else { check.object.value.clone() };
+    let v2 = if is_v1 { conversion::convert(&check.object, "autoscaling/v2") } else { check.object.value.clone() };
     let spec = check.object.field("spec").holding(&v2["spec"]);
     let (least, most) = (spec.field("minReplicas"), spec.field("maxReplicas"));
     least.positive();

@@ -1,10 +1,14 @@
 //! A PodDisruptionBudget.
+//!
+//! Upstream:
+//! - `pkg/apis/policy/validation`: `ValidatePodDisruptionBudget`, `ValidatePodDisruptionBudgetStatusUpdate`
 
 use std::collections::BTreeSet;
 
 use super::rollout;
+use crate::validation::check::Check;
+use crate::validation::names;
 use crate::validation::selector::label_selector;
-use crate::validation::{Check, names};
 
 pub(super) fn budget(check: &Check) {
     let spec = check.object.field("spec");

@@ -1,7 +1,12 @@
 //! A CronJob and its schedule.
+//!
+//! Upstream:
+//! - `pkg/apis/batch/validation`: `ValidateCronJobCreate`, `ValidateCronJobUpdate`, `validateScheduleFormat`,
+//!   `validateTimeZone`
 
 use super::job;
-use crate::validation::{Check, names};
+use crate::validation::check::Check;
+use crate::validation::names;
 
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const DAYS: [&str; 7] = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];

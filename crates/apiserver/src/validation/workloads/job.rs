@@ -1,4 +1,8 @@
 //! A Job, and the spec that a CronJob shares with it.
+//!
+//! Upstream:
+//! - `pkg/apis/batch/validation`: `ValidateJob`, `ValidateJobUpdate`, `validateJobSpec`, `validateGeneratedSelector`,
+//!   `validateSuccessPolicy`, `validatePodFailurePolicy`
 
 use std::collections::BTreeSet;
 
@@ -6,10 +10,11 @@ use reconcile_sim_tree::Value;
 
 use super::apps::selects_template;
 use crate::Selector;
-use crate::kinds::job_labels;
+use crate::api::job::job_labels;
+use crate::validation::check::Check;
 use crate::validation::field::At;
 use crate::validation::selector::label_selector;
-use crate::validation::{Check, names, pod};
+use crate::validation::{names, pod};
 
 const MAX_INDEXED: i64 = 100_000;
 const MAX_RULES: usize = 20;

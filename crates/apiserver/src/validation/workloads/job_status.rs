@@ -1,11 +1,15 @@
 //! A Job's status, which only moves forward.
+//!
+//! Upstream:
+//! - `pkg/apis/batch/validation`: `ValidateJobUpdateStatus`, `ValidateJobStatusUpdate`, `validateJobStatus`
+//! - `pkg/registry/batch/job`: `getStatusValidationOptions`
 
 use std::collections::BTreeSet;
 
 use reconcile_sim_tree::Value;
 
 use super::job::count_indexes;
-use crate::validation::Check;
+use crate::validation::check::Check;
 
 fn is(job: &Value, condition: &str) -> bool {
     job.at("status.conditions").items().iter().any(|held| held["type"] == condition && held["status"] == "True")

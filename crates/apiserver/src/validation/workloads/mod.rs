@@ -9,7 +9,8 @@ mod job_status;
 mod replica_status;
 mod rollout;
 
-use super::{Check, claim, pod};
+use super::check::Check;
+use super::{claim, pod};
 
 /// Returns false if the kind is not one of these.
 pub(super) fn validate(check: &Check, is_status: bool) -> bool {

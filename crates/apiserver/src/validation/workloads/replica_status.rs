@@ -1,6 +1,11 @@
 //! The counters in a controller's status.
+//!
+//! Upstream:
+//! - `pkg/apis/apps/validation`: `ValidateDeploymentStatusUpdate`, `ValidateReplicaSetStatusUpdate`,
+//!   `ValidateStatefulSetStatusUpdate`, `ValidateDaemonSetStatusUpdate`
+//! - `pkg/apis/core/validation`: `ValidateReplicationControllerStatusUpdate`
 
-use crate::validation::Check;
+use crate::validation::check::Check;
 
 /// No counter is negative, and the first of each pair does not exceed the second.
 fn counters(check: &Check, pairs: &[(&str, &str)]) {

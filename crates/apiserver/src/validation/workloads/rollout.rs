@@ -1,4 +1,8 @@
 //! Update strategies, and their amounts: a count of pods or a percentage.
+//!
+//! Upstream:
+//! - `pkg/apis/apps/validation`: `ValidateDeploymentStrategy`, `ValidateDaemonSetUpdateStrategy`,
+//!   `validateRollingUpdateStatefulSet`, `ValidatePositiveIntOrPercent`, `IsNotMoreThan100Percent`
 
 use reconcile_sim_tree::Value;
 
@@ -10,7 +14,7 @@ fn percentage(amount: &Value) -> Option<u64> {
 }
 
 /// A string that is no percentage counts as the number that it spells, or else as 0.
-fn is_nought(amount: &Value) -> bool {
+fn is_zero_amount(amount: &Value) -> bool {
     match percentage(amount) {
         Some(percent) => percent == 0,
         None => amount.str().parse().unwrap_or(amount.int()) == 0,
@@ -39,7 +43,7 @@ pub(super) fn deployment(strategy: At) {
         "RollingUpdate" => {
             share(rolling.field("maxUnavailable"));
             amount(rolling.field("maxSurge"));
-            if is_nought(&rolling["maxUnavailable"]) && is_nought(&rolling["maxSurge"]) {
+            if is_zero_amount(&rolling["maxUnavailable"]) && is_zero_amount(&rolling["maxSurge"]) {
                 rolling.field("maxUnavailable").invalid("may not be 0 when `maxSurge` is 0");
             }
         }
@@ -55,7 +59,7 @@ pub(super) fn daemon_set(strategy: At) {
     let (unavailable, surge) = (rolling.field("maxUnavailable"), rolling.field("maxSurge"));
     share(unavailable);
     share(surge);
-    match (is_nought(&unavailable), is_nought(&surge)) {
+    match (is_zero_amount(&unavailable), is_zero_amount(&surge)) {
         (false, false) => surge.invalid("may not be set when maxUnavailable is non-zero"),
         (true, true) => unavailable.missing("cannot be 0 when maxSurge is 0"),
         _ => {}

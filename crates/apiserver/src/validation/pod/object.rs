@@ -1,18 +1,24 @@
 //! A Pod itself: how it may be created, and the little that may change afterwards.
+//!
+//! Upstream:
+//! - `pkg/apis/core/validation`: `ValidatePodCreate`, `ValidatePodUpdate`, `ValidatePodStatusUpdate`,
+//!   `ValidatePodSpecificAnnotationUpdates`, `validateOnlyAddedTolerations`, `validateNodeSelectorMutation`,
+//!   `ValidateContainerStateTransition`
 
 use std::collections::BTreeSet;
 
 use reconcile_sim_tree::Value;
 
 use super::annotations::{self, APP_ARMOR, MIRROR};
-use super::{Holder, each_container};
+use super::common::{Holder, each_container};
+use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::{Check, names};
+use crate::validation::names;
 
 pub(in crate::validation) fn pod(check: &Check) {
     let (spec, annotations) = (check.object.field("spec"), check.object.field("metadata.annotations"));
     annotations::well_known(annotations, &spec);
-    super::spec(spec, Holder::Pod);
+    super::spec::spec(spec, Holder::Pod);
     each_container(spec, |container| {
         if container["image"].str().trim() != container["image"].str() {
             container.field("image").invalid("must not start or end with white space");

@@ -3,8 +3,8 @@
 use reconcile_sim_tree::Value;
 
 use super::{Accepted, Handling};
-use crate::kinds::{condition, set_condition};
-use crate::webhooks::{Attempt, Hook, Operation, Phase};
+use crate::api::conditions::{condition, set_condition};
+use crate::webhooks::{Attributes, Hook, Operation, Phase};
 use crate::{Object, Selector, Status};
 
 impl Handling<'_> {
@@ -32,7 +32,7 @@ impl Handling<'_> {
         for (key, value) in binding.at("metadata.annotations").entries() {
             new.body.make("metadata.annotations").insert(key, value);
         }
-        self.affirm(&mut new.body, "PodScheduled", "", "");
+        self.set_true_condition(&mut new.body, "PodScheduled", "", "");
         Ok((201, self.store(new, pod)?))
     }
 
@@ -48,25 +48,31 @@ impl Handling<'_> {
                 self.not_modelled("a PodDisruptionBudget covers the evicted Pod, and is not enforced".into());
             }
         }
-        self.affirm(&mut live.body, "DisruptionTarget", "EvictionByEvictionAPI", "Eviction API: evicting");
+        self.set_true_condition(&mut live.body, "DisruptionTarget", "EvictionByEvictionAPI", "Eviction API: evicting");
         self.delete(live).map(|(_, pod)| (201, pod))
     }
 
     /// To a webhook either is a create of the subresource, and no update or delete of the Pod.
     fn note_webhooks(&mut self, pod: &Object) {
         let (resource, subresource, target) = (&self.resource, self.request.subresource, &self.target);
-        let attempt =
-            Attempt { resource, subresource, target, operation: Operation::Create, new: &pod.body, old: &Value::Null };
+        let attributes = Attributes {
+            resource,
+            subresource,
+            target,
+            operation: Operation::Create,
+            new: &pod.body,
+            old: &Value::Null,
+        };
         let (catalog, store) = (&self.server.catalog, &self.server.store);
         let is_awaited = [Phase::Mutating, Phase::Validating].into_iter().any(|phase| {
-            Hook::all(store, phase, resource).iter().any(|hook| hook.sees(&attempt, catalog, store).is_some())
+            Hook::all(store, phase, resource).iter().any(|hook| hook.sees(&attributes, catalog, store).is_some())
         });
         if is_awaited {
             self.not_modelled("webhooks are not called for a Pod's binding or eviction".into());
         }
     }
 
-    fn affirm(&self, pod: &mut Value, name: &str, reason: &str, message: &str) {
+    fn set_true_condition(&self, pod: &mut Value, name: &str, reason: &str, message: &str) {
         let mut condition = condition(name, "True", reason, message, self.server.sources.now);
         condition.make_map().retain(|_, text| !text.is_zero());
         condition.insert("lastProbeTime", Value::Null);

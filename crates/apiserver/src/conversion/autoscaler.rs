@@ -1,12 +1,15 @@
 //! A HorizontalPodAutoscaler in its two versions. What v1 has no field for rides in annotations. Those for `behavior`
 //! and `conditions` are spelled as in v2 here, so a round trip loses nothing, but their text is not the real server's.
+//!
+//! Upstream:
+//! - `pkg/apis/autoscaling/v1`: `Convert_autoscaling_HorizontalPodAutoscaler_To_v1_HorizontalPodAutoscaler`,
+//!   `Convert_v1_HorizontalPodAutoscaler_To_autoscaling_HorizontalPodAutoscaler`
 
 use reconcile_sim_tree::json::{self, Repeats};
 use reconcile_sim_tree::{Value, tree};
 
-use super::Change;
-
-const CARRIED: [(&str, &str); 4] = [
+/// The fields of v2 that v1 lacks, each with the annotation that carries it.
+pub(crate) const CARRIED: [(&str, &str); 4] = [
     ("spec.metrics", "autoscaling.alpha.kubernetes.io/metrics"),
     ("spec.behavior", "autoscaling.alpha.kubernetes.io/behavior"),
     ("status.currentMetrics", "autoscaling.alpha.kubernetes.io/current-metrics"),
@@ -68,26 +71,7 @@ fn amount_at(path: &str) -> Option<&'static str> {
         .map(|(_, part)| part)
 }
 
-/// A v1 object is handled as v2, so it gets v2's default, and its annotations follow its fields.
-pub(crate) fn default_v1(autoscaler: &mut Value) {
-    let mut v2 = to_v2(autoscaler);
-    v2.set_default("spec.minReplicas", 1);
-    v2.set_default("spec.metrics", Value::list([cpu_metric(&80.into())]));
-    *autoscaler = to_v1(&v2);
-}
-
-/// In v1, the annotations that carry `part` of the object stay as they were, like that part itself.
-pub(super) fn keep_carried(autoscaler: &mut Value, change: &Change, part: &str) {
-    let old = change.old.unwrap_or_default().at("metadata.annotations");
-    for (_, annotation) in CARRIED.iter().filter(|(path, _)| path.starts_with(part)) {
-        match old.get(annotation) {
-            Some(text) => autoscaler.make("metadata.annotations").insert(annotation, text),
-            None => drop(autoscaler.make("metadata.annotations").remove(annotation)),
-        }
-    }
-}
-
-pub(super) fn to_v1(v2: &Value) -> Value {
+pub(crate) fn to_v1(v2: &Value) -> Value {
     let mut v1 = v2.clone();
     let (metrics, current) = (v2.at("spec.metrics").items(), v2.at("status.currentMetrics").items());
     v1.set("spec.targetCPUUtilizationPercentage", metrics.iter().find_map(|metric| cpu_percent(metric, "target")));

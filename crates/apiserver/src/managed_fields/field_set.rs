@@ -10,7 +10,7 @@ use reconcile_sim_tree::{FieldPath, Map, Step, Text, Value, zip_sorted};
 #[derive(Debug, Clone, Default)]
 pub(crate) struct FieldSet {
     /// Whether the path to this node is itself in the set.
-    pub(super) member: bool,
+    pub(crate) member: bool,
     children: EcoVec<(Step, FieldSet)>,
     /// The children in `FieldsV1`. Every answer spells them, and a write leaves most as they are.
     spelled: OnceLock<Map>,
@@ -23,12 +23,12 @@ impl PartialEq for FieldSet {
 }
 
 impl FieldSet {
-    pub(super) fn leaf() -> Self {
+    pub(crate) fn leaf() -> Self {
         Self { member: true, ..Self::default() }
     }
 
     /// `children` must be sorted, and may be empty sets.
-    pub(super) fn node(member: bool, children: impl IntoIterator<Item = (Step, Self)>) -> Self {
+    pub(crate) fn node(member: bool, children: impl IntoIterator<Item = (Step, Self)>) -> Self {
         let children = children.into_iter().filter(|(_, child)| !child.is_empty()).collect();
         Self { member, children, spelled: OnceLock::new() }
     }
@@ -41,11 +41,11 @@ impl FieldSet {
         paths.iter().map(one).fold(Self::default(), |all, set| all.union(&set))
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         !self.member && self.children.is_empty()
     }
 
-    pub(super) fn children(&self) -> &[(Step, Self)] {
+    pub(crate) fn children(&self) -> &[(Step, Self)] {
         &self.children
     }
 
@@ -54,26 +54,26 @@ impl FieldSet {
     }
 
     /// Adds a child after those that are there, unless it is empty.
-    pub(super) fn push(&mut self, step: impl FnOnce() -> Step, child: Self) {
+    pub(crate) fn push(&mut self, step: impl FnOnce() -> Step, child: Self) {
         if !child.is_empty() {
             self.children.push((step(), child));
             self.spelled.take();
         }
     }
 
-    pub(super) fn child(&self, step: &Step) -> Option<&Self> {
+    pub(crate) fn child(&self, step: &Step) -> Option<&Self> {
         self.children.binary_search_by(|(held, _)| held.cmp(step)).ok().map(|index| &self.children[index].1)
     }
 
-    pub(super) fn union(&self, other: &Self) -> Self {
+    pub(crate) fn union(&self, other: &Self) -> Self {
         self.combine(other, |a, b| a || b)
     }
 
-    pub(super) fn difference(&self, other: &Self) -> Self {
+    pub(crate) fn difference(&self, other: &Self) -> Self {
         self.combine(other, |a, b| a && !b)
     }
 
-    pub(super) fn intersection(&self, other: &Self) -> Self {
+    pub(crate) fn intersection(&self, other: &Self) -> Self {
         self.combine(other, |a, b| a && b)
     }
 
@@ -96,12 +96,12 @@ impl FieldSet {
     }
 
     /// `earlier` if it is equal, since that has its memory and its spelling already.
-    pub(super) fn shared_with(self, earlier: Option<&Self>) -> Self {
+    pub(crate) fn shared_with(self, earlier: Option<&Self>) -> Self {
         earlier.filter(|earlier| **earlier == self).cloned().unwrap_or(self)
     }
 
     /// Without the members of `other`, and without everything under them.
-    pub(super) fn outside(&self, other: &Self) -> Self {
+    pub(crate) fn outside(&self, other: &Self) -> Self {
         if other.member {
             return Self::default();
         }
@@ -114,7 +114,7 @@ impl FieldSet {
         Self::node(self.member, self.children.iter().map(rest))
     }
 
-    pub(super) fn paths(&self) -> Vec<FieldPath> {
+    pub(crate) fn paths(&self) -> Vec<FieldPath> {
         fn collect(set: &FieldSet, path: &mut FieldPath, paths: &mut Vec<FieldPath>) {
             paths.extend(set.member.then(|| path.clone()));
             for (step, child) in &set.children {
@@ -128,7 +128,7 @@ impl FieldSet {
         paths
     }
 
-    pub(super) fn to_value(&self) -> Value {
+    pub(crate) fn to_value(&self) -> Value {
         let spell = |step: &Step| -> Text {
             match step {
                 Step::Field(name) => ["f:", name].into_iter().collect(),
@@ -147,7 +147,7 @@ impl FieldSet {
         spelled.into()
     }
 
-    pub(super) fn parse(fields: &Value) -> Option<Self> {
+    pub(crate) fn parse(fields: &Value) -> Option<Self> {
         let read = |text| json::parse(text, Repeats::Replace).ok().map(|parsed| parsed.value);
         let mut children = std::collections::BTreeMap::new();
         for (key, value) in fields.entries().iter().filter(|(key, _)| key != ".") {

@@ -1,38 +1,18 @@
-//! The server's face to a caller who can dial webhooks, and the conversions that it keeps for readers.
+//! Conversion webhooks: converting what is stored, and keeping the results for readers.
 
 use std::sync::Arc;
 
 use reconcile_sim_tree::Value;
 
 use super::{Handling, Server};
-use crate::webhooks::{Calls, Conversions};
-use crate::{Answer, Request, Resource, Status, Target, Verb, Warning};
+use crate::object::Conversions;
+use crate::webhooks::Calls;
+use crate::{Resource, Status, Target, Verb, Warning};
 
 const DELETION_MARKS: [&str; 4] =
     ["metadata.deletionGracePeriodSeconds", "metadata.deletionTimestamp", "metadata.finalizers", "metadata.generation"];
 
 impl Server {
-    /// Handles a write with the webhooks that are configured. If `calls` [is waiting](Calls::is_waiting) afterwards,
-    /// nothing was written, and the same request is to be tried again once the call has been made.
-    pub fn write_calling(&mut self, request: &Request, calls: &mut Calls) -> Answer {
-        if !self.has_had_webhooks {
-            return self.write(request);
-        }
-        if request.verb != Verb::Create
-            && let Err(status) = self.convert_stored(&request.target, calls)
-        {
-            return Answer::refusal(status);
-        }
-        let pinned = calls.sources.get_or_insert_with(|| self.sources.fork()).clone();
-        let own = std::mem::replace(&mut self.sources, pinned);
-        let answer = self.write_with(request, Some(calls));
-        self.sources = own;
-        if !calls.is_waiting() {
-            calls.start_over();
-        }
-        answer
-    }
-
     /// Readies an object, or a collection if `target` has no name, to be read in the target's version. It is tried
     /// again as a write is. The warning tells of a conversion webhook that is needed and is not called.
     pub fn convert_stored(&mut self, target: &Target, calls: &mut Calls) -> Result<Option<Warning>, Status> {

@@ -73,6 +73,12 @@ impl Endpoint {
     }
 }
 
+/// The first that the server knows of the versions that a webhook accepts.
+pub(crate) fn review_version(accepted: &Value) -> &'static str {
+    let known = |version: &Value| ["v1", "v1beta1"].into_iter().find(|known| version == known);
+    accepted.items().iter().find_map(known).unwrap_or("v1")
+}
+
 #[cfg(test)]
 mod tests {
     use reconcile_sim_tree::tree;

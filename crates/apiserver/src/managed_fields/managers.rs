@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ecow::EcoVec;
 use reconcile_sim_tree::{Text, Value};
 
-use super::FieldSet;
+use super::field_set::FieldSet;
 use crate::sources::{seconds, timestamp};
 
 const MAX_UPDATERS: usize = 10;
@@ -14,15 +14,15 @@ const MAX_UPDATERS: usize = 10;
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Owner {
     /// False for an applier.
-    pub(super) updates: bool,
-    pub(super) manager: Text,
-    pub(super) api_version: Text,
-    pub(super) subresource: Text,
+    pub(crate) updates: bool,
+    pub(crate) manager: Text,
+    pub(crate) api_version: Text,
+    pub(crate) subresource: Text,
 }
 
 impl Owner {
     /// An applier has one entry across versions, and an updater one for each.
-    pub(super) fn is(&self, other: &Self) -> bool {
+    pub(crate) fn is(&self, other: &Self) -> bool {
         (self.updates, &self.manager, &self.subresource) == (other.updates, &other.manager, &other.subresource)
             && (!self.updates || self.api_version == other.api_version)
     }
@@ -34,14 +34,14 @@ impl Owner {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Entry {
-    pub(super) owner: Owner,
-    pub(super) time: Option<i64>,
-    pub(super) fields: FieldSet,
+pub(crate) struct Entry {
+    pub(crate) owner: Owner,
+    pub(crate) time: Option<i64>,
+    pub(crate) fields: FieldSet,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Managers(pub(super) EcoVec<Entry>);
+pub(crate) struct Managers(pub(crate) EcoVec<Entry>);
 
 impl Managers {
     pub(crate) fn is_empty(&self) -> bool {
@@ -52,17 +52,17 @@ impl Managers {
         self.0.len()
     }
 
-    pub(super) fn get(&self, owner: &Owner) -> Option<&Entry> {
+    pub(crate) fn get(&self, owner: &Owner) -> Option<&Entry> {
         self.0.iter().find(|entry| entry.owner.is(owner))
     }
 
-    pub(super) fn set(&mut self, entry: Entry) {
+    pub(crate) fn set(&mut self, entry: Entry) {
         self.0.retain(|held| !held.owner.is(&entry.owner));
         self.0.push(entry);
     }
 
     /// As the server reads the list back: of two entries with one owner, the later wins.
-    pub(super) fn reread(&self) -> Self {
+    pub(crate) fn reread(&self) -> Self {
         if self.0.len() < 2 { self.clone() } else { Self::of_last_entries(self.0.iter().cloned()) }
     }
 
@@ -74,13 +74,13 @@ impl Managers {
     }
 
     /// Drops the entries that own nothing, and sorts the rest as the server does.
-    pub(super) fn tidy(&mut self) {
+    pub(crate) fn tidy(&mut self) {
         self.0.retain(|entry| !entry.fields.is_empty());
         self.0.make_mut().sort_by(|a, b| (a.owner.updates, a.time, &a.owner).cmp(&(b.owner.updates, b.time, &b.owner)));
     }
 
     /// Merges the oldest updaters of each version into `ancient-changes` until ten are left. Needs a tidy list.
-    pub(super) fn cap_updaters(&mut self) {
+    pub(crate) fn cap_updaters(&mut self) {
         let excess = self.0.iter().filter(|entry| entry.owner.updates).count().saturating_sub(MAX_UPDATERS);
         if excess == 0 {
             return;

@@ -1,14 +1,42 @@
-//! The stages in which the webhooks of stored configurations have their say. They run only for a caller who can dial.
+//! The stages that call the admission webhooks of stored configurations. They run only for a caller who can dial.
+//!
+//! Upstream:
+//! - `k8s.io/apiserver/pkg/admission/plugin/webhook/mutating`: `mutatingDispatcher.Dispatch`
+//! - `k8s.io/apiserver/pkg/admission/plugin/webhook/validating`: `validatingDispatcher.Dispatch`
+//! - `k8s.io/apiserver/pkg/admission`: `reinvoker.Admit`
 
 use reconcile_sim_tree::{Value, merge_patch};
 
-use super::Handling;
 use super::review::{Objects, Reviewed};
+use super::{Handling, Server};
 use crate::decode::Route;
-use crate::ownership::Managers;
+use crate::managed_fields::Managers;
 use crate::patch::{apply_json_patch, three_way_strategic};
 use crate::webhooks::{Calls, Hook, Phase, internal_error};
-use crate::{Cause, Object, Stage, Status, Verb, Webhook};
+use crate::{Answer, Cause, Object, Request, Stage, Status, Verb, Webhook};
+
+impl Server {
+    /// Handles a write with the webhooks that are configured. If `calls` [is waiting](Calls::is_waiting) afterwards,
+    /// nothing was written, and the same request is to be tried again once the call has been made.
+    pub fn write_calling(&mut self, request: &Request, calls: &mut Calls) -> Answer {
+        if !self.has_had_webhooks {
+            return self.write(request);
+        }
+        if request.verb != Verb::Create
+            && let Err(status) = self.convert_stored(&request.target, calls)
+        {
+            return Answer::refusal(status);
+        }
+        let pinned = calls.sources.get_or_insert_with(|| self.sources.fork()).clone();
+        let own = std::mem::replace(&mut self.sources, pinned);
+        let answer = self.write_with(request, Some(calls));
+        self.sources = own;
+        if !calls.is_waiting() {
+            calls.start_over();
+        }
+        answer
+    }
+}
 
 impl Handling<'_> {
     /// Calls the mutating webhooks in order. If any changes the object, the built-in plugins run again, and so does
@@ -29,26 +57,26 @@ impl Handling<'_> {
                     continue;
                 }
                 let Some(reviewed) = self.review(calls, hook, phase, [Some(new), old])? else { continue };
-                changes += usize::from(self.take_patch(calls, hook, &reviewed, new, old.is_none())?);
+                changes += usize::from(self.apply_webhook_patch(calls, hook, &reviewed, new, old.is_none())?);
                 *seen = (hook.spec["reinvocationPolicy"] == "IfNeeded").then_some(changes);
             }
         }
-        if changes > 0 { self.follow_address(&mut new.body) } else { Ok(()) }
+        if changes > 0 { self.check_patched_name(&mut new.body) } else { Ok(()) }
     }
 
     /// Every validating webhook is called, and the first refusal is the answer.
-    pub(super) fn ask_validators(&mut self, objects: Objects) -> Result<(), Status> {
+    pub(super) fn call_validating_webhooks(&mut self, objects: Objects) -> Result<(), Status> {
         let Some(calls) = self.calls else { return Ok(()) };
         let scales = self.is_scaling().then(|| objects.map(|parent| parent.and_then(|parent| self.as_scale(parent))));
         let objects = scales.as_ref().map_or(objects, |scales| scales.each_ref().map(Option::as_ref));
-        let mut verdict = Ok(());
+        let mut outcome = Ok(());
         for hook in Hook::all(&self.server.store, Phase::Validating, &self.resource) {
-            verdict = verdict.and(self.review(calls, &hook, Phase::Validating, objects).map(drop));
+            outcome = outcome.and(self.review(calls, &hook, Phase::Validating, objects).map(drop));
             if calls.is_waiting() {
                 break;
             }
         }
-        verdict
+        outcome
     }
 
     pub(super) fn admit_delete(&mut self, live: &Object) -> Result<(), Status> {
@@ -61,11 +89,11 @@ impl Handling<'_> {
                 )));
             }
         }
-        self.ask_validators([None, Some(live)])
+        self.call_validating_webhooks([None, Some(live)])
     }
 
     /// Returns whether the patch changed the object. One that does not fit is an error whatever the `failurePolicy`.
-    fn take_patch(
+    fn apply_webhook_patch(
         &mut self,
         calls: &Calls,
         hook: &Hook,
@@ -77,7 +105,7 @@ impl Handling<'_> {
             return Ok(false);
         }
         let misfit = |why: String| internal_error(format!("the patch of the webhook {:?}: {why}", hook.name()));
-        let scale = self.resource.kubernetes.scale();
+        let scale = self.server.catalog.scale();
         let (version, own) = if self.is_scaling() { (scale, scale) } else { (&**version, &*self.resource) };
         let mut patched = apply_json_patch(object, patch).map_err(|status| misfit(status.message))?;
         if let Some(path) = ["apiVersion", "kind"].into_iter().find(|path| patched[*path] != object[*path]) {
@@ -99,13 +127,13 @@ impl Handling<'_> {
         let patch = strategic.and_then(Result::ok).unwrap_or_else(|| merge_patch::between(&new.body, &patched));
         let kinds = vec![self.target.kind.clone()];
         let webhook = Webhook { name: hook.name().into(), kinds, on_create: creates, on_update: !creates, patch };
-        self.passed(Stage::Webhook(webhook), &patched);
+        self.record_stage(Stage::Webhook(webhook), &patched);
         new.body = patched;
         Ok(true)
     }
 
     /// A webhook may name an object that is being created, and cannot move one otherwise.
-    fn follow_address(&mut self, patched: &mut Value) -> Result<(), Status> {
+    fn check_patched_name(&mut self, patched: &mut Value) -> Result<(), Status> {
         self.check_namespace_of(patched)?;
         let name = patched.at("metadata.name").str();
         if self.request.verb == Verb::Create {
@@ -115,5 +143,60 @@ impl Handling<'_> {
             return Err(Status::invalid(&self.target.kind, name, vec![cause]));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::Engine;
+    use reconcile_sim_tree::tree;
+
+    use super::*;
+    use crate::Target;
+    use crate::decode::BASE64;
+
+    fn create(object: Value) -> Request {
+        Request::new(Verb::Create, Target::of(&object), "test", object)
+    }
+
+    #[test]
+    fn a_called_webhook_that_changes_the_object_is_in_the_trail_by_name() {
+        let mut server = Server::new();
+        let configuration = tree!({
+            "apiVersion": "admissionregistration.k8s.io/v1",
+            "kind": "MutatingWebhookConfiguration",
+            "metadata": {"name": "injector"},
+            "webhooks": [{
+                "name": "inject.example.com",
+                "admissionReviewVersions": ["v1"],
+                "sideEffects": "None",
+                "clientConfig": {"url": "https://127.0.0.1:9443/"},
+                "rules": [{"operations": ["*"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}],
+            }],
+        });
+        assert_eq!(server.write(&create(configuration)).status, 201);
+
+        let request =
+            create(tree!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a", "namespace": "default"}}));
+        let mut calls = Calls::new(true);
+        server.write_calling(&request, &mut calls);
+        let callout = calls.take_wanted().unwrap();
+        let patch = BASE64.encode(r#"[{"op": "add", "path": "/data", "value": {"injected": "yes"}}]"#);
+        let reply = tree!({
+            "apiVersion": "admission.k8s.io/v1",
+            "kind": "AdmissionReview",
+            "response": {"uid": "1", "allowed": true, "patchType": "JSONPatch", "patch": patch},
+        });
+        calls.record(callout, "1", Ok(reply));
+        let answer = server.write_calling(&request, &mut calls);
+
+        let mut stages = Vec::new();
+        for (stage, object) in &answer.trail {
+            if let Stage::Webhook(webhook) = stage {
+                stages.push((webhook.name.as_str(), &webhook.patch, object.at("data.injected").str()));
+            }
+        }
+        assert_eq!(answer.status, 201);
+        assert_eq!(stages, [("inject.example.com", &tree!({"data": {"injected": "yes"}}), "yes")]);
     }
 }

@@ -4,17 +4,17 @@ use base64::Engine;
 use reconcile_sim_tree::Value;
 use reconcile_sim_tree::json::{self, Repeats};
 
-use super::{Hook, Phase};
+use super::matching::{Hook, Phase};
 use crate::Status;
 use crate::decode::BASE64;
 
-pub(crate) struct Verdict {
+pub(crate) struct AdmissionResponse {
     pub(crate) warnings: Vec<String>,
     /// The JSON patch of a request that is allowed, which may be empty.
     pub(crate) outcome: Result<Value, Status>,
 }
 
-impl Verdict {
+impl AdmissionResponse {
     /// An error counts as a failed call, which the webhook's `failurePolicy` decides on.
     pub(crate) fn read(response: &Value, hook: &Hook, phase: Phase) -> Result<Self, String> {
         if response["allowed"].is_set() && !matches!(response["allowed"], Value::Bool(_)) {

@@ -1,4 +1,7 @@
 //! One Event in two groups: `events.k8s.io` renames some fields of the core one.
+//!
+//! Upstream:
+//! - `pkg/apis/events/v1`: `Convert_v1_Event_To_core_Event`, `Convert_core_Event_To_v1_Event`
 
 use reconcile_sim_tree::Value;
 

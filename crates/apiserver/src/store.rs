@@ -8,25 +8,25 @@ use reconcile_sim_tree::{Text, Value};
 use crate::{Object, ObjectId, Resource};
 
 #[derive(Clone)]
-pub(super) struct Stored {
+pub(crate) struct Stored {
     /// What etcd would hold. A write is a no-op if it leaves this as it is, although a read may add defaults to it.
-    pub(super) persisted: Value,
+    pub(crate) persisted: Value,
     /// What a read gave when it was last written.
-    pub(super) object: Object,
+    pub(crate) object: Object,
     /// The version, and for a custom resource the schema, that `object` was read with.
-    pub(super) read_as: Arc<Resource>,
+    pub(crate) read_as: Arc<Resource>,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Store {
-    pub(super) objects: BTreeMap<ObjectId, Stored>,
+    pub(crate) objects: BTreeMap<ObjectId, Stored>,
     /// The last resourceVersion that was given out.
-    pub(super) revision: u64,
+    pub(crate) revision: u64,
 }
 
 impl Store {
     /// The objects of the same kind as `like`, in its namespace or else in all, by namespace and name.
-    pub(super) fn of_kind(&self, like: ObjectId) -> impl Iterator<Item = (&ObjectId, &Stored)> {
+    pub(crate) fn of_kind(&self, like: ObjectId) -> impl Iterator<Item = (&ObjectId, &Stored)> {
         self.objects.range(like.clone()..).take_while(move |(id, _)| {
             id.group == like.group
                 && id.kind == like.kind

@@ -1,0 +1,15 @@
+//! What a kind's own rules may look at.
+
+use reconcile_sim_tree::Value;
+
+use crate::Kubernetes;
+use crate::schema::Type;
+
+/// The write that an object is being prepared for.
+pub(crate) struct Change<'a> {
+    /// None on a create.
+    pub(crate) old: Option<&'a Value>,
+    pub(crate) ty: &'a Type,
+    pub(crate) kubernetes: Kubernetes,
+    pub(crate) now: i64,
+}
