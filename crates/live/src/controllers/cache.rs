@@ -9,6 +9,7 @@ use super::Controller;
 use super::objects::{
     built_in_kind, controller_of, labels, namespace, owner_references, required_labels, selector, target, uid,
 };
+use super::pods::claim_names;
 
 /// A label's key and value.
 type Label = (Text, Text);
@@ -160,7 +161,7 @@ fn indexes_of(object: &Value) -> Vec<Index> {
         "StatefulSet" => indexes.push(Index::StatefulSets { namespace: namespace.clone() }),
         "Pod" => {
             indexes.push(Index::PodsOnNode(object.at("spec.nodeName").str().into()));
-            for claim in super::pods::claim_names(object) {
+            for claim in claim_names(object) {
                 indexes.push(Index::PodsWithClaim { namespace: namespace.clone(), claim: claim.into() });
             }
         }

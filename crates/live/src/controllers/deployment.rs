@@ -10,7 +10,7 @@ use reconcile_sim_tree::{Value, tree};
 
 use super::Context;
 use super::adoption::adopt_and_release;
-use super::objects::{is_terminating, labels, name, name_with_suffix, namespace, short_hash};
+use super::objects::{condition, is_terminating, labels, name, name_with_suffix, namespace, short_hash};
 use super::pods::is_finished;
 use super::writes::{Condition, controller_reference, create, delete, patch, status_patch, update_status};
 
@@ -159,7 +159,7 @@ impl Rollout<'_> {
         let done = format!("ReplicaSet {set:?} has successfully progressed.");
         let under_way = format!("ReplicaSet {set:?} is progressing.");
         // A finished rollout stays finished when the Deployment is scaled or loses a Pod.
-        let was_complete = super::objects::condition(deployment, "Progressing")["message"] == done.as_str();
+        let was_complete = condition(deployment, "Progressing")["message"] == done.as_str();
         let condition = if deployment.at("spec.paused").is_true() {
             Condition {
                 name: "Progressing",

@@ -13,6 +13,9 @@ use super::{Context, MANAGER};
 const SLICE_MANAGED_BY: &str = "endpointslice.kubernetes.io/managed-by";
 const SLICE_CONTROLLER: &str = "endpointslice-controller.k8s.io";
 const MAX_ENDPOINTS_PER_SLICE: usize = 100;
+/// What the controllers keep up to date in each kind.
+const ENDPOINTS_FIELDS: [&str; 2] = ["metadata.labels", "subsets"];
+const SLICE_FIELDS: [&str; 3] = ["metadata.labels", "endpoints", "ports"];
 
 pub(super) fn delete_endpoints(service: &Target, context: &Context) -> Vec<Request> {
     let endpoints = context.cache.core("Endpoints", &service.namespace, &service.name);
@@ -51,9 +54,6 @@ pub(super) fn sync_endpoints(service: &Value, context: &Context) -> Vec<Request>
         None => vec![create(wanted)],
     }
 }
-
-const ENDPOINTS_FIELDS: [&str; 2] = ["metadata.labels", "subsets"];
-const SLICE_FIELDS: [&str; 3] = ["metadata.labels", "endpoints", "ports"];
 
 pub(super) fn sync_slices(service: &Value, context: &Context) -> Vec<Request> {
     if !has_selector(service) || is_terminating(service) {

@@ -1,30 +1,57 @@
 //! A Job's Pods and status. Upstream: `syncJob`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use reconcile_sim_apiserver::Request;
-use reconcile_sim_tree::{Value, tree};
+use reconcile_sim_tree::{Text, Value, tree};
 
 use super::Context;
-use super::objects::{is_terminating, is_true, name};
-use super::pods::{self, count, is_active, is_ready, reported};
+use super::cache::Cache;
+use super::objects::{built_in_kind, controller_of, is_terminating, is_true, name, uid};
+use super::pods::{self, count, is_active, is_finished, is_ready, reported};
 use super::writes::{Condition, create, delete, update_status};
 
 const INDEX: &str = "batch.kubernetes.io/job-completion-index";
 
-pub(super) fn sync(job: &Value, context: &Context) -> Vec<Request> {
+#[derive(Default)]
+pub(super) struct JobController {
+    /// The finished Pods that have been deleted, by their Job's UID. They still count, and must not run again. The real
+    /// controller gets the same from a finalizer on each Pod.
+    deleted_pods: BTreeMap<Text, Vec<Value>>,
+}
+
+impl JobController {
+    pub(super) fn note_deletion(&mut self, object: &Value, cache: &Cache) {
+        self.deleted_pods.remove(uid(object));
+        if built_in_kind(object) == "Pod"
+            && is_finished(object)
+            && let Some(reference) = controller_of(object)
+            && let Some(owner) = cache.with_uid(reference["uid"].str())
+            && built_in_kind(owner) == "Job"
+        {
+            self.deleted_pods.entry(uid(owner).into()).or_default().push(object.clone());
+        }
+    }
+
+    pub(super) fn sync(&self, job: &Value, context: &Context) -> Vec<Request> {
+        let mut pods = context.cache.controlled_by(job, "Pod");
+        pods.extend(self.deleted_pods.get(uid(job)).into_iter().flatten());
+        sync(job, &pods, context)
+    }
+}
+
+fn sync(job: &Value, pods: &[&Value], context: &Context) -> Vec<Request> {
     let is_ours = matches!(job.at("spec.managedBy").str(), "" | "kubernetes.io/job-controller");
     if !is_ours || is_terminating(job) || is_true(job, "Complete") || is_true(job, "Failed") {
         return Vec::new();
     }
-    let pods = context.cache.controlled_by(job, "Pod");
     let active: Vec<&Value> = pods.iter().copied().filter(|pod| is_active(pod)).collect();
     let parallelism = job.at("spec.parallelism").int();
     // Without a number of completions, each of the parallel Pods runs once.
     let completions = job.at("spec.completions").as_int().unwrap_or(parallelism.max(1));
-    // A finished Pod may be deleted, and the server lets neither count fall.
-    let succeeded = reported(count(&pods, has_succeeded), completions).max(job.at("status.succeeded").int());
-    let failed = (count(&pods, |pod| pod.at("status.phase") == "Failed") as i64).max(job.at("status.failed").int());
+    // The server lets neither count fall.
+    let succeeded = reported(count(pods, has_succeeded), completions).max(job.at("status.succeeded").int());
+    let failed = (count(pods, |pod| pod.at("status.phase") == "Failed") as i64).max(job.at("status.failed").int());
     let has_failed = failed > job.at("spec.backoffLimit").int();
     let is_complete = !has_failed && succeeded >= completions;
     let is_suspended = job.at("spec.suspend").is_true() && !is_complete && !has_failed;
@@ -33,7 +60,7 @@ pub(super) fn sync(job: &Value, context: &Context) -> Vec<Request> {
     if has_failed || is_complete || is_suspended || parallelism == 0 {
         writes.extend(active.iter().map(|pod| delete(pod)));
     } else {
-        writes.extend(new_pods(job, &pods, completions).into_iter().map(create));
+        writes.extend(new_pods(job, pods, completions).into_iter().map(create));
     }
 
     let mut status = tree!({
@@ -44,7 +71,7 @@ pub(super) fn sync(job: &Value, context: &Context) -> Vec<Request> {
         status.set("startTime", context.timestamp());
     }
     if is_indexed(job) {
-        status.set("completedIndexes", completed_indexes(&pods, completions, is_complete));
+        status.set("completedIndexes", completed_indexes(pods, completions, is_complete));
     }
     let mut conditions = Vec::new();
     if is_suspended {

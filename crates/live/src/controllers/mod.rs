@@ -34,6 +34,7 @@ use reconcile_sim_tree::Value;
 use self::cache::Cache;
 pub use self::controller::Controller;
 use self::garbage_collector::GarbageCollector;
+use self::job::JobController;
 use self::kubelet::Kubelet;
 pub use self::node::OUR_NODE;
 use self::node::PodGarbageCollector;
@@ -53,6 +54,7 @@ pub struct FakeControllers {
     garbage_collector: GarbageCollector,
     pod_garbage_collector: PodGarbageCollector,
     kubelet: Kubelet,
+    jobs: JobController,
 }
 
 /// What one sync may look at.
@@ -119,6 +121,7 @@ impl FakeControllers {
             self.garbage_collector.note_deletion(before, &self.cache);
             self.pod_garbage_collector.note_deletion(before, &self.cache);
             self.kubelet.note_deletion(before);
+            self.jobs.note_deletion(before, &self.cache);
         }
         watches::enqueue(before, after, &self.cache, &mut self.queue);
     }
@@ -146,7 +149,7 @@ impl FakeControllers {
             Controller::Deployment => deployment::sync(object, context),
             Controller::StatefulSet => stateful_set::sync(object, context),
             Controller::DaemonSet => daemon_set::sync(object, context),
-            Controller::Job => job::sync(object, context),
+            Controller::Job => self.jobs.sync(object, context),
             Controller::Endpoints => endpoints::sync_endpoints(object, context),
             Controller::EndpointSlice => endpoints::sync_slices(object, context),
         }

@@ -2,7 +2,7 @@
 
 use reconcile_sim_tree::{Value, tree};
 
-use super::objects::{is_terminating, is_true, labels, name, namespace};
+use super::objects::{is_terminating, is_true, labels, name, name_with_suffix, namespace};
 use super::writes::controller_reference;
 
 /// The most Pods that a workload other than a DaemonSet gets. Its status counts the others as if they were there.
@@ -41,7 +41,7 @@ pub(super) fn from_template(workload: &Value, template: &Value) -> Value {
 
 /// The prefix for the names of an owner's dependents.
 pub(super) fn generate_name(owner: &Value) -> String {
-    super::objects::name_with_suffix(name(owner), "-")
+    name_with_suffix(name(owner), "-")
 }
 
 pub(super) fn node_name(pod: &Value) -> &str {

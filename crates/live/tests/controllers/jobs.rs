@@ -59,3 +59,15 @@ fn a_pod_that_someone_marks_as_failed_counts_against_the_backoff_limit() {
         assert_eq!(condition(&job, outcome)["status"], "True");
     }
 }
+
+#[test]
+fn a_finished_pod_still_counts_when_it_is_deleted() {
+    let mut cluster = Cluster::with([]);
+    cluster.create(workload("Job", "{completions: 2, completionMode: Indexed}"));
+    cluster.advance(0);
+    cluster.advance(200);
+    cluster.delete(&format!("Pod {}", cluster.names("Pod")[0]), "Background");
+    cluster.settle();
+    assert_eq!(cluster.column("Pod", "spec.hostname"), ["web-1"]);
+    assert_has(&cluster.get("Job web"), "status: {succeeded: 2, completedIndexes: '0,1'}");
+}

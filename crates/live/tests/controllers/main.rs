@@ -5,6 +5,7 @@ mod daemon_sets;
 mod deletions;
 mod deployments;
 mod endpoints;
+mod histories;
 mod jobs;
 mod pods;
 mod queue;
