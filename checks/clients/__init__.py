@@ -1,0 +1,1 @@
+"""The steps of clients_check.py."""
