@@ -1,5 +1,15 @@
 set shell := ["bash", "-cu"]
 
+# The binary that the checks run. With `--no-deps` it can be one that is built already.
+sim := "target/release/sim"
+
+# Narrows the check `cases` to those whose name contains one of these words
+operator_cases := ""
+
+# Other projects' manifests and the real server's answers to them, which are kept outside the repository
+shared := "../shared"
+
+python := "checks examples/python fuzz/seeds.py"
 kube_example := "--locked --manifest-path examples/kube-operator/Cargo.toml --target-dir target/kube-operator"
 
 # List the recipes
@@ -10,7 +20,7 @@ default:
 ci: lint test page examples oracles
 
 # Check formatting, lints, doc comments and licences
-lint: page-tools
+lint: page-tools lint-python
     cargo fmt --all --check
     cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
     cargo fmt --manifest-path examples/kube-operator/Cargo.toml --check
@@ -20,11 +30,19 @@ lint: page-tools
     cargo clippy --locked --package reconcile-sim --no-default-features -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib --features reconcile-sim/kube,reconcile-sim/proptest
     cargo deny --locked check licenses
-    ruff format --check examples/python fuzz/seeds.py tests/controllers.py
-    ruff check examples/python fuzz/seeds.py tests/controllers.py
-    mypy --strict --cache-dir target/mypy examples/python fuzz/seeds.py tests/controllers.py
+    unformatted=$(gofmt -d examples/go-operator) && [ -z "$unformatted" ] || { echo "$unformatted"; exit 1; }
+    go -C examples/go-operator mod tidy -diff
+    go -C examples/go-operator vet ./...
     tests/page/node_modules/.bin/biome ci --error-on-warnings
     tests/page/node_modules/.bin/tsc --project tests/page
+
+# Each case's program is a module called `controller`, so mypy takes them one at a time.
+[private]
+lint-python:
+    ruff format --check {{ python }}
+    ruff check {{ python }}
+    mypy --exclude 'controller\.py$' {{ python }}
+    for program in checks/cases/*/*/controller.py; do mypy --no-error-summary "$program" || exit; done
 
 # Run every test
 test:
@@ -47,7 +65,7 @@ page-bench: build page-tools
 page-tools:
     cd tests/page && { [ node_modules/.package-lock.json -nt package-lock.json ] || npm ci --no-audit --no-fund; }
 
-# Check that each way to bring a strategy finds its example's planted bug, and passes without it
+# Check that each example fails with its planted bug, and passes without it
 examples:
     #!/usr/bin/env bash
     set -euo pipefail
@@ -59,6 +77,11 @@ examples:
     finds_bug 101 target/debug/examples/fixed_point --bug
     cargo test {{ kube_example }} --test settles
     finds_bug 101 cargo test {{ kube_example }} --test settles --features bug
+    go -C examples/go-operator build -o "$out/manager" ./cmd
+    config=examples/go-operator/config
+    run=(target/debug/sim run --db :memory: --apply $config/crd/bases --apply $config/samples -- "$out/manager")
+    "${run[@]}"
+    finds_bug 1 "${run[@]}" --bug
     for way in parts python; do
         fuzz=(target/debug/sim fuzz examples/releases/v1.yaml --seed 1 --cases 50 --db :memory: --out "$out/$way")
         for code in clobbered rejected missed-update stale-field fight needless-rollout; do fuzz+=(--ignore $code); done
@@ -121,23 +144,50 @@ packages:
     if grep -E 'sqlite|^(cc|clap.*|http.*|hyper.*|rustls|tokio|reconcile-sim-(cli|journal|serve))$' compiled; then exit 1; fi
     echo "ok: the README's example, on $(wc -l < compiled) crates with no SQLite, HTTP or command line"
 
-# Hold sim to the recordings of a real server and to real clients, if the checks are there
-oracles shared="../shared": build
-    if [ -f "{{ shared }}/oracle/replay-check" ]; then \
-        python3 "{{ shared }}/oracle/replay-check" target/release/sim "{{ shared }}"/traces/{core,field}/*.json && \
-        python3 "{{ shared }}/oracle/inputs-check" target/release/sim "{{ shared }}/inputs" && \
-        python3 "{{ shared }}/oracle/audit-check" target/release/sim "{{ shared }}/audit" && \
-        {{ just_executable() }} served python3 "{{ shared }}/oracle/conformance" check "{{ shared }}"/conformance/*.jsonl && \
-        {{ just_executable() }} served python3 "{{ shared }}/oracle/clients-check" --helm "${HELM3:-helm}" --helm "${HELM4:-helm4}" && \
-        python3 "{{ shared }}/oracle/operators-check" target/release/sim "{{ shared }}/operators" && \
-        {{ just_executable() }} controllers; \
-    else \
-        echo "Skipped: no recordings or client checks in {{ shared }}"; \
-    fi
+# Hold sim to the recordings of a real server and to real clients: every check of checks/README.md, or those named
+oracles *checks="replay inputs audit conformance manifests clients operators controllers stress cases": build
+    #!/usr/bin/env bash
+    set -uo pipefail
+    recipe() { "{{ just_executable() }}" --no-deps --set sim "{{ sim }}" "$@"; }
+    check() {
+        case $1 in
+            replay | inputs | audit | operators | stress) python3 "checks/$1_check.py" "{{ sim }}" ;;
+            cases) python3 checks/cases_check.py "{{ sim }}" operators --only {{ operator_cases }} ;;
+            clients) recipe served python3 checks/clients_check.py --helm "${HELM3:-helm}" --helm "${HELM4:-helm4}" ;;
+            controllers) recipe controllers ;;
+            conformance) recipe served python3 checks/conformance.py check crates/conformance/cases/*.jsonl ;;
+            manifests)
+                local cases="{{ shared }}/conformance/manifests.jsonl"
+                if [ -f "$cases" ]; then
+                    recipe served python3 checks/conformance.py check "$cases"
+                else
+                    echo "Other projects' manifests were not checked: there is no $cases"
+                fi ;;
+            *) echo "There is no check called $1"; return 1 ;;
+        esac
+    }
+    failed=
+    for name in {{ checks }}; do
+        echo "== $name"
+        check "$name" || failed+=" $name"
+    done
+    [ -z "$failed" ] || { echo "Failed:$failed"; exit 1; }
+
+# Record the new cases of a conformance file, and check the file on a second real server (needs kube-apiserver, etcd and openssl on PATH)
+[positional-arguments]
+record-case file:
+    python3 checks/real_apiserver.py -- python3 checks/conformance.py record "$1"
+    python3 checks/real_apiserver.py -- python3 checks/conformance.py check "$1"
+
+# Play a new JSON trace on the real server and the fake, and if they agree, write its findings into it (needs kube-apiserver, etcd and openssl on PATH)
+[positional-arguments]
+record-trace file: build
+    cargo xtask cross-check "$1"
+    python3 checks/record_expect.py "{{ sim }}" "$1"
 
 # Judge Kubernetes' own controllers, which must be clean (needs kube-controller-manager and kubectl on PATH)
 controllers: build
-    target/release/sim run --db :memory: --ready never --quiet 2m --timeout 5m -- python3 tests/controllers.py 2> target/controllers.log || { tail -n 30 target/controllers.log; exit 1; }
+    "{{ sim }}" run --db :memory: --ready never --quiet 2m --timeout 5m -- python3 checks/controllers.py 2> target/controllers.log || { tail -n 30 target/controllers.log; exit 1; }
 
 # Run a command with KUBECONFIG set to a new `sim serve`
 [positional-arguments]
@@ -145,7 +195,7 @@ served +command: build
     #!/usr/bin/env bash
     set -euo pipefail
     folder=$(mktemp -d)
-    target/release/sim serve --kubeconfig "$folder/config" --db "$folder/journal.db" &
+    "{{ sim }}" serve --kubeconfig "$folder/config" --db "$folder/journal.db" &
     trap 'kill $! && wait $!; rm -r "$folder"' EXIT
     until [ -f "$folder/config" ]; do kill -0 $!; sleep 0.01; done
     KUBECONFIG="$folder/config" "$@"
@@ -181,7 +231,7 @@ win-rate seed *flags:
 cross-check seed *flags:
     cargo xtask cross-check --seed {{ seed }} {{ flags }}
 
-# Measure sim beside the real server, or only some parts (needs kube-apiserver, etcd, openssl, jq and script on PATH)
+# Measure sim beside the real server, or only some parts (needs kube-apiserver, etcd, openssl, jq, script and go on PATH)
 bench *parts: build
     cargo xtask bench target/release/sim {{ parts }}
 

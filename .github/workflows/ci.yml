@@ -11,15 +11,18 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-latest
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - uses: dtolnay/rust-toolchain@1.95.0
         with:
           components: clippy, rustfmt
       - uses: Swatinem/rust-cache@v2
-      - uses: taiki-e/install-action@v2
+      - uses: actions/setup-go@v5
         with:
-          tool: just,cargo-deny
+          go-version-file: examples/go-operator/go.mod
+          cache-dependency-path: examples/go-operator/go.sum
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
         env:
           # Ubuntu packages Chromium only as a snap, which cannot read the tests' files.

@@ -8,6 +8,7 @@ mod growth;
 mod journal;
 mod process;
 mod replay;
+mod run;
 mod serve;
 mod served;
 mod watchers;
@@ -29,6 +30,9 @@ pub(crate) struct Arguments {
     /// A folder of real projects' manifests
     #[arg(long, value_name = "DIR", default_value = "../shared/manifests")]
     manifests: PathBuf,
+    /// Another build of `sim`, such as the last release, which the part `run` must be no slower than
+    #[arg(long, value_name = "SIM")]
+    against: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -43,9 +47,10 @@ enum Part {
     Fuzz,
     Journal,
     Audit,
+    Run,
 }
 
-pub(crate) fn run(Arguments { sim, manifests, parts }: &Arguments) -> Result<()> {
+pub(crate) fn run(Arguments { sim, manifests, parts, against }: &Arguments) -> Result<()> {
     let measure = |part: &Part| match part {
         Part::Cold => replay::cold(sim),
         Part::Long => replay::long(sim, manifests),
@@ -57,6 +62,7 @@ pub(crate) fn run(Arguments { sim, manifests, parts }: &Arguments) -> Result<()>
         Part::Fuzz => fuzz::run(sim),
         Part::Journal => journal::run(sim),
         Part::Audit => audit::run(sim),
+        Part::Run => run::run(sim, against.as_deref()),
     };
     if let [part] = parts.as_slice() {
         return measure(part);
@@ -67,6 +73,9 @@ pub(crate) fn run(Arguments { sim, manifests, parts }: &Arguments) -> Result<()>
     for part in parts.iter().filter_map(Part::to_possible_value) {
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("bench").arg(sim).args([part.get_name(), "--manifests"]).arg(manifests);
+        if let Some(other) = against {
+            command.arg("--against").arg(other);
+        }
         missed += usize::from(!command.status()?.success());
     }
     ensure!(missed == 0, "{missed} of {} parts missed a target", parts.len());
