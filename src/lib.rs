@@ -57,7 +57,7 @@ use reconcile_sim_simulator::{self as simulator, Options};
 
 pub use self::client::{ApiError, Client};
 #[cfg(feature = "kube")]
-pub use self::cluster::{Body, Cluster, Service, Verdict};
+pub use self::cluster::{Body, Cluster, Service, Steps, Verdict};
 pub use self::fuzz::{Counterexample, Fuzz};
 pub use self::run::{Field, Finding, Run};
 use self::strategy::Restartable;

@@ -1,26 +1,26 @@
 //! The fake API server inside a test's own process.
 
 mod service;
-mod witness;
+mod steps;
+mod verdict;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
-use reconcile_sim_apiserver::{Kubernetes, Request, Target, Verb};
+use reconcile_sim_apiserver::{Kubernetes, Object, Server};
+use reconcile_sim_live::{self as live, Connection, LiveCluster, Plan, Task, Unmanaged};
 use reconcile_sim_replay::source::Source;
-use reconcile_sim_replay::{Release, Rollout, names};
-use reconcile_sim_serve::{Api, Caller};
-use reconcile_sim_simulator::conduct::{NUDGES, USER, is_fixed_point, nudge};
-use reconcile_sim_simulator::stand_in::StandIn;
-use reconcile_sim_simulator::{OPERATOR, missing_namespace};
-use tokio::time::Instant;
+use reconcile_sim_replay::{Release, Rollout, Trace, names};
+use reconcile_sim_serve::Caller;
+use reconcile_sim_simulator::Event;
 
 pub use self::service::{Body, Service};
-use self::witness::Shared;
-use crate::{Error, Finding};
+pub use self::steps::Steps;
+pub use self::verdict::Verdict;
+use crate::Error;
 
+/// How many times the quiet a session may take for each of its steps.
 const TIMEOUT_IN_QUIETS: u32 = 100;
 
 /// An empty cluster for one test of a kube-rs operator. It has no socket, and judges the operator as `sim run` does.
@@ -32,8 +32,7 @@ const TIMEOUT_IN_QUIETS: u32 = 100;
 /// cluster.settle().await?.assert_clean();
 /// ```
 pub struct Cluster {
-    api: Arc<Api>,
-    observer: Shared,
+    live: LiveCluster,
     quiet: Duration,
 }
 
@@ -59,12 +58,9 @@ impl Cluster {
     }
 
     fn of(kubernetes: Kubernetes) -> Self {
-        let observer = Shared::default();
-        Self {
-            api: Arc::new(Api::live(kubernetes, Some(Box::new(observer.clone())))),
-            observer,
-            quiet: Duration::from_millis(250),
-        }
+        let live = LiveCluster::new(kubernetes, true);
+        live.adopt_objects();
+        Self { live, quiet: Duration::from_millis(250) }
     }
 
     /// Sets how long without a write counts as settled, in place of 250 ms. Under tokio's paused clock it costs nothing.
@@ -75,12 +71,12 @@ impl Cluster {
 
     /// The operator's way in. Every write through it is judged.
     pub fn service(&self) -> Service {
-        Service { api: Arc::clone(&self.api), caller: Caller::Operator }
+        Service { connection: Connection::new(Arc::clone(self.live.api())), caller: Caller::Operator }
     }
 
     /// The way in for the test, to look at objects and to play everyone else.
     pub fn other_service(&self) -> Service {
-        Service { api: Arc::clone(&self.api), caller: Caller::Other }
+        Service { connection: Connection::new(Arc::clone(self.live.api())), caller: Caller::Other }
     }
 
     /// Applies manifests in YAML or JSON as the manager `user`, CRDs first. Namespaces are made on first use.
@@ -89,16 +85,11 @@ impl Cluster {
     ///
     /// If the text cannot be read, or the server refuses an object.
     pub async fn apply(&self, manifests: &str) -> Result<(), Error> {
-        let catalog = self.api.inspect(|server| server.catalog().clone());
+        let catalog = self.live.api().inspect(|server| server.catalog().clone());
         let source = Source::parse("manifests", manifests.as_bytes());
         let rollout = source.and_then(|source| Rollout::on(catalog.kubernetes(), &[Release::from(source)], None));
         for manifest in rollout.map_err(Error::of)?.into_inputs(&catalog) {
-            let request = Request { force: true, ..Request::new(Verb::Apply, Target::of(&manifest), USER, manifest) };
-            if let Some(namespace) = self.api.inspect(|server| missing_namespace(&request, server)) {
-                self.api.write(&namespace).await;
-            }
-            let answer = self.api.write(&request).await;
-            answer.result.map_err(|refusal| Error(format!("{} was refused: {refusal}", request.target)))?;
+            self.live.apply(&manifest).await.map_err(Error::of)?;
         }
         Ok(())
     }
@@ -110,93 +101,60 @@ impl Cluster {
     ///
     /// If the operator has never written, since that would pass any test.
     pub async fn settle(&self) -> Result<Verdict, Error> {
-        let mut is_quiet = self.step(false).await;
-        for _ in 0..NUDGES {
-            let (number, inputs) = self.observer.lock().next_nudge();
-            if is_quiet && !inputs.is_empty() {
-                for target in inputs {
-                    self.api.write(&nudge(target, number)).await;
-                }
-                is_quiet = self.step(true).await;
-            }
-        }
-        let unserved: Vec<_> = self.api.gaps().iter().map(ToString::to_string).collect();
-        let docket = &mut self.observer.lock().docket;
-        docket.disturb();
-        let (offences, writes) = (docket.offences(), docket.tally().writes);
-        if writes == 0 {
-            return Err(Error([vec!["the operator has written nothing".into()], unserved].concat().join("; ")));
-        }
-        let fixed_point = is_quiet && is_fixed_point(&offences);
-        let findings = offences.into_iter().map(|offence| Finding::new(offence.finding, "cluster", OPERATOR)).collect();
-        Ok(Verdict { fixed_point, writes, findings, unserved })
+        Verdict::new(live::run(&self.live, &mut Unmanaged, &self.plan(&Steps::new().restarts(0), Vec::new())).await)
     }
 
-    /// Returns whether it came to rest.
-    async fn step(&self, is_at_rest: bool) -> bool {
-        let (began, mut stand_in) = (Instant::now(), StandIn::default());
-        self.observer.lock().begin_step(is_at_rest);
-        while began.elapsed() < self.quiet.saturating_mul(TIMEOUT_IN_QUIETS) && !self.observer.lock().is_spinning() {
-            let chores = self.api.inspect(|server| stand_in.look(server, Timestamp::now()));
-            for chore in chores.iter().flatten() {
-                self.api.write(chore).await;
-            }
-            let left = self.quiet.saturating_sub(self.observer.lock().last_write.max(began).elapsed());
-            match chores {
-                Some(_) => tokio::task::yield_now().await,
-                None if left.is_zero() => return true,
-                None => drop(tokio::time::timeout(left, self.observer.next_write()).await),
-            }
+    /// Spawns the operator, puts it through `steps`, drops it, and judges all that it has written. `operator` is called for each
+    /// start, with a new way in that closes when that start is dropped.
+    ///
+    /// ```ignore
+    /// cluster.apply(include_str!("site.yaml")).await?;
+    /// let steps = Steps::new().trace(include_str!("day-two.yaml")).fresh();
+    /// cluster.run(&steps, |service| operator::run(kube::Client::new(service, "default"))).await?.assert_clean();
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the trace cannot be read or played, or the operator panics or never writes.
+    pub async fn run<F>(&self, steps: &Steps, mut operator: impl FnMut(Service) -> F + Send) -> Result<Verdict, Error>
+    where
+        F: Future + Send + 'static,
+    {
+        let events = steps.trace.as_deref().map(|text| self.events_of(text)).transpose()?.unwrap_or_default();
+        let mut task = Task::new(|connection| {
+            let running = operator(Service { connection, caller: Caller::Operator });
+            async move { drop(running.await) }
+        });
+        Verdict::new(live::run(&self.live, &mut task, &self.plan(steps, events)).await)
+    }
+
+    fn plan(&self, steps: &Steps, events: Vec<Event>) -> Plan {
+        let count = events.len().saturating_add(steps.nudges).saturating_add(usize::from(steps.restarts) + 1);
+        let timeout = self.quiet.saturating_mul(TIMEOUT_IN_QUIETS).saturating_mul(count.try_into().unwrap_or(u32::MAX));
+        Plan {
+            events,
+            nudges: steps.nudges,
+            restarts: Some(steps.restarts),
+            fresh: steps.fresh,
+            quiet_between_nudges: self.quiet,
+            ..Plan::new(self.quiet, timeout)
         }
-        false
+    }
+
+    fn events_of(&self, trace: &str) -> Result<Vec<Event>, Error> {
+        let (kubernetes, definitions) = self.live.api().inspect(|server: &Server| {
+            let is_definition = |object: &&Object| object.body["kind"] == "CustomResourceDefinition";
+            let definitions: Vec<_> =
+                server.objects().filter(is_definition).map(|object| object.body.clone()).collect();
+            (server.catalog().kubernetes(), definitions)
+        });
+        let source = Source::parse("trace", trace.as_bytes()).map_err(Error::of)?;
+        Ok(Trace::on_top_of(&definitions, Some(kubernetes), &source).map_err(Error::of)?.history.events)
     }
 }
 
 impl fmt::Debug for Cluster {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Cluster").field("quiet", &self.quiet).finish_non_exhaustive()
-    }
-}
-
-/// What [`Cluster::settle`] made of the operator.
-#[derive(Debug, Clone)]
-pub struct Verdict {
-    fixed_point: bool,
-    writes: usize,
-    findings: Vec<Finding>,
-    unserved: Vec<String>,
-}
-
-impl Verdict {
-    /// Whether it stopped writing within a hundred times the quiet, and no write keeps coming back.
-    pub fn fixed_point(&self) -> bool {
-        self.fixed_point
-    }
-
-    /// How many writes it has sent, refused and no-op ones too, but not those to Leases and Events.
-    pub fn writes(&self) -> usize {
-        self.writes
-    }
-
-    /// What it got wrong. A finding's event is the number of the wait in which it showed.
-    pub fn findings(&self) -> &[Finding] {
-        &self.findings
-    }
-
-    /// The requests that the fake could not serve, and what it did not model, worded for people.
-    pub fn unserved(&self) -> &[String] {
-        &self.unserved
-    }
-
-    /// Asserts a fixed point with no findings.
-    ///
-    /// # Panics
-    ///
-    /// With each finding, its cause and its fix.
-    #[track_caller]
-    pub fn assert_clean(&self) {
-        let told: Vec<_> = self.findings.iter().map(ToString::to_string).collect();
-        assert!(told.is_empty(), "{}", told.join("\n"));
-        assert!(self.fixed_point, "the operator never stopped writing");
     }
 }

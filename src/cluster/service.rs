@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
@@ -10,14 +9,15 @@ use http::header::USER_AGENT;
 use http::{HeaderValue, Request, Response};
 use http_body::{Frame, SizeHint};
 use http_body_util::BodyExt;
-use reconcile_sim_serve::{Api, Caller};
+use reconcile_sim_live::Connection;
+use reconcile_sim_serve::Caller;
 
 use crate::Error;
 
 /// What `kube::Client::new` takes in place of a connection.
 #[derive(Clone)]
 pub struct Service {
-    pub(super) api: Arc<Api>,
+    pub(super) connection: Connection,
     pub(super) caller: Caller,
 }
 
@@ -34,7 +34,8 @@ where
     }
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        let (Self { api, caller }, (mut head, body)) = (self.clone(), request.into_parts());
+        let Self { connection, caller } = self.clone();
+        let (mut head, body) = request.into_parts();
         // It names the field manager of a write that gives none.
         let agent = if caller == Caller::Operator { "operator" } else { "test" };
         head.headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(agent));
@@ -43,6 +44,8 @@ where
                 body.collect().await.map_err(|error| Error(format!("cannot read the request's body: {error}")))?;
             // With no socket to wait for, a loop of requests would never let another task run.
             tokio::task::yield_now().await;
+            // What a dropped operator has spawned may live on, and must neither write nor spin on errors.
+            let Some(api) = connection.api() else { return std::future::pending().await };
             Ok(api.respond(caller, Request::from_parts(head, body.to_bytes())).await.map(Body))
         })
     }

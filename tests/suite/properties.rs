@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use reconcile_sim_apiserver::{Catalog, Object, Request, Server, Target, Verb};
+use reconcile_sim_apiserver::{Catalog, Request, Server, Target, Verb};
 use reconcile_sim_replay::source::Source;
 use reconcile_sim_replay::{Trace, names};
 use reconcile_sim_simulator::{Options, replay};
@@ -62,7 +62,7 @@ proptest! {
                 let (kind, namespace, name, patch): (String, String, String, json_patch::Patch) = serde_json::from_str(row)?;
                 let object: &mut serde_json::Value = folded.entry((kind, namespace, name)).or_default();
                 json_patch::patch(object, &patch)?;
-                prop_assert_eq!(Value::from(&*object), Value::from(write.answer.after.as_ref().map(Object::to_value)));
+                prop_assert_eq!(Value::from(&*object), write.after.to_value());
             }
         }
     }

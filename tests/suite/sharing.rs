@@ -3,7 +3,7 @@
 
 use reconcile_sim_apiserver::{Answer, Catalog, Object, Request, Server, Target, Webhook};
 use reconcile_sim_fuzz::generate;
-use reconcile_sim_simulator::{Cluster, Event, History, Options, Run, replay, replay_on, strategy};
+use reconcile_sim_simulator::{Action, Cluster, Event, History, Options, Run, replay, replay_on, strategy};
 use reconcile_sim_tree::{Value, json};
 
 const HISTORIES: u64 = 40;
@@ -51,11 +51,8 @@ fn manifests(history: &mut History) -> impl Iterator<Item = &mut Value> {
     })
 }
 
-fn writes(run: &Run) -> Vec<(&Request, u16, Option<Value>)> {
-    run.writes
-        .iter()
-        .map(|it| (&it.request, it.answer.status, it.answer.after.as_ref().map(Object::to_value)))
-        .collect()
+fn writes(run: &Run) -> Vec<(Action, &Target, &Value, u16, Value)> {
+    run.writes.iter().map(|it| (it.action, &it.target, &it.request, it.status, it.after.to_value())).collect()
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use reconcile_sim_replay::Trace;
 use reconcile_sim_replay::source::{self, Source};
-use reconcile_sim_simulator::{Options, Run, Write, replay, strategy};
+use reconcile_sim_simulator::{Options, Run, WriteRecord, replay, strategy};
 use reconcile_sim_tree::json_patch_between;
 
 use crate::sandbox::TRACES;
@@ -47,10 +47,10 @@ fn table(trace: &Trace, runs: &[(&str, Run)]) -> String {
     lines.collect()
 }
 
-fn marks<'a>(writes: impl Iterator<Item = &'a Write>) -> String {
-    let mark = |write: &Write| match write.answer.status {
+fn marks<'a>(writes: impl Iterator<Item = &'a WriteRecord>) -> String {
+    let mark = |write: &WriteRecord| match write.status {
         status @ 400.. => status.to_string(),
-        _ => if write.answer.changed() { "+" } else { "=" }.into(),
+        _ => if write.changed() { "+" } else { "=" }.into(),
     };
     let marks: Vec<_> = writes.map(mark).collect();
     if marks.is_empty() { ".".into() } else { marks.join(" ") }
@@ -59,18 +59,14 @@ fn marks<'a>(writes: impl Iterator<Item = &'a Write>) -> String {
 /// One default among many changes no count of writes, so this is what shows that a rule has gone.
 fn added_by_the_server(run: &Run) -> String {
     let mut text = String::new();
-    for write in run.operator_writes().filter(|write| write.answer.status == 201) {
-        writeln!(
-            text,
-            "\nOn creating {} in event {}, the server made these changes:",
-            write.request.target, write.event
-        )
-        .unwrap();
-        let mut stored = write.answer.after.clone().unwrap().body;
+    for write in run.operator_writes().filter(|write| write.status == 201) {
+        writeln!(text, "\nOn creating {} in event {}, the server made these changes:", write.target, write.event)
+            .unwrap();
+        let mut stored = write.after.body().clone();
         for bookkeeping in ["metadata.uid", "metadata.resourceVersion", "metadata.creationTimestamp"] {
             stored.unset(bookkeeping);
         }
-        for change in json_patch_between(&write.request.body, &stored).items() {
+        for change in json_patch_between(&write.request, &stored).items() {
             writeln!(text, "  {} {} {}", change["op"].str(), change["path"].str(), change["value"]).unwrap();
         }
     }

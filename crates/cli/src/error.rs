@@ -20,6 +20,12 @@ pub(crate) enum Error {
     #[cfg(unix)]
     #[error("{0}")]
     Run(String),
+    #[cfg(unix)]
+    #[error(transparent)]
+    Live(#[from] reconcile_sim_live::Error),
+    #[cfg(unix)]
+    #[error("cannot start a thread: {0}")]
+    Runtime(#[source] std::io::Error),
     #[error("cannot catch signals: {0}")]
     Signals(#[source] std::io::Error),
     #[error("cannot write to standard output: {0}")]

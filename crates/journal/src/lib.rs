@@ -20,7 +20,7 @@ pub use merge::Shards;
 pub use observed::{Batch, Batcher};
 pub use prune::{Pruned, prune};
 pub use read::{Reader, Selector, Step, WriteFilter};
-use reconcile_sim_simulator::{Run, Write};
+use reconcile_sim_simulator::{Run, WriteRecord};
 pub use record::{Origin, Record};
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 pub use stored::{StoredField, StoredRemark, StoredRun, StoredWrite};
@@ -53,7 +53,7 @@ impl Journal {
     }
 
     /// Stores the next writes of such a run.
-    pub fn extend(&mut self, run: &mut OpenRun, writes: Vec<Write>) -> Result<(), Error> {
+    pub fn extend(&mut self, run: &mut OpenRun, writes: Vec<WriteRecord>) -> Result<(), Error> {
         let record = Record::continuing(Origin::default(), &Run { writes, ..Run::default() }, &mut run.unsnapped);
         self.add_to(run.number, |transaction| insert::rows(transaction, run.number, run.writes, &record))?;
         run.writes += record.writes.len();

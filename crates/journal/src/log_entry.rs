@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_simulator::Finding;
-use reconcile_sim_simulator::conduct::{Offence, is_fixed_point};
+use reconcile_sim_simulator::{Finding, is_fixed_point};
 use rusqlite::{Transaction, TransactionBehavior, params};
 
 use crate::{Batch, Error, Journal, Origin, Record, insert};
@@ -55,7 +54,7 @@ impl LogEntry<'_> {
     }
 
     /// Adds a run for each writer at fault, with everyone's writes to the objects of its findings.
-    pub fn finish(self, offences: &[Offence]) -> Result<(), Error> {
+    pub fn finish(self, offences: &[Finding]) -> Result<(), Error> {
         let mut by_writer = BTreeMap::<_, Vec<_>>::new();
         offences.iter().for_each(|offence| by_writer.entry(&offence.writer).or_default().push(offence));
         let path = &self.journal.path;
@@ -69,11 +68,11 @@ impl LogEntry<'_> {
         finish().map_err(Error::of_writing(path))
     }
 
-    fn accuse(&self, writer: &str, offences: &[&Offence]) -> rusqlite::Result<()> {
+    fn accuse(&self, writer: &str, offences: &[&Finding]) -> rusqlite::Result<()> {
         let sql = "SELECT seq FROM write INDEXED BY write_by_object
                    WHERE kind = ? COLLATE NOCASE AND name = ? AND namespace = ? AND run = ?";
         let mut seqs = Vec::<usize>::new();
-        for Target { kind, name, namespace, .. } in offences.iter().map(|offence| &offence.finding.object) {
+        for Target { kind, name, namespace, .. } in offences.iter().map(|offence| &offence.object) {
             let mut query = self.transaction.prepare_cached(sql)?;
             let rows = query.query_map(params![&**kind, &**name, &**namespace, self.run], |row| row.get(0))?;
             seqs.extend(rows.collect::<rusqlite::Result<Vec<usize>>>()?);
@@ -81,7 +80,7 @@ impl LogEntry<'_> {
         seqs.sort_unstable();
         seqs.dedup();
 
-        let renumbered = |Offence { finding, .. }: &&Offence| {
+        let renumbered = |&finding: &&Finding| {
             let writes = finding.writes.iter().filter_map(|seq| seqs.binary_search(seq).ok()).collect();
             Finding { writes, ..finding.clone() }
         };

@@ -1,8 +1,7 @@
 //! Storing writes that were seen, and not played.
 
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_simulator::Run;
-use reconcile_sim_simulator::conduct::{Effect, Observed, Seen};
+use reconcile_sim_simulator::{Effect, Run, WriteRecord};
 use reconcile_sim_tree::{Text, Value, json_patch_between};
 use rusqlite::{Transaction, params};
 
@@ -27,9 +26,9 @@ pub struct Batch {
 
 impl Batcher {
     /// Returns roughly the bytes that it now holds.
-    pub fn add(&mut self, Observed { seen, earlier }: &Observed, by_operator: bool) -> usize {
-        let Seen { seq, sighting, before, after, effect, .. } = &**seen;
-        let is_unseen = sighting.refusal.is_none() && sighting.response.is_null() && before == after;
+    pub fn add(&mut self, write: &WriteRecord) -> usize {
+        let (before, after) = (&write.before.to_value(), &write.after.to_value());
+        let is_unseen = write.source.is_log() && write.refusal.is_none() && write.response.is_null() && before == after;
         let mut body = |value: &Value| {
             let json = value.to_string();
             self.bytes += json.len() + size_of::<WriteRow>();
@@ -37,26 +36,26 @@ impl Batcher {
         };
         let text = |text: &Text| Some(text.clone()).filter(|text| !text.is_empty());
         let row = WriteRow {
-            seq: *seq,
-            event: sighting.event,
+            seq: write.seq,
+            event: write.event,
             reconcile: None,
-            by_operator,
-            manager: sighting.manager.clone(),
-            writer: Some(sighting.writer.clone()),
-            verb: sighting.action.name(),
-            subresource: text(&sighting.subresource),
-            object: sighting.target.clone(),
-            status: sighting.status,
-            refusal: sighting.refusal.as_ref().map(|status| status.message.clone()),
-            changed: (*effect != Effect::Unknown).then_some(*effect == Effect::Changed),
-            request: body(&sighting.request),
+            by_operator: write.by_operator(),
+            manager: write.manager.clone(),
+            writer: Some(write.writer.clone()),
+            verb: write.action.name(),
+            subresource: text(&write.subresource),
+            object: write.target.clone(),
+            status: write.status,
+            refusal: write.refusal.as_ref().map(|status| status.message.clone()),
+            changed: (write.effect != Effect::Unknown).then_some(write.changed()),
+            request: body(&write.request),
             patch: body(&if is_unseen { Value::Null } else { json_patch_between(before, after) }),
-            snapshot: self.unsnapped.note(&sighting.target, after.is_set().then_some(after)).map(body),
-            time: Some(format!("{:.6}", sighting.time).into()),
-            audit_id: text(&sighting.reference),
+            snapshot: self.unsnapped.note(&write.target, after.is_set().then_some(after)).map(body),
+            time: Some(format!("{:.6}", write.time).into()),
+            audit_id: text(&write.audit_id),
         };
         self.writes.push(row);
-        self.corrections.extend(*earlier);
+        self.corrections.extend(write.reveals);
         self.bytes
     }
 

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
-use reconcile_sim_apiserver::{Answer, Object, ObjectId, Target};
-use reconcile_sim_simulator::{Course, FieldReport, Finding, Note, Reason, Run, Write};
+use reconcile_sim_apiserver::{ObjectId, Target};
+use reconcile_sim_simulator::{Course, FieldReport, Finding, Note, Reason, Run, Stored, WriteRecord};
 use reconcile_sim_tree::{List, Text, Value, json_patch_between};
 use sha2::{Digest, Sha256};
 
@@ -138,27 +138,23 @@ impl Record {
     }
 }
 
-fn write_row(seq: usize, write: &Write, unsnapped: &mut Unsnapped, bodies: &mut Bodies) -> WriteRow {
-    let Write { request, answer, .. } = write;
-    let changed = answer.changed();
-    // A create may leave the name to the server.
-    let stored_name = answer.after.as_ref().map(|object| object.body.at("metadata.name").str().into());
-    let object = Target { name: stored_name.unwrap_or_else(|| request.target.name.clone()), ..request.target.clone() };
-    let snapshot = unsnapped.note(&object, answer.after.as_ref()).map(|stored| bodies.add(&stored.to_value()));
+fn write_row(seq: usize, write: &WriteRecord, unsnapped: &mut Unsnapped, bodies: &mut Bodies) -> WriteRow {
+    let after = write.after.exists().then_some(&write.after);
+    let snapshot = unsnapped.note(&write.target, after).map(|stored| bodies.add(&stored.to_value()));
     WriteRow {
         seq,
         event: write.event,
         reconcile: write.reconcile,
-        by_operator: write.by_operator,
-        manager: request.manager.clone(),
-        verb: request.verb.name(),
-        subresource: request.subresource.map(|subresource| subresource.name().into()),
-        object,
-        status: answer.status,
-        refusal: answer.result.as_ref().err().map(|status| status.message.clone()),
-        changed: Some(changed),
-        request: bodies.add(&request.body),
-        patch: bodies.add(&if changed { patch(answer) } else { List::new().into() }),
+        by_operator: write.by_operator(),
+        manager: write.manager.clone(),
+        verb: write.action.name(),
+        subresource: Some(write.subresource.clone()).filter(|name| !name.is_empty()),
+        object: write.target.clone(),
+        status: write.status,
+        refusal: write.refusal.as_ref().map(|status| status.message.clone()),
+        changed: Some(write.changed()),
+        request: bodies.add(&write.request),
+        patch: bodies.add(&if write.changed() { patch(write) } else { List::new().into() }),
         snapshot,
         time: None,
         writer: None,
@@ -166,14 +162,13 @@ fn write_row(seq: usize, write: &Write, unsnapped: &mut Unsnapped, bodies: &mut 
     }
 }
 
-fn patch(answer: &Answer) -> Value {
-    if let (Some(before), Some(after)) = (&answer.before, &answer.after)
-        && before.has_same_managers(after)
-    {
-        return json_patch_between(&before.body, &after.body);
+fn patch(write: &WriteRecord) -> Value {
+    match (&write.before, &write.after) {
+        (Stored::Held(before), Stored::Held(after)) if before.has_same_managers(after) => {
+            json_patch_between(&before.body, &after.body)
+        }
+        (before, after) => json_patch_between(&before.to_value(), &after.to_value()),
     }
-    let [before, after] = [&answer.before, &answer.after].map(|stored| stored.as_ref().map(Object::to_value).into());
-    json_patch_between(&before, &after)
 }
 
 fn finding_row(finding: &Finding, origin: Origin, bodies: &mut Bodies) -> RemarkRow {

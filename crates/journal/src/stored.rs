@@ -2,7 +2,7 @@
 
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_simulator::Course;
-use reconcile_sim_simulator::conduct::{Action, Effect};
+use reconcile_sim_simulator::{Action, Effect};
 use reconcile_sim_tree::Value;
 
 /// A run, with the columns of the `runs` view.

@@ -4,11 +4,11 @@
 mod api;
 mod credentials;
 mod listener;
-mod witness;
+mod observer;
 
 pub use api::{Api, Body, Gap};
 pub use listener::Listener;
-pub use witness::{Caller, Sender, Witness};
+pub use observer::{Access, Caller, RequestObserver, Sender};
 
 /// Why the server could not start.
 #[derive(Debug, thiserror::Error)]

@@ -4,10 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use reconcile_sim_apiserver::schema::Type;
-use reconcile_sim_apiserver::{Object, Resource, Stage};
+use reconcile_sim_apiserver::{Resource, Stage};
 use reconcile_sim_tree::{FieldPath, Value};
 
-use crate::Write;
+use crate::WriteRecord;
 use crate::fields::Node;
 
 /// The wanted manifest, and the object at each point of the write that proves the finding.
@@ -34,17 +34,14 @@ pub struct Course {
 }
 
 impl Evidence {
-    pub(crate) fn of_write(resource: Option<&Arc<Resource>>, wanted: &Value, write: &Write) -> Self {
-        let Self { resource, wanted, after: before, .. } =
-            Self::of_object(resource, wanted, write.answer.before.as_ref());
-        let after = Self::of_object(resource.as_ref(), &wanted, write.answer.after.as_ref());
-        Self { before, trail: write.answer.trail.clone(), ..after }
+    pub(crate) fn of_write(resource: Option<&Arc<Resource>>, wanted: &Value, write: &WriteRecord) -> Self {
+        let before = in_version_of(resource, write.before.body());
+        Self { before, trail: write.trail.clone(), ..Self::of_object(resource, wanted, write.after.body()) }
     }
 
     /// For a finding that no write proves.
-    pub(crate) fn of_object(resource: Option<&Arc<Resource>>, wanted: &Value, stored: Option<&Object>) -> Self {
-        let convert = |object: &Object| resource.map_or_else(|| object.body.clone(), |it| it.convert(&object.body));
-        let after = stored.map(convert).unwrap_or_default();
+    pub(crate) fn of_object(resource: Option<&Arc<Resource>>, wanted: &Value, stored: &Value) -> Self {
+        let after = in_version_of(resource, stored);
         Self { resource: resource.cloned(), wanted: wanted.clone(), before: after.clone(), trail: Vec::new(), after }
     }
 
@@ -60,6 +57,13 @@ impl Evidence {
             stages: stages.into_iter().map(|(stage, value)| (name(stage), value.clone())).collect(),
             stored: at(&self.after).clone(),
         }
+    }
+}
+
+fn in_version_of(resource: Option<&Arc<Resource>>, object: &Value) -> Value {
+    match resource {
+        Some(resource) if object.is_set() => resource.convert(object),
+        _ => object.clone(),
     }
 }
 

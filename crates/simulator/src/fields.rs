@@ -25,6 +25,13 @@ pub(crate) fn judged(object: &Value) -> Value {
     )
 }
 
+/// The same with the status, which real writers are judged on too.
+pub(crate) fn judged_with_status(object: &Value) -> Value {
+    let mut content = judged(object);
+    content.copy_from(object, "status");
+    content
+}
+
 /// A value with its type.
 #[derive(Clone, Copy)]
 pub(crate) struct Node<'a> {
@@ -168,6 +175,36 @@ impl<'a> Node<'a> {
     /// The same, but another spelling differs too, and an empty list differs from none.
     pub(crate) fn spelling_differences(self, other: &'a Value, visit: &mut impl FnMut(&FieldPath, Difference<'a>)) {
         self.compare(other, &mut FieldPath::default(), visit);
+    }
+
+    /// The same, but within lists without keys too, as far as both have as many items. A custom resource's conditions are
+    /// often such a list.
+    pub(crate) fn innermost_differences(self, other: &'a Value, visit: &mut dyn FnMut(&FieldPath, Difference<'a>)) {
+        self.spelling_differences(other, &mut |path, difference| match difference {
+            Difference::Value(old, new)
+                if old.value.is_list() && old.value.items().len() == new.value.items().len() =>
+            {
+                old.item_differences(new, path, visit);
+            }
+            _ => visit(path, difference),
+        });
+    }
+
+    fn item_differences(self, new: Self, path: &FieldPath, visit: &mut dyn FnMut(&FieldPath, Difference<'a>)) {
+        let [mut old_items, mut new_items] = [self, new].map(|list| list.value.items().iter().collect::<Vec<_>>());
+        if old_items.is_empty() {
+            return visit(path, Difference::Value(self, new));
+        }
+        old_items.sort();
+        new_items.sort();
+        if old_items == new_items {
+            return visit(path, Difference::Order(new));
+        }
+        for (index, (old, new)) in self.value.items().iter().zip(new.value.items()).enumerate() {
+            Self { value: old, ty: self.ty.item() }.innermost_differences(new, &mut |within, difference| {
+                visit(&[path, &[Step::Index(index)][..], within].concat().as_slice().into(), difference);
+            });
+        }
     }
 
     fn compare(self, other: &'a Value, path: &mut FieldPath, visit: &mut impl FnMut(&FieldPath, Difference<'a>)) {

@@ -1,7 +1,8 @@
 //! What the judge reports.
 
+use jiff::Timestamp;
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_tree::{FieldPath, Value};
+use reconcile_sim_tree::{FieldPath, Text, Value};
 use sha2::{Digest, Sha256};
 
 use crate::Evidence;
@@ -21,6 +22,8 @@ pub enum Code {
     Fight,
     /// Each reconcile changes the object, and so triggers the next.
     HotLoop,
+    /// Each time that it is woken with the same inputs, the operator changes the object again.
+    Churn,
     /// A write changed a pod template in which nothing was wrong.
     NeedlessRollout,
     /// The operator writes although there is nothing to change.
@@ -36,6 +39,7 @@ impl Code {
         Self::StaleField,
         Self::Fight,
         Self::HotLoop,
+        Self::Churn,
         Self::NeedlessRollout,
         Self::NeedlessWrite,
     ];
@@ -49,34 +53,93 @@ impl Code {
             Self::StaleField => "stale-field",
             Self::Fight => "fight",
             Self::HotLoop => "hot-loop",
+            Self::Churn => "churn",
             Self::NeedlessRollout => "needless-rollout",
             Self::NeedlessWrite => "needless-write",
         }
     }
+
+    /// How much it matters.
+    pub fn severity(self) -> Severity {
+        if self == Self::NeedlessWrite { Severity::Warning } else { Severity::Error }
+    }
 }
 
-/// A fault in how one object was handled in one event.
+/// How much a finding matters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    /// It only wastes a request.
+    Warning,
+    /// Anything worse.
+    Error,
+}
+
+impl Severity {
+    /// Its name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+/// A fault in how one writer handled one object: in one event of a replay, or in all of a live run or a log.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finding {
     /// What went wrong.
     pub code: Code,
-    /// The event that it showed in.
+    /// Who is at fault.
+    pub writer: Text,
+    /// The event or step that it first showed in.
     pub event: usize,
     /// The object.
     pub object: Target,
     /// Where and why. Never empty: a cause that concerns the whole object has the empty path.
     pub fields: Vec<FieldReport>,
-    /// The writes that prove it, as indexes into the run's writes.
+    /// The writes that prove it, by `seq`. Of many, these are the earliest few.
     pub writes: Vec<usize>,
     /// What it rests on.
     pub evidence: Evidence,
+    /// How often and when it showed. A replay has no clock, and so none.
+    pub extent: Option<Extent>,
+}
+
+/// How far a real writer's fault went.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Extent {
+    /// How many writes it took.
+    pub count: usize,
+    /// The time of the first.
+    pub first: Timestamp,
+    /// The time of the last.
+    pub last: Timestamp,
+    /// The other writer in a fight, or the one whose field was lost, or empty.
+    pub other_writer: Text,
+    /// The audit ID of one of the writes, or empty.
+    pub audit_id: Text,
+}
+
+impl Extent {
+    /// Writes a minute, if it went on for any time.
+    pub fn rate(&self) -> Option<f64> {
+        per_minute(self.count, self.first, self.last)
+    }
+}
+
+pub(crate) fn per_minute(count: usize, first: Timestamp, last: Timestamp) -> Option<f64> {
+    let minutes = last.duration_since(first).as_secs_f64() / 60.0;
+    (count > 1 && minutes > 0.0).then(|| (count - 1) as f64 / minutes)
+}
+
+/// Whether none of a real writer's findings is a write that keeps coming back.
+pub fn is_fixed_point<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> bool {
+    let repeats =
+        |code| matches!(code, Code::Rejected | Code::Fight | Code::HotLoop | Code::Churn | Code::NeedlessWrite);
+    !findings.into_iter().any(|finding| repeats(finding.code))
 }
 
 impl Finding {
-    pub(crate) fn add_fields(&mut self, fields: Vec<FieldReport>) {
-        add_new_paths(&mut self.fields, fields);
-    }
-
     /// Eight hexadecimal digits that stay the same whenever this strategy or writer shows this fault in this trace.
     pub fn id(&self, trace: &str, player: &str) -> String {
         let Self { code, event, object, fields, .. } = self;
@@ -84,12 +147,6 @@ impl Finding {
         fields.iter().for_each(|field| hash.update(format!("\0{}", field.path)));
         hash.finalize()[..4].iter().map(|byte| format!("{byte:02x}")).collect()
     }
-}
-
-pub(crate) fn add_new_paths(held: &mut Vec<FieldReport>, mut fields: Vec<FieldReport>) {
-    let known: std::collections::BTreeSet<_> = held.iter().map(|field| &field.path).collect();
-    fields.retain(|field| !known.contains(&field.path));
-    held.append(&mut fields);
 }
 
 /// One field of a finding or a note.
@@ -159,6 +216,10 @@ pub enum Reason {
     DefaultUnset,
     /// The request changed the field.
     Changed,
+    /// The object is deleted, and made again.
+    Recreated,
+    /// The operator was not woken by the change that called for a write.
+    NotWatched,
     /// The request said nothing new.
     NothingNew,
     /// The field keeps an earlier version's default.
@@ -185,6 +246,8 @@ impl Reason {
             Self::ServerOwned => "server-owned",
             Self::DefaultUnset => "default-unset",
             Self::Changed => "changed",
+            Self::Recreated => "recreated",
+            Self::NotWatched => "not-watched",
             Self::NothingNew => "nothing-new",
             Self::OldDefault => "old-default",
         }

@@ -31,7 +31,7 @@ pub enum Event {
     Webhook(Webhook),
     /// From now on the operator uses this tool, or for none the strategy under test. It reconciles nothing yet.
     Switch(Option<&'static BuiltIn>),
-    /// A fault lies in wait for the operator's next read or write of this object. It starts no reconcile.
+    /// The operator's next read or write of this object meets this fault. It starts no reconcile.
     Fault(Fault, Target),
 }
 
@@ -50,7 +50,7 @@ impl Event {
     }
 }
 
-/// A passing failure between the operator and the server. It strikes once.
+/// A failure between the operator and the server, which happens once.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
     /// A read gives the object as it was before its last change, as a cache may.

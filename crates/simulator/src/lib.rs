@@ -1,25 +1,31 @@
-//! Plays a [`History`] through a [`Strategy`] against the fake API server, and judges what happened.
+//! Plays a [`History`] through a [`Strategy`] against the fake API server, and judges any stream of [`WriteRecord`]s.
 
 mod cluster;
-pub mod conduct;
+mod counts;
 mod evidence;
 mod fields;
 mod finding;
 mod history;
 pub mod inspect;
-mod judge;
+pub mod judge;
+pub mod log;
+pub mod nudge;
 pub mod parallel;
 mod play;
+mod record;
 mod run;
 pub mod secrets;
-pub mod stand_in;
 pub mod strategy;
 mod wording;
+mod writers;
 
 pub use cluster::Cluster;
+pub use counts::{CountsByWriter, PatchCount, WriteCounts};
 pub use evidence::{Course, Evidence};
-pub use finding::{Code, FieldReport, Finding, Note, NoteCode, Reason};
+pub use finding::{Code, Extent, FieldReport, Finding, Note, NoteCode, Reason, Severity, is_fixed_point};
 pub use history::{Event, Fault, History, Timing};
-pub use play::{OPERATOR, Options, SETUP, as_foreign, missing_namespace, replay, replay_on};
-pub use run::{Run, Write};
+pub use play::{Options, replay, replay_on};
+pub use record::{Action, Effect, Role, Source, Stored, WriteRecord, is_judged};
+pub use run::Run;
 pub use strategy::Strategy;
+pub use writers::{OPERATOR, SETUP, USER, as_foreign, missing_namespace};

@@ -4,6 +4,8 @@
 use reconcile_sim_apiserver::{Request, Verb};
 use reconcile_sim_tree::Value;
 
+use crate::WriteRecord;
+
 /// Gives what is to stand in place of a secret value.
 pub type StandIn<'a> = &'a mut dyn FnMut(&Value) -> Value;
 
@@ -47,6 +49,11 @@ pub fn conceal_body(body: &mut Value, verb: Verb, stand_in: StandIn) {
         }
         _ => conceal(body, &[], stand_in),
     }
+}
+
+/// The message of a write's refusal, without the secret values that it quotes.
+pub(crate) fn scrub_refusal(message: &str, write: &WriteRecord) -> String {
+    scrub(message, &Request::new(write.action.nearest_verb(), write.target.clone(), "", write.request.clone()))
 }
 
 /// A server's message, without the secret values that it quotes from the request.

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::sync::mpsc;
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::{Catalog, Kubernetes, ObjectId};
+use reconcile_sim_apiserver::{Catalog, Kubernetes, Target};
 use reconcile_sim_journal::{Batch, Batcher};
 use reconcile_sim_replay::Diagnostic;
 use reconcile_sim_replay::recording::{Filter, Recording};
-use reconcile_sim_simulator::conduct::{Case, Tallies};
+use reconcile_sim_simulator::judge::{InLog, Judge};
 
 use crate::error::Error;
 use crate::options::{self, Reporting};
@@ -61,7 +61,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
                 let entry = batches.into_iter().try_fold(entry, |entry, batch| entry.store(&batch))?;
                 Ok::<_, Error>((entry, judging.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
             })?;
-            entry.finish(&conduct.offences)?;
+            entry.finish(&conduct.findings)?;
             conduct
         }
     };
@@ -86,30 +86,22 @@ fn judge(
 ) -> Result<Conduct, Diagnostic> {
     let bar = terminal::progress("judging", log.writes() as u64);
     let (catalog, mut batcher) = (Catalog::of(kubernetes), Batcher::default());
-    let (mut offences, mut tallies) = (Vec::new(), Tallies::default());
-    let mut sightings = log.sightings().peekable();
-    let is_of = |id: &ObjectId, next: &Result<(_, reconcile_sim_simulator::conduct::Sighting), _>| {
-        next.as_ref().is_ok_and(|(_, sighting)| sighting.target.id() == *id)
-    };
-    'log: while let Some(first) = sightings.next() {
-        let target = first.as_ref().map_err(Clone::clone)?.1.target.clone();
-        let (id, mut case) = (target.id(), Case::new(&target, &catalog));
-        for next in [first].into_iter().chain(std::iter::from_fn(|| sightings.next_if(|next| is_of(&id, next)))) {
-            let (seq, sighting) = next?;
-            let observed = case.observe(seq, sighting, &mut tallies);
-            bar.inc(1);
-            if store
-                .is_some_and(|store| batcher.add(&observed, false) > BATCH_BYTES && store.send(batcher.take()).is_err())
-            {
-                break 'log;
-            }
+    let (mut judge, mut last) = (Judge::<InLog>::default(), Target::default());
+    for write in log.records() {
+        let write = judge.observe(write?, &catalog);
+        bar.inc(1);
+        let Some(store) = store else { continue };
+        if write.target != last {
+            batcher.forget(&std::mem::replace(&mut last, write.target.clone()));
         }
-        batcher.forget(&target);
-        offences.extend(case.offences());
+        if batcher.add(&write) > BATCH_BYTES && store.send(batcher.take()).is_err() {
+            break;
+        }
     }
+    let (findings, counts) = judge.finish(&catalog);
     // The receiver is gone only if it has an error to tell.
     if let Some(store) = store {
         let _ = store.send(batcher.take());
     }
-    Ok(Conduct { name: log.name().into(), offences, tallies, live: None })
+    Ok(Conduct { name: log.name().into(), findings, counts, live: None })
 }

@@ -75,7 +75,7 @@ fn from_log(
     Arguments { paths, operator, object: selectors, crd, since, until, kubernetes, .. }: &Arguments,
 ) -> Result<Import, Error> {
     let recording = super::audit::read(paths, &Filter { since: *since, until: *until, ..Filter::default() })?;
-    let survey = Survey::of(recording.sightings(), |target| selectors.iter().any(|it| selects(it, target)))?;
+    let survey = Survey::of(recording.records(), |target| selectors.iter().any(|it| selects(it, target)))?;
     let operator = choose_operator(&survey, operator.as_deref(), selectors)?;
     let objects = choose_objects(&survey, operator, selectors)?;
     Ok(Import::from_log(*kubernetes, recording.name(), &survey, operator, &objects, crd)?)

@@ -1,12 +1,7 @@
 //! `sim run`.
 
-mod director;
-mod environment;
 mod inputs;
-mod process;
 mod recorder;
-mod stage;
-mod witness;
 
 use std::ffi::OsString;
 use std::num::NonZeroU64;
@@ -15,13 +10,12 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use reconcile_sim_journal::Origin;
-use reconcile_sim_simulator::conduct::{NUDGES, Tallies, is_fixed_point};
+use reconcile_sim_live::{self as live, Ending, LiveCluster, Plan, Process};
+use reconcile_sim_simulator::nudge::NUDGES;
 use reconcile_sim_simulator::{OPERATOR, Run};
 
-use self::director::Director;
 use self::inputs::Inputs;
 use self::recorder::Recorder;
-use self::stage::{Halt, Stage};
 use crate::error::Error;
 use crate::interrupt::Interrupt;
 use crate::options::{Recording, Reporting};
@@ -52,7 +46,7 @@ pub(crate) struct Arguments {
     #[arg(long)]
     fresh: bool,
 
-    /// A step is over after this long without a write
+    /// A step is over once the command has been idle for this long since its last write
     #[arg(long, value_name = "TIME", default_value = "3s", value_parser = duration)]
     quiet: Duration,
 
@@ -60,7 +54,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "TIME", default_value = "2m", value_parser = duration)]
     timeout: Duration,
 
-    /// Whether a stand-in makes workloads ready and collects garbage
+    /// Whether fake controllers give workloads Pods, make them ready and collect garbage
     #[arg(long, value_enum, default_value_t = Readiness::Auto)]
     ready: Readiness,
 
@@ -77,7 +71,7 @@ pub(crate) struct Arguments {
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Readiness {
-    /// It does
+    /// They do
     Auto,
     /// Nothing does, as under envtest
     Never,
@@ -92,38 +86,50 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     // A wrong baseline must not show only at the end of a long run.
     Known::read(&arguments.reporting)?;
     let inputs = Inputs::read(&arguments.apply, arguments.trace.as_deref(), arguments.recording.kubernetes()?)?;
-    let name = inputs.trace_name.clone().unwrap_or_else(|| process::short_name(&arguments.command));
-    let kubernetes = inputs.kubernetes.label();
-    let origin = Origin { trace: &name, writer: Some(OPERATOR), kubernetes, ..Origin::default() };
-    let interrupt = Interrupt::catch()?;
-    let (recorder, store) =
+    let mut process = Process::new(arguments.command.clone(), Vec::new());
+    let name = inputs.trace_name.unwrap_or_else(|| process.short_name());
+    let origin =
+        Origin { trace: &name, writer: Some(OPERATOR), kubernetes: inputs.kubernetes.label(), ..Origin::default() };
+    let plan = Plan {
+        inputs: inputs.manifests,
+        events: inputs.events,
+        nudges: arguments.nudge,
+        restarts: arguments.restarts,
+        fresh: arguments.fresh,
+        interrupt: Interrupt::catch()?.flag(),
+        ..Plan::new(arguments.quiet, arguments.timeout)
+    };
+    let cluster = LiveCluster::new(inputs.kubernetes, arguments.ready == Readiness::Auto);
+    let (recorder, sink) =
         arguments.recording.open_journal()?.map(|it| Recorder::start(it, origin)).transpose()?.unzip();
+    cluster.record_to(sink);
 
-    let mut director = Director::new(arguments, &inputs, Stage::open(arguments, inputs.kubernetes, &interrupt, store)?);
-    let ending = director.direct();
-    let (steps, drift, was_stopped) = (director.steps, director.drift, director.stage.has_stopped_command);
-    let (mut observer, unserved) = director.stage.close();
-    unserved.iter().for_each(terminal::warning);
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().map_err(Error::Runtime)?;
+    let outcome = runtime.block_on(live::run(&cluster, &mut process, &plan));
+    drop(process);
+    cluster.record_to(None);
+    outcome.warnings.iter().chain(&outcome.unserved).for_each(terminal::warning);
 
-    let (tally, was_compared_with_fresh) = (observer.docket.tally(), drift.is_some());
-    let offences = [observer.docket.offences(), drift.unwrap_or_default()].concat();
-    let (reads, dry_runs) = (observer.reads, observer.dry_runs);
-    observer.stop_storing();
+    let (fixed_point, reads, dry_runs) = (outcome.is_fixed_point(), outcome.reads, outcome.dry_runs);
     if let Some(recorder) = recorder {
-        let findings = offences.iter().map(|offence| offence.finding.clone()).collect();
-        let fixed_point = ending.is_ok() && is_fixed_point(&offences);
-        recorder.conclude(origin, &Run { fixed_point, reads, dry_runs, findings, ..Run::default() })?;
+        recorder.conclude(
+            origin,
+            &Run { fixed_point, reads, dry_runs, findings: outcome.findings.clone(), ..Run::default() },
+        )?;
     }
+    let live::Outcome {
+        ending, findings, counts, steps, was_stopped, was_compared_with_fresh, unserved, summary, ..
+    } = outcome;
     let step = steps.last().map_or("", String::as_str);
     let cut_short = match ending {
-        Ok(()) => None,
-        Err(Halt::Failed(error)) => return Err(error),
-        Err(Halt::Interrupted) => Some(format!("A signal ended the run after {step}")),
-        Err(Halt::TimedOut(why)) => {
-            Some(format!("The --timeout of {:?} ran out after {step}: {why}", arguments.timeout))
-        }
+        Ending::Finished => None,
+        Ending::Failed(error) => return Err(error.into()),
+        Ending::Interrupted => Some(format!("A signal ended the run after {step}")),
+        Ending::TimedOut(why) => Some(format!("The --timeout of {:?} ran out after {step}: {why}", arguments.timeout)),
     };
-    let live = Some(Live { reads, dry_runs, steps, cut_short, was_stopped, was_compared_with_fresh, unserved });
-    let conduct = Conduct { name: name.clone(), offences, tallies: Tallies([(OPERATOR.into(), tally)].into()), live };
+    let live =
+        Some(Live { reads, dry_runs, steps, cut_short, was_stopped, was_compared_with_fresh, unserved, summary });
+    let conduct = Conduct { name: name.clone(), findings, counts: [(OPERATOR.into(), counts)].into(), live };
     conduct::judge(conduct, &[], &arguments.reporting, arguments.recording.journal_path())
 }

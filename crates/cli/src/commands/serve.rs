@@ -10,9 +10,8 @@ use std::time::{Duration, Instant};
 
 use reconcile_sim_apiserver::{Answer, Catalog, Request};
 use reconcile_sim_journal::{self as journal, Journal};
-use reconcile_sim_serve::{Api, Caller, Listener, Sender, Witness};
-use reconcile_sim_simulator::Write;
-use reconcile_sim_tree::Value;
+use reconcile_sim_serve::{Api, Caller, Listener, RequestObserver, Sender};
+use reconcile_sim_simulator::{Role, Source, WriteRecord};
 
 use crate::error::Error;
 use crate::interrupt::Interrupt;
@@ -46,8 +45,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let kubernetes = arguments.recording.kubernetes()?.unwrap_or_default();
     let interrupt = Interrupt::catch()?;
     let (writes, to_record) = sync_channel(BACKLOG);
-    let witness = arguments.recording.journal_path().map(|_| Box::new(Recorder(writes.clone())) as Box<dyn Witness>);
-    let api = Arc::new(Api::live(kubernetes, witness));
+    let observer =
+        arguments.recording.journal_path().map(|_| Box::new(Recorder(writes.clone())) as Box<dyn RequestObserver>);
+    let api = Arc::new(Api::live(kubernetes, observer));
     let listener = Listener::start(Arc::clone(&api), arguments.port.unwrap_or(0))?;
     let journal = arguments.recording.open_journal()?;
     listener.write_kubeconfig(&arguments.kubeconfig, Caller::Other)?;
@@ -68,16 +68,14 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     Ok(Outcome::Passed)
 }
 
-struct Recorder(SyncSender<Option<Write>>);
+struct Recorder(SyncSender<Option<WriteRecord>>);
 
-impl Witness for Recorder {
+impl RequestObserver for Recorder {
     fn wrote(&mut self, _: Sender, request: &Request, answer: &Answer, _: &Catalog) {
         if !request.dry_run {
-            let (request, answer) = (request.clone(), Answer { trail: Vec::new(), ..answer.clone() });
-            // What was stored before has been counted with the write that stored it.
-            let stored = answer.after.as_ref().or(answer.before.as_ref()).map(|object| &object.body);
-            let bytes: usize = stored.into_iter().chain([&request.body]).map(Value::footprint).sum();
-            let write = Write { event: 0, reconcile: None, by_operator: false, request, answer };
+            let write = WriteRecord::new(Source::Live, Role::Other, request.clone(), answer.clone());
+            let bytes = write.request.footprint() + write.after.body().footprint().max(write.before.body().footprint());
+            let write = WriteRecord { trail: Vec::new(), ..write };
             for slot in once(Some(write)).chain(repeat_with(|| None).take(bytes / SLOT_BYTES)) {
                 // If the journal has failed, the server is about to stop.
                 let _ = self.0.send(slot);
@@ -90,7 +88,7 @@ impl Witness for Recorder {
 #[expect(clippy::needless_pass_by_value, reason = "dropping the receiver frees a client that waits for room")]
 fn record(
     mut journal: Journal,
-    writes: Receiver<Option<Write>>,
+    writes: Receiver<Option<WriteRecord>>,
     is_stopped: &AtomicBool,
     kubernetes: &str,
 ) -> Result<(), journal::Error> {

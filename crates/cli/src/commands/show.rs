@@ -6,8 +6,8 @@ use std::ops::ControlFlow;
 
 use reconcile_sim_apiserver::Verb;
 use reconcile_sim_journal::{Reader, Selector, Step, WriteFilter};
-use reconcile_sim_simulator::conduct::{Action, Effect};
 use reconcile_sim_simulator::inspect::{self, Change};
+use reconcile_sim_simulator::{Action, Effect};
 use reconcile_sim_tree::Value;
 use serde_json::json;
 

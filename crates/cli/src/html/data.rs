@@ -3,7 +3,7 @@
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_journal::{Error, Reader, StoredField, StoredRemark, StoredRun, StoredWrite};
 use reconcile_sim_simulator::Code;
-use reconcile_sim_simulator::conduct::Effect;
+use reconcile_sim_simulator::Effect;
 use reconcile_sim_tree::Value;
 use serde::Serialize;
 

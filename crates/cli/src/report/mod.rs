@@ -146,7 +146,7 @@ impl RunReport {
             fixed_point: run.fixed_point,
             writes: run.operator_writes().count(),
             writes_on_redeploy: run.operator_writes().filter(|write| is_redeploy(write.event)).count(),
-            changed: run.operator_writes().filter(|write| write.answer.changed()).count(),
+            changed: run.operator_writes().filter(|write| write.changed()).count(),
             reads: run.reads,
             dry_runs: run.dry_runs,
             findings,

@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_simulator::conduct::{Action, Effect};
 use reconcile_sim_simulator::inspect::Change;
+use reconcile_sim_simulator::{Action, Effect};
 use rusqlite::types::{FromSqlError, Value as Sql};
 use rusqlite::{Row, params, params_from_iter};
 

@@ -24,7 +24,7 @@ impl Import {
         known.extend(survey.definitions.values().cloned());
         let history = |target: &Target| survey.histories.get(&target.id()).map(Vec::as_slice).unwrap_or_default();
         let (shown, unshown): (Vec<_>, Vec<_>) =
-            objects.iter().partition(|target| history(target).iter().any(|(_, sighting)| object::has_body(sighting)));
+            objects.iter().partition(|target| history(target).iter().any(object::has_body));
         remarks.extend(unshown.iter().map(|target| {
             format!(
                 "{target} is left out, since the log has no body of a write to it; log it at the RequestResponse level"

@@ -2,7 +2,7 @@
 
 use reconcile_sim_apiserver::patch::{apply_json_patch, apply_strategic, three_way_strategic};
 use reconcile_sim_apiserver::{LAST_APPLIED, Resource, Verb};
-use reconcile_sim_simulator::conduct::Sighting;
+use reconcile_sim_simulator::WriteRecord;
 use reconcile_sim_tree::{Value, merge_patch};
 
 /// What ties a patch to the cluster that it was sent to.
@@ -15,8 +15,8 @@ pub(super) struct Patch {
 
 impl Patch {
     /// The patch in a request, as the type that best explains the answer.
-    pub(super) fn sent(sighting: &Sighting, before: &Value, resource: &Resource) -> Self {
-        let mut body = sighting.request.clone();
+    pub(super) fn sent(record: &WriteRecord, before: &Value, resource: &Resource) -> Self {
+        let mut body = record.request.clone();
         if body.is_list() {
             let is_bound = |path: &str| BOUND.iter().any(|field| path.starts_with(&format!("/metadata/{field}")));
             let operations = body.items().iter().filter(|operation| !is_bound(operation["path"].str()));
@@ -30,7 +30,7 @@ impl Patch {
         }
         let [strategic, merge] = [Verb::StrategicPatch, Verb::MergePatch].map(|verb| Self { verb, body: body.clone() });
         let [one, other] = [&strategic, &merge].map(|patch| patch.applied_to(before, resource));
-        let fits = one.as_ref().is_some_and(|result| lists_are_as_long(result, &sighting.response));
+        let fits = one.as_ref().is_some_and(|result| lists_are_as_long(result, &record.response));
         if !resource.is_custom() && one != other && fits { strategic } else { merge }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use reconcile_sim_apiserver::{ObjectId, Target};
-use reconcile_sim_simulator::conduct::Sighting;
+use reconcile_sim_simulator::WriteRecord;
 use reconcile_sim_tree::{Text, Value};
 
 use super::definitions::DEFINITION;
@@ -14,7 +14,7 @@ use crate::Diagnostic;
 pub struct Survey {
     /// How often each writer wrote to each object, its status aside.
     pub writers: BTreeMap<Text, BTreeMap<ObjectId, (Target, usize)>>,
-    pub(super) histories: BTreeMap<ObjectId, Vec<(usize, Sighting)>>,
+    pub(super) histories: BTreeMap<ObjectId, Vec<WriteRecord>>,
     /// The last that was seen of each CRD.
     pub(super) definitions: BTreeMap<Text, Value>,
 }
@@ -22,26 +22,26 @@ pub struct Survey {
 impl Survey {
     /// Keeps the writes to the objects that `matters` picks.
     pub fn of(
-        sightings: impl Iterator<Item = Result<(usize, Sighting), Diagnostic>>,
+        records: impl Iterator<Item = Result<WriteRecord, Diagnostic>>,
         matters: impl Fn(&Target) -> bool,
     ) -> Result<Self, Diagnostic> {
         let mut survey = Self::default();
-        for sighting in sightings {
-            let (seq, sighting) = sighting?;
-            let Sighting { target, writer, request, response, .. } = &sighting;
+        for record in records {
+            let record = record?;
+            let WriteRecord { target, writer, request, response, .. } = &record;
             if target.name.is_empty() {
                 continue;
             }
-            if !writer.is_empty() && sighting.subresource != "status" {
+            if !writer.is_empty() && record.subresource != "status" {
                 let objects = survey.writers.entry(writer.clone()).or_default();
                 objects.entry(target.id()).or_insert_with(|| (target.clone(), 0)).1 += 1;
             }
             let is_definition = |body: &&Value| body["kind"] == DEFINITION && body.at("spec.versions").is_list();
-            if let Some(body) = [response, request].into_iter().find(is_definition).filter(|_| sighting.status < 400) {
+            if let Some(body) = [response, request].into_iter().find(is_definition).filter(|_| record.status < 400) {
                 survey.definitions.insert(target.name.clone(), body.clone());
             }
             if matters(target) {
-                survey.histories.entry(target.id()).or_default().push((seq, sighting));
+                survey.histories.entry(target.id()).or_default().push(record);
             }
         }
         Ok(survey)
@@ -49,6 +49,6 @@ impl Survey {
 
     /// The objects whose writes were kept.
     pub fn objects(&self) -> impl Iterator<Item = &Target> {
-        self.histories.values().map(|history| &history[0].1.target)
+        self.histories.values().map(|history| &history[0].target)
     }
 }

@@ -1,7 +1,7 @@
 //! One event of `audit.k8s.io/v1`.
 
 use reconcile_sim_apiserver::{Status, Target, Verb};
-use reconcile_sim_simulator::conduct::{Action, Sighting};
+use reconcile_sim_simulator::{Action, WriteRecord};
 use reconcile_sim_tree::json::parse_stored;
 use reconcile_sim_tree::{Text, Value};
 use serde::{Deserialize, Serialize};
@@ -128,7 +128,7 @@ impl Event<'_> {
     }
 
     /// `target` takes the API version. The time is left to the caller.
-    pub(super) fn unpack(packed: &str, target: impl FnOnce(&str) -> Target) -> serde_json::Result<Sighting> {
+    pub(super) fn unpack(packed: &str, target: impl FnOnce(&str) -> Target) -> serde_json::Result<WriteRecord> {
         let mut parts = packed.split(SEPARATOR);
         let event: Event = serde_json::from_str(parts.next().unwrap_or_default())?;
         // A body past the limit of nesting counts as not logged, as does a provider's note in place of one.
@@ -136,10 +136,10 @@ impl Event<'_> {
             |_| parts.next().filter(|text| text.starts_with(['{', '['])).and_then(|text| parse_stored(text).ok());
         let bodies = std::array::from_fn(body).map(Option::unwrap_or_default);
         let target = target(&event.object_ref.api_version);
-        Ok(event.into_sighting(target, bodies))
+        Ok(event.into_record(target, bodies))
     }
 
-    fn into_sighting(self, target: Target, [status, request, mut response]: [Value; 3]) -> Sighting {
+    fn into_record(self, target: Target, [status, request, mut response]: [Value; 3]) -> WriteRecord {
         let code = status["code"].as_int().and_then(|code| u16::try_from(code).ok()).unwrap_or(200);
         // A client that asks for metadata alone is answered with less than the object.
         if code >= 400 || !response["metadata"]["name"].is_set() || response["kind"] == "PartialObjectMetadata" {
@@ -150,7 +150,7 @@ impl Event<'_> {
         let user = &self.impersonated_user.as_ref().unwrap_or(&self.user).username;
         let sent_version = [&self.object_ref.resource_version, request.at("metadata.resourceVersion").str()];
         let sent_version = sent_version.into_iter().find(|version| !version.is_empty() && self.verb == "update");
-        Sighting {
+        WriteRecord {
             writer: if user.starts_with("system:") { user.clone() } else { format!("{user}/{manager}").into() },
             action: self.action(&request, &response, &manager),
             manager,
@@ -161,8 +161,8 @@ impl Event<'_> {
             subresource: self.object_ref.subresource,
             request,
             response,
-            reference: self.audit_id,
-            ..Sighting::default()
+            audit_id: self.audit_id,
+            ..WriteRecord::default()
         }
     }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_simulator::conduct::is_judged;
+use reconcile_sim_simulator::is_judged;
 use reconcile_sim_tree::json::parse_stored;
 use reconcile_sim_tree::{Text, Value};
 use serde_json::value::RawValue;

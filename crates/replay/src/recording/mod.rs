@@ -19,7 +19,7 @@ mod watch;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use reconcile_sim_simulator::conduct::Sighting;
+use reconcile_sim_simulator::WriteRecord;
 
 use self::intake::Intake;
 use self::objects::Objects;
@@ -81,14 +81,14 @@ impl Recording {
         &self.warnings
     }
 
-    /// How many sightings there are.
+    /// How many records there are.
     pub fn writes(&self) -> usize {
         self.spool.entries.len()
     }
 
     /// The writes to one object, then to the next. Each comes with its place in time among all, and with stand-ins for
     /// the values of Secrets.
-    pub fn sightings(&self) -> impl Iterator<Item = Result<(usize, Sighting), Diagnostic>> {
+    pub fn records(&self) -> impl Iterator<Item = Result<WriteRecord, Diagnostic>> {
         Playback::new(&self.objects, &self.spool).map(|result| result.map_err(|it| spool::failure(&self.name, &it)))
     }
 }

@@ -1,11 +1,11 @@
-//! The second pass: sightings from the spool.
+//! The second pass: records from the spool.
 
 use std::collections::VecDeque;
 use std::io;
 
 use jiff::SignedDuration;
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_simulator::conduct::Sighting;
+use reconcile_sim_simulator::WriteRecord;
 use reconcile_sim_tree::Value;
 use reconcile_sim_tree::json::parse_stored;
 
@@ -24,7 +24,7 @@ pub(super) struct Playback<'a> {
     /// The entries that have not been given out, of which the first few are in `ahead`.
     entries: &'a [Entry],
     /// Each with its place in the store, where that is known.
-    ahead: VecDeque<(Option<(u64, bool)>, Sighting)>,
+    ahead: VecDeque<(Option<(u64, bool)>, WriteRecord)>,
     /// The object as the watch last showed it.
     watched: Value,
     stand_ins: StandIns,
@@ -40,34 +40,34 @@ impl<'a> Playback<'a> {
         let is_near =
             |entry: &&Entry| entry.object == first.object && entry.time().duration_since(first.time()) <= DISORDER;
         for entry in self.entries.iter().take(MOST_AHEAD).skip(self.ahead.len()).take_while(is_near) {
-            let sighting = self.sighting(entry)?;
-            let version = sighting.response.at("metadata.resourceVersion").str();
+            let record = self.record(entry)?;
+            let version = record.response.at("metadata.resourceVersion").str();
             // A no-op comes after the write that made the version.
-            let place = version.parse().ok().map(|number| (number, sighting.sent_version == version));
-            self.ahead.push_back((place, sighting));
+            let place = version.parse().ok().map(|number| (number, record.sent_version == version));
+            self.ahead.push_back((place, record));
         }
         Ok(())
     }
 
-    fn sighting(&mut self, entry: &Entry) -> io::Result<Sighting> {
+    fn record(&mut self, entry: &Entry) -> io::Result<WriteRecord> {
         let text = self.spool.text(entry)?;
-        let mut sighting = if entry.form == Form::AuditEvent {
+        let mut record = if entry.form == Form::AuditEvent {
             audit::Event::unpack(&text, |version| self.objects.target(entry.object, version))?
         } else {
             let object = parse_stored(&text).map_err(io::Error::other)?;
             let target = Target::of(&object);
             let before = std::mem::replace(&mut self.watched, object.clone());
             let before = if Target::of(&before) == target { before } else { Value::Null };
-            watch::sighting(entry.form == Form::WatchedDeletion, object, &before, target)
+            watch::record(entry.form == Form::WatchedDeletion, object, &before, target)
         };
-        sighting.time = entry.time();
-        self.stand_ins.put_in(&mut sighting);
-        Ok(sighting)
+        record.time = entry.time();
+        self.stand_ins.put_in(&mut record);
+        Ok(record)
     }
 }
 
 impl Iterator for Playback<'_> {
-    type Item = io::Result<(usize, Sighting)>;
+    type Item = io::Result<WriteRecord>;
 
     fn next(&mut self) -> Option<Self::Item> {
         let (first, rest) = self.entries.split_first()?;
@@ -78,6 +78,6 @@ impl Iterator for Playback<'_> {
         self.entries = rest;
         let places = self.ahead.iter().enumerate().filter_map(|(index, (place, _))| Some((place.as_ref()?, index)));
         let earliest = self.ahead[0].0.and(places.min()).map_or(0, |(_, index)| index);
-        self.ahead.remove(earliest).map(|(_, sighting)| Ok((first.seq as usize, sighting)))
+        self.ahead.remove(earliest).map(|(_, record)| Ok(WriteRecord { seq: first.seq as usize, ..record }))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use reconcile_sim_apiserver::Status;
-use reconcile_sim_simulator::conduct::Sighting;
+use reconcile_sim_simulator::WriteRecord;
 use reconcile_sim_simulator::secrets::{conceal, conceal_body};
 use reconcile_sim_tree::Value;
 use sha2::{Digest, Sha256};
@@ -16,14 +16,14 @@ const WITHHELD: &str = "the message is left out, since it may quote the Secret";
 pub(super) struct StandIns(HashMap<[u8; 32], usize>);
 
 impl StandIns {
-    pub(super) fn put_in(&mut self, sighting: &mut Sighting) {
-        if !sighting.target.is_secret() {
+    pub(super) fn put_in(&mut self, record: &mut WriteRecord) {
+        if !record.target.is_secret() {
             return;
         }
         let mut stand_in = |value: &Value| self.of(value.as_str().unwrap_or(&value.to_string())).into();
-        conceal_body(&mut sighting.request, sighting.action.nearest_verb(), &mut stand_in);
-        conceal(&mut sighting.response, &[], &mut stand_in);
-        if let Some(refusal) = sighting.refusal.as_mut().filter(|refusal| may_quote_request(refusal)) {
+        conceal_body(&mut record.request, record.action.nearest_verb(), &mut stand_in);
+        conceal(&mut record.response, &[], &mut stand_in);
+        if let Some(refusal) = record.refusal.as_mut().filter(|refusal| may_quote_request(refusal)) {
             refusal.message = WITHHELD.into();
             refusal.causes.iter_mut().for_each(|cause| cause.message = WITHHELD.into());
         }

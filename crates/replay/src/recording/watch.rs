@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 use reconcile_sim_apiserver::{Catalog, Target, Verb};
-use reconcile_sim_simulator::conduct::{Action, Sighting, author_of_change};
+use reconcile_sim_simulator::log::manager_of_change;
+use reconcile_sim_simulator::{Action, Source, WriteRecord};
 use reconcile_sim_tree::{Text, Value};
 
 /// The latest time that the object records.
@@ -13,14 +14,14 @@ pub(super) fn time_of(object: &Value) -> Option<Timestamp> {
 }
 
 /// `before` is the object as the watch last showed it, or null. The time is left to the caller.
-pub(super) fn sighting(is_deleted: bool, object: Value, before: &Value, target: Target) -> Sighting {
+pub(super) fn record(is_deleted: bool, object: Value, before: &Value, target: Target) -> WriteRecord {
     let is_same_object = before.is_set() && before.at("metadata.uid") == object.at("metadata.uid");
     let (manager, subresource) = match () {
         () if is_deleted => Default::default(),
-        () if is_same_object => author_of_change(before, &object, &Catalog::built_in()),
+        () if is_same_object => manager_of_change(before, &object, &Catalog::built_in()),
         () => (first_manager(&object), Text::default()),
     };
-    Sighting {
+    WriteRecord {
         writer: manager.clone(),
         manager,
         action: if is_deleted { Action::Known(Verb::Delete) } else { Action::Change },
@@ -28,8 +29,8 @@ pub(super) fn sighting(is_deleted: bool, object: Value, before: &Value, target: 
         subresource,
         status: 200,
         response: object,
-        is_watched: true,
-        ..Sighting::default()
+        source: Source::Watch,
+        ..WriteRecord::default()
     }
 }
 

@@ -16,7 +16,7 @@ pub(super) struct Call<'a> {
     /// The server's version, which decides how a body is read.
     pub(super) kubernetes: Kubernetes,
     pub(super) http: &'a http::Request<Bytes>,
-    pub(super) sender: Sender<'a>,
+    pub(super) sender: Sender,
     pub(super) tries: Tries,
     /// The fields that reading a protobuf body dropped.
     pub(super) unread_fields: OnceLock<Vec<String>>,
@@ -25,11 +25,10 @@ pub(super) struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub(super) fn new(kubernetes: Kubernetes, http: &'a http::Request<Bytes>, caller: Caller) -> Self {
-        let agent = http.headers().get(USER_AGENT).and_then(|value| value.to_str().ok()).unwrap_or_default();
         Self {
             kubernetes,
             http,
-            sender: Sender { caller, agent },
+            sender: Sender::Client(caller),
             tries: Tries::default(),
             unread_fields: OnceLock::new(),
             query: form_urlencoded::parse(http.uri().query().unwrap_or_default().as_bytes()).collect(),

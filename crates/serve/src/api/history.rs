@@ -69,8 +69,9 @@ pub(super) struct Log {
 /// Kinds are kept apart, so that a busy one neither wakes nor expires the watchers of a quiet one.
 #[derive(Default)]
 struct Kind {
+    last_change: u64,
     last_forgotten: u64,
-    bell: watch::Sender<()>,
+    news: watch::Sender<()>,
 }
 
 impl Log {
@@ -83,11 +84,12 @@ impl Log {
         let (target, before, after) = (Target::of(&object.body), before.cloned(), after.cloned());
         // Any watch of a custom kind may have to end with its CRD.
         let concerned = self.kinds.iter().filter(|(kind, _)| **kind == target.kind || target.kind == DEFINITION);
-        concerned.for_each(|(_, kind)| kind.bell.send_replace(()));
+        concerned.for_each(|(_, kind)| kind.news.send_replace(()));
 
         let bytes = before.iter().chain(&after).map(|object| object.body.footprint()).sum();
         self.revision += 1;
         self.bytes += bytes;
+        self.kinds.entry(target.kind.clone()).or_default().last_change = self.revision;
         let change = Change { revision: self.revision, target, before, after, bytes, printed: Mutex::default() };
         self.changes.push_back(Arc::new(change));
         while (self.changes.len() > MOST_CHANGES || self.bytes > MOST_BYTES)
@@ -98,9 +100,14 @@ impl Log {
         }
     }
 
-    /// Rings when there may be news for a watcher of this kind.
-    pub(super) fn bell(&mut self, resource: &Resource) -> watch::Receiver<()> {
-        self.kinds.entry(resource.kind.clone()).or_default().bell.subscribe()
+    /// Is marked as changed when there may be news for a watcher of this kind.
+    pub(super) fn news(&mut self, resource: &Resource) -> watch::Receiver<()> {
+        self.kinds.entry(resource.kind.clone()).or_default().news.subscribe()
+    }
+
+    /// The revision of the last change to an object of this kind.
+    pub(super) fn last_change(&self, kind: &str) -> u64 {
+        self.kinds.get(kind).map_or(0, |kind| kind.last_change)
     }
 
     /// Whether every change to a kind after this revision is still here.

@@ -15,6 +15,7 @@ mod route;
 mod selection;
 mod state;
 mod subresources;
+mod traffic;
 mod tries;
 mod view;
 mod watch;
@@ -36,8 +37,9 @@ pub use self::gaps::Gap;
 use self::reply::Reply;
 pub(crate) use self::reply::refusal;
 use self::state::State;
+use self::traffic::Traffic;
 use self::tries::Dial;
-use crate::{Caller, Sender, Witness};
+use crate::{Access, Caller, RequestObserver, Sender};
 
 /// The real server's limit.
 pub(crate) const MAX_BODY_BYTES: usize = 3 << 20;
@@ -51,22 +53,24 @@ pub struct Api {
     state: Mutex<State>,
     follows_wall_clock: bool,
     dial: OnceLock<Dial>,
+    traffic: Traffic,
 }
 
 impl Api {
     /// A new server with a clock of its own, which keeps no record.
     pub fn simulated(kubernetes: Kubernetes) -> Self {
         let state = Mutex::new(State::new(Server::of(kubernetes), None));
-        Self { kubernetes, state, follows_wall_clock: false, dial: OnceLock::new() }
+        Self { kubernetes, state, follows_wall_clock: false, dial: OnceLock::new(), traffic: Traffic::default() }
     }
 
     /// A new server on the wall clock.
-    pub fn live(kubernetes: Kubernetes, witness: Option<Box<dyn Witness>>) -> Self {
+    pub fn live(kubernetes: Kubernetes, observer: Option<Box<dyn RequestObserver>>) -> Self {
         Self {
             kubernetes,
-            state: Mutex::new(State::new(Server::started_at(kubernetes, wall_clock()), witness)),
+            state: Mutex::new(State::new(Server::started_at(kubernetes, wall_clock()), observer)),
             follows_wall_clock: true,
             dial: OnceLock::new(),
+            traffic: Traffic::default(),
         }
     }
 
@@ -77,10 +81,11 @@ impl Api {
 
     /// Answers any request.
     pub async fn respond(self: &Arc<Self>, caller: Caller, request: http::Request<Bytes>) -> Response<Body> {
+        let _open = (caller == Caller::Operator).then(|| self.traffic.open_request());
         let mut call = Call::new(self.kubernetes, &request, caller);
         call.tries = self.tries(Some(&call));
         let attempt = || self.watch(&call).unwrap_or_else(|| self.answer(&call).map(whole));
-        self.persist(&call.tries, attempt).await.unwrap_or_else(|status| refusal(&status).map(whole))
+        self.retry_after_webhook_calls(&call.tries, attempt).await.unwrap_or_else(|status| refusal(&status).map(whole))
     }
 
     /// Answers at once a request that is no watch and meets no webhook of a client's.
@@ -88,10 +93,10 @@ impl Api {
         self.answer(&Call::new(self.kubernetes, request, Caller::Other))
     }
 
-    /// Makes a write as someone other than the operator.
-    pub async fn write(&self, request: &Request) -> Answer {
+    /// Makes a write as someone other than the operator. The observer is told the label.
+    pub async fn write(&self, label: &'static str, request: &Request) -> Answer {
         let tries = self.tries(None);
-        self.persist(&tries, || self.lock().write(Sender::INSIDE, request, &tries))
+        self.retry_after_webhook_calls(&tries, || self.lock().write(Sender::Holder(label), request, &tries))
             .await
             .unwrap_or_else(Answer::refusal)
     }
@@ -116,7 +121,7 @@ impl Api {
             return refusal(&too_large());
         }
         let mut state = self.lock();
-        state.greet(call);
+        state.tell_observer(call, if call.http.method() == Method::GET { Access::Read } else { Access::Write });
         if call.http.method() == Method::GET && call.http.uri().path() == "/metrics" {
             return state.metrics.to_response();
         }

@@ -126,6 +126,6 @@ fn check_access_review(spec: &Value, target: &Target) -> Result<(), Status> {
 }
 
 fn user(call: &Call) -> Value {
-    let name = call.sender.caller.name();
+    let name = call.sender.caller().name();
     tree!({"username": name, "uid": name, "groups": ["system:masters", "system:authenticated"]})
 }

@@ -5,26 +5,26 @@ use reconcile_sim_apiserver::{Answer, Request, Server, Warning};
 use super::gaps::Gaps;
 use super::history::History;
 use super::metrics::Metrics;
-use crate::{Sender, Witness};
+use crate::{RequestObserver, Sender};
 
 pub(super) struct State {
     pub(super) server: Server,
-    pub(super) witness: Option<Box<dyn Witness>>,
+    pub(super) observer: Option<Box<dyn RequestObserver>>,
     pub(super) gaps: Gaps,
     pub(super) history: History,
     pub(super) metrics: Metrics,
 }
 
 impl State {
-    pub(super) fn new(server: Server, witness: Option<Box<dyn Witness>>) -> Self {
-        Self { history: History::of(&server), server, witness, gaps: Gaps::default(), metrics: Metrics::default() }
+    pub(super) fn new(server: Server, observer: Option<Box<dyn RequestObserver>>) -> Self {
+        Self { history: History::of(&server), server, observer, gaps: Gaps::default(), metrics: Metrics::default() }
     }
 
     /// Tells everyone of a write that has been answered, and then of those that it led to.
     pub(super) fn publish(&mut self, sender: Sender, request: &Request, answer: &mut Answer) {
         let consequences = std::mem::take(&mut answer.consequences);
         self.history.lock().record(answer.before.as_ref(), answer.after.as_ref());
-        self.metrics.count(sender.caller, request, answer);
+        self.metrics.count(sender.caller(), request, answer);
         let (catalog, target) = (self.server.catalog(), &request.target);
         for warning in &answer.warnings {
             if matches!(warning, Warning::NotModelled(_)) {
@@ -33,11 +33,11 @@ impl State {
                 self.gaps.note(&format!("{}: {}", target.kind, catalog.describe(target, warning)));
             }
         }
-        if let Some(witness) = &mut self.witness {
-            witness.wrote(sender, request, answer, self.server.catalog());
+        if let Some(observer) = &mut self.observer {
+            observer.wrote(sender, request, answer, self.server.catalog());
         }
         for (request, mut answer) in consequences {
-            self.publish(Sender::INSIDE, &request, &mut answer);
+            self.publish(Sender::Server, &request, &mut answer);
         }
     }
 }

@@ -93,7 +93,7 @@ fn check_name(object: &Value, pod: &Target) -> Result<(), Status> {
     Err(Status::bad_request(format!("name in URL does not match name in {} object", object["kind"].str())))
 }
 
-/// The witness and the watchers see the Pod, and the client only that it went well.
+/// The observer and the watchers see the Pod, and the client only that it went well.
 fn acknowledge(state: &mut State, call: &Call, request: &Request) -> Result<Reply, Status> {
     let mut reply = Reply::to(state.write(call.sender, request, &call.tries))?;
     if reply.status == 201 {

@@ -7,14 +7,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use http::Method;
 use reconcile_sim_apiserver::{Answer, Callout, Calls, Request, Status, Target};
 use reconcile_sim_tree::Value;
 
 use super::Api;
 use super::call::Call;
 use super::state::State;
-use crate::Sender;
+use crate::{Access, Sender};
 
 /// The real server's `--request-timeout`.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
@@ -30,7 +29,7 @@ pub(super) struct Progress {
     calls: Option<Calls>,
     pub(super) can_dial: bool,
     is_retry: bool,
-    /// The writes of others that have yet to get in before the one at hand, once the witness has been asked.
+    /// The writes of others that have yet to get in before the one at hand, once the observer has been asked.
     rivals: Option<VecDeque<Request>>,
     pub(super) collection: Option<Collection>,
 }
@@ -72,7 +71,11 @@ impl Api {
     }
 
     /// Repeats `attempt`, and makes the calls that it asks for, until it asks for none.
-    pub(super) async fn persist<T>(&self, tries: &Tries, attempt: impl Fn() -> T) -> Result<T, Status> {
+    pub(super) async fn retry_after_webhook_calls<T>(
+        &self,
+        tries: &Tries,
+        attempt: impl Fn() -> T,
+    ) -> Result<T, Status> {
         let mut first_call = None;
         loop {
             let (callout, dial) = {
@@ -101,23 +104,23 @@ fn review_uid() -> String {
 }
 
 impl State {
-    /// Tells the witness of a request, on its first try alone.
-    pub(super) fn greet(&mut self, call: &Call) {
-        if let Some(witness) = self.witness.as_mut().filter(|_| !call.tries.progress().is_retry) {
-            witness.called(call.sender.caller, call.http.method() == Method::GET);
+    /// Tells the observer of a request, on its first try alone.
+    pub(super) fn tell_observer(&mut self, call: &Call, access: Access) {
+        if let Some(observer) = self.observer.as_mut().filter(|_| !call.tries.progress().is_retry) {
+            observer.received(call.sender.caller(), access, call.http.uri().path());
         }
     }
 
     /// The answer to an abandoned try is a refusal that nobody is told of.
     pub(super) fn write(&mut self, sender: Sender, request: &Request, tries: &Tries) -> Answer {
         let progress = &mut *tries.progress();
-        let racing = || self.witness.as_mut().map(|witness| witness.racing(sender, request, &self.server).into());
+        let racing = || self.observer.as_mut().map(|observer| observer.racing(sender, request, &self.server).into());
         let mut rivals = progress.rivals.take().or_else(racing).unwrap_or_default();
         loop {
-            let (sender, next) = rivals.front().map_or((sender, request), |rival| (Sender::INSIDE, rival));
+            let (sender, next) = rivals.front().map_or((sender, request), |rival| (Sender::Holder(""), rival));
             let mut answer = match &mut progress.calls {
                 Some(calls) => {
-                    calls.user = sender.caller.name();
+                    calls.user = sender.caller().name();
                     calls.is_of_collection = progress.collection.is_some() && rivals.is_empty();
                     self.server.write_calling(next, calls)
                 }

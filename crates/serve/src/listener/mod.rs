@@ -21,7 +21,8 @@ use crate::{Api, Caller, Error};
 
 /// An [`Api`] on a port of 127.0.0.1, which a thread of its own serves until this is dropped.
 pub struct Listener {
-    runtime: Runtime,
+    /// Dropping it ends the serving.
+    _runtime: Runtime,
     address: SocketAddr,
     credentials: Arc<Credentials>,
 }
@@ -36,7 +37,7 @@ impl Listener {
             let socket = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, port)))?;
             let address = socket.local_addr()?;
             runtime.spawn(accept(socket, Arc::new(Service::new(api, Arc::clone(&credentials)))));
-            Ok(Self { runtime, address, credentials })
+            Ok(Self { _runtime: runtime, address, credentials })
         };
         open().map_err(|error| Error::Listen(port, error))
     }
@@ -50,11 +51,6 @@ impl Listener {
     pub fn write_kubeconfig(&self, path: &Path, caller: Caller) -> Result<(), Error> {
         let written = self.credentials.write_kubeconfig(path, self.address, caller);
         written.map_err(|error| Error::Kubeconfig(path.into(), error))
-    }
-
-    /// Waits for one of the [`Api`]'s futures.
-    pub fn wait_for<T>(&self, future: impl Future<Output = T>) -> T {
-        self.runtime.block_on(future)
     }
 }
 

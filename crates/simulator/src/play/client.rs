@@ -1,14 +1,14 @@
-//! The client that a strategy is given for one reconcile, with the faults that lie in wait for it.
+//! The client that a strategy is given for one reconcile, and the faults that its requests meet.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use reconcile_sim_apiserver::{Answer, Object, Request, Resource, Status, Target, Verb};
 use reconcile_sim_tree::Value;
 
-use super::{OPERATOR, Player};
-use crate::Fault;
-use crate::judge::Record;
+use super::Player;
 use crate::strategy::{Client, SendOptions};
+use crate::{Fault, OPERATOR, Role};
 
 pub(super) struct OperatorClient<'p, 'a> {
     player: &'p mut Player<'a>,
@@ -20,7 +20,7 @@ pub(super) struct OperatorClient<'p, 'a> {
 #[derive(Default, Clone, Copy)]
 pub(super) struct Attempt {
     /// It sent a write, or had a dry run refused.
-    pub(super) was_busy: bool,
+    pub(super) wrote: bool,
     pub(super) met_fault: bool,
     pub(super) crashed: bool,
 }
@@ -30,12 +30,13 @@ impl<'p, 'a> OperatorClient<'p, 'a> {
         Self { player, target, attempt: Attempt::default() }
     }
 
-    /// The oldest waiting fault that strikes reads, or else writes. Each strikes once.
-    fn spring(&mut self, on_read: bool) -> Option<Fault> {
-        let waiting = self.player.faults.get_mut(&self.target.id())?;
-        let fault = waiting.remove(waiting.iter().position(|fault| (*fault == Fault::StaleRead) == on_read)?);
+    /// The oldest pending fault of reads, or else of writes. Each happens once.
+    fn take_fault(&mut self, of_reads: bool) -> Option<Fault> {
+        let pending = self.player.faults.get_mut(&self.target.id())?;
+        let position = pending.iter().position(|it| (it.fault == Fault::StaleRead) == of_reads)?;
+        let fault = pending.remove(position).fault;
         self.attempt.met_fault = true;
-        self.player.tell(Record::Disturbed(self.target));
+        self.player.judge.note_fault(self.target);
         Some(fault)
     }
 
@@ -50,11 +51,8 @@ impl<'p, 'a> OperatorClient<'p, 'a> {
     /// The request never reaches the server, but it is on record.
     fn refuse(&mut self, request: Request, status: Status) -> Result<Object, Status> {
         let stored = self.player.cluster.get(self.target);
-        self.player.log(
-            request,
-            Answer { before: stored.clone(), after: stored, ..Answer::refusal(status.clone()) },
-            true,
-        );
+        let answer = Answer { before: stored.clone(), after: stored, ..Answer::refusal(status.clone()) };
+        self.player.record(request, answer, Role::Operator);
         Err(status)
     }
 }
@@ -67,33 +65,32 @@ impl Client for OperatorClient<'_, '_> {
     fn get(&mut self) -> Result<Option<Object>, Status> {
         self.check_alive()?;
         self.player.run.reads += 1;
-        if self.spring(true).is_none() {
+        if self.take_fault(true).is_none() {
             return Ok(self.player.cluster.get(self.target));
         }
         let id = self.target.id();
-        let last_change =
-            self.player.run.writes.iter().rfind(|write| write.request.target.id() == id && write.answer.changed());
-        Ok(last_change.and_then(|write| write.answer.before.clone()))
+        let last_change = self.player.run.writes.iter().rfind(|write| write.target.id() == id && write.changed());
+        Ok(last_change.and_then(|write| write.before.object()).map(Cow::into_owned))
     }
 
     fn send(&mut self, verb: Verb, body: Value, SendOptions { force, dry_run }: SendOptions) -> Result<Object, Status> {
         self.check_alive()?;
         let request = Request { force, dry_run, ..Request::new(verb, self.target.clone(), OPERATOR, body) };
         if dry_run {
-            let (result, _) = self.player.send(request, true);
-            self.attempt.was_busy |= result.is_err();
+            let (result, _) = self.player.send(request, Role::Operator);
+            self.attempt.wrote |= result.is_err();
             return result;
         }
-        self.attempt.was_busy = true;
+        self.attempt.wrote = true;
         self.player.send_racing(self.target);
-        let fault = self.spring(false);
-        match fault {
+        match self.take_fault(false) {
+            None => self.player.send(request, Role::Operator).0,
             Some(Fault::Conflict) => self.refuse(request, Status::new(409, "Conflict", "a passing conflict")),
             Some(Fault::ServerError) => self.refuse(request, Status::new(500, "InternalError", "a passing error")),
-            _ => {
-                let (result, _) = self.player.send(request, true);
-                self.attempt.crashed = fault == Some(Fault::Crash);
-                fault.map_or(result, |_| Err(Status::new(504, "Timeout", "no answer came")))
+            Some(fault) => {
+                let _unheard = self.player.send(request, Role::Operator);
+                self.attempt.crashed = fault == Fault::Crash;
+                Err(Status::new(504, "Timeout", "no answer came"))
             }
         }
     }

@@ -1,21 +1,18 @@
-//! The settle loop: plays each event, and reconciles until nothing moves.
+//! Plays each event of a history, and reconciles until nothing moves.
 
 mod client;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use reconcile_sim_apiserver::{Answer, Object, ObjectId, Request, Server, Status, Target, Verb};
-use reconcile_sim_tree::{Text, Value, tree};
+use reconcile_sim_tree::{Text, Value};
 
 use self::client::OperatorClient;
-use crate::judge::{Judge, Record};
-use crate::{Cluster, Event, Fault, History, Run, Strategy, Timing, Write};
-
-/// The field manager of the strategy under test.
-pub const OPERATOR: &str = "operator";
-
-/// The manager of what a history needs and does not create, such as a namespace on its first use.
-pub const SETUP: &str = "sim";
+use crate::judge::{InReplay, Judge};
+use crate::strategy::BuiltIn;
+use crate::writers::{in_background, new_namespace};
+use crate::{Cluster, Event, Fault, History, OPERATOR, Role, Run, Source, Strategy, Timing, WriteRecord, as_foreign};
 
 /// How to play a history.
 #[derive(Debug, Clone)]
@@ -45,30 +42,34 @@ pub fn replay_on(cluster: &mut dyn Cluster, history: &History, strategy: &mut dy
         event: 0,
         reconcile: None,
         wanted: BTreeMap::new(),
-        wants: 0,
+        deploys: 0,
         racing: BTreeMap::new(),
         insisting: BTreeMap::new(),
         faults: BTreeMap::new(),
         known_namespaces: namespaces_created_by(history),
     };
-    let (mut other_tool, mut has_played): (Option<Box<dyn Strategy>>, _) = (None, false);
+    let mut other_tool: Option<Box<dyn Strategy>> = None;
+    let mut has_strategy_played = false;
     for (index, event) in history.events.iter().enumerate() {
         player.event = index;
         if let Event::Switch(tool) = event {
-            other_tool = tool.map(crate::strategy::BuiltIn::build);
+            other_tool = tool.map(BuiltIn::build);
         }
         match &mut other_tool {
             Some(tool) => player.play(event, tool.as_mut()),
             None => player.play(event, strategy),
         }
+        if other_tool.is_none() && !player.wanted.is_empty() {
+            has_strategy_played = true;
+        }
         // An earlier tool only sets the scene, so its faults are not held against the strategy.
-        has_played |= other_tool.is_none() && !player.wanted.is_empty();
-        if !has_played {
-            player.judge.pardon();
+        if !has_strategy_played {
+            player.judge.clear_findings();
             player.run.fixed_point = true;
         }
     }
-    let (findings, notes) = player.judge.verdict();
+    player.warn_of_unplayed_events();
+    let (findings, notes) = player.judge.finish();
     Run { findings, notes, ..player.run }
 }
 
@@ -86,70 +87,103 @@ fn namespaces_created_by(history: &History) -> BTreeSet<Text> {
 
 struct Player<'a> {
     cluster: &'a mut dyn Cluster,
-    judge: Judge,
+    judge: Judge<InReplay>,
     run: Run,
     max_reconciles: usize,
     event: usize,
     reconcile: Option<usize>,
-    /// Each wanted manifest, behind the number that says how long its object has been wanted.
-    wanted: BTreeMap<ObjectId, (usize, &'a Value)>,
-    wants: usize,
-    racing: BTreeMap<ObjectId, Vec<&'a Request>>,
+    wanted: BTreeMap<ObjectId, Wanted<'a>>,
+    /// How many manifests have been deployed.
+    deploys: usize,
+    /// Each with the event that it comes from.
+    racing: BTreeMap<ObjectId, Vec<(usize, &'a Request)>>,
     insisting: BTreeMap<ObjectId, Vec<&'a Request>>,
-    faults: BTreeMap<ObjectId, Vec<Fault>>,
+    faults: BTreeMap<ObjectId, Vec<PendingFault<'a>>>,
     /// Those that need not be created on first use.
     known_namespaces: BTreeSet<Text>,
 }
 
+#[derive(Clone, Copy)]
+struct Wanted<'a> {
+    manifest: &'a Value,
+    /// The number of the deploy since which its object has been wanted.
+    since: usize,
+}
+
+struct PendingFault<'a> {
+    fault: Fault,
+    event: usize,
+    target: &'a Target,
+}
+
 impl<'a> Player<'a> {
     fn play(&mut self, event: &'a Event, strategy: &mut dyn Strategy) {
-        self.tell(Record::Event { index: self.event, is_redeploy: *event == Event::Redeploy });
+        self.judge.begin_event(self.event, *event == Event::Redeploy);
         match event {
             Event::Deploy(manifests) => {
                 for manifest in manifests {
-                    self.wants += 1;
-                    self.wanted.entry(Target::of(manifest).id()).or_insert((self.wants, manifest)).1 = manifest;
+                    self.deploys += 1;
+                    let wanted = Wanted { manifest, since: self.deploys };
+                    self.wanted.entry(Target::of(manifest).id()).or_insert(wanted).manifest = manifest;
                     self.settle(manifest, strategy);
                 }
             }
             Event::Redeploy => {
                 strategy.restart();
-                let oldest_first: BTreeMap<usize, &Value> = self.wanted.values().copied().collect();
-                oldest_first.into_values().for_each(|manifest| self.settle(manifest, strategy));
-            }
-            Event::Undeploy(targets) => {
-                self.reconcile = Some(0);
-                for target in targets {
-                    self.wanted.remove(&target.id());
-                    strategy.forget(target);
-                    self.tell(Record::Unwanted(target));
-                    _ = self.send(Request::new(Verb::Delete, target.clone(), OPERATOR, in_background()), true);
+                let mut oldest_first: Vec<_> = self.wanted.values().copied().collect();
+                oldest_first.sort_by_key(|wanted| wanted.since);
+                for wanted in oldest_first {
+                    self.settle(wanted.manifest, strategy);
                 }
-                self.reconcile = None;
             }
-            Event::Write(request, Timing::Race) => self.racing.entry(request.target.id()).or_default().push(request),
+            Event::Undeploy(targets) => targets.iter().for_each(|target| self.undeploy(target, strategy)),
+            Event::Write(request, Timing::Race) => {
+                self.racing.entry(request.target.id()).or_default().push((self.event, request));
+            }
             Event::Write(request, timing) => {
                 let id = request.target.id();
-                self.send_foreign(request, true);
+                self.send_foreign(request, Role::Other);
                 if *timing == Timing::Insist {
                     self.insisting.entry(id.clone()).or_default().push(request);
                 }
-                if let Some((_, manifest)) = self.wanted.get(&id) {
-                    self.settle(manifest, strategy);
+                if let Some(wanted) = self.wanted.get(&id) {
+                    self.settle(wanted.manifest, strategy);
                 }
             }
             Event::Webhook(webhook) => self.cluster.add_webhook(webhook),
-            Event::Fault(fault, target) => self.faults.entry(target.id()).or_default().push(*fault),
-            Event::Switch(_) => self.tell(Record::Switch),
+            Event::Fault(fault, target) => {
+                self.faults.entry(target.id()).or_default().push(PendingFault {
+                    fault: *fault,
+                    event: self.event,
+                    target,
+                });
+            }
+            Event::Switch(_) => self.judge.note_switch(),
         }
     }
 
+    fn undeploy(&mut self, target: &Target, strategy: &mut dyn Strategy) {
+        let was_wanted = self.wanted.remove(&target.id()).is_some();
+        strategy.forget(target);
+        self.judge.stop_wanting(target);
+        self.reconcile = Some(0);
+        let (result, _) =
+            self.send(Request::new(Verb::Delete, target.clone(), OPERATOR, in_background()), Role::Operator);
+        self.reconcile = None;
+        if !was_wanted && result.is_err() {
+            self.warn(target, format!("event {} undeploys this, which is neither wanted nor there", self.event));
+        }
+    }
+
+    /// Reconciles one object until it is at its fixed point, or has had its share of reconciles.
     fn settle(&mut self, manifest: &Value, strategy: &mut dyn Strategy) {
         let target = Target::of(manifest);
-        let (mut fixed_point, mut allowed, mut number) = (false, self.max_reconciles, 0);
-        while !fixed_point && number < allowed {
+        let mut reconciles_left = self.max_reconciles;
+        let mut number = 0;
+        let mut is_at_fixed_point = false;
+        while !is_at_fixed_point && reconciles_left > 0 {
             self.reconcile = Some(number);
-            self.tell(Record::Reconcile(manifest));
+            self.judge.begin_reconcile(&target, manifest, self.cluster.catalog());
             let mut client = OperatorClient::new(self, &target);
             // A strategy's own word counts for nothing: its requests are on record.
             let _ = strategy.reconcile(&mut client, manifest);
@@ -157,112 +191,110 @@ impl<'a> Player<'a> {
             if attempt.crashed {
                 strategy.restart();
             }
-            fixed_point = !(self.send_racing(&target) | attempt.was_busy | attempt.met_fault);
-            for request in self.insisting.get(&target.id()).cloned().unwrap_or_default() {
-                fixed_point &= !self.send_foreign(request, false);
+            let racers_changed_it = self.send_racing(&target);
+            let insisters_changed_it = self.send_insisting(&target);
+            is_at_fixed_point = !attempt.wrote && !attempt.met_fault && !racers_changed_it && !insisters_changed_it;
+
+            number += 1;
+            // A reconcile that met a fault proves nothing either way, so it does not count.
+            if !attempt.met_fault {
+                reconciles_left -= 1;
             }
-            // A reconcile that met a fault proves nothing either way, so it is made up for.
-            (number, allowed) = (number + 1, allowed + usize::from(attempt.met_fault));
         }
         self.reconcile = None;
-        self.run.fixed_point &= fixed_point;
-        let stored = self.cluster.get(&target);
-        self.tell(Record::Settled { target: &target, stored: stored.as_ref(), fixed_point });
+        self.run.fixed_point &= is_at_fixed_point;
+        let stored = self.cluster.get(&target).into();
+        self.judge.end_reconciles(&target, &stored, is_at_fixed_point);
     }
 
     /// Returns whether any of them changed the object.
     fn send_racing(&mut self, target: &Target) -> bool {
-        let requests = self.racing.remove(&target.id()).unwrap_or_default();
-        requests.into_iter().fold(false, |changed, request| self.send_foreign(request, true) | changed)
+        let mut changed = false;
+        for (_, request) in self.racing.remove(&target.id()).unwrap_or_default() {
+            changed |= self.send_foreign(request, Role::Other);
+        }
+        changed
+    }
+
+    /// Returns whether any of them changed the object.
+    fn send_insisting(&mut self, target: &Target) -> bool {
+        let mut changed = false;
+        for request in self.insisting.get(&target.id()).cloned().unwrap_or_default() {
+            changed |= self.send_foreign(request, Role::Controller);
+        }
+        changed
     }
 
     /// Returns whether it changed the object.
-    fn send_foreign(&mut self, request: &Request, is_first_time: bool) -> bool {
-        let request = as_foreign(request, |target| self.cluster.get(target));
-        let (target, manager) = (request.target.clone(), request.manager.clone());
-        let (result, changed) = self.send(request, false);
-        // A history whose other writer is refused does not test what its author meant it to.
-        if let Some(refusal) = result.err().filter(|_| is_first_time) {
-            self.run
-                .warnings
-                .insert((target, format!("the write of {manager:?} in event {} was refused: {refusal}", self.event)));
+    fn send_foreign(&mut self, request: &Request, role: Role) -> bool {
+        let sent = as_foreign(request, |target| self.cluster.get(target));
+        let (result, changed) = self.send(sent, role);
+        // A history whose other writer is refused from the first does not test what its author meant it to.
+        if let (Err(refusal), Role::Other) = (result, role) {
+            let Request { target, manager, .. } = request;
+            self.warn(target, format!("the write of {manager:?} in event {} was refused: {refusal}", self.event));
         }
         changed
     }
 
     /// Returns the response, and whether anything was stored.
-    fn send(&mut self, request: Request, by_operator: bool) -> (Result<Object, Status>, bool) {
+    fn send(&mut self, request: Request, role: Role) -> (Result<Object, Status>, bool) {
         self.provide_namespace(&request.target.namespace);
         let answer = self.cluster.write(&request);
         let outcome = (answer.result.clone(), answer.changed());
-        self.log(request, answer, by_operator);
+        self.record(request, answer, role);
         outcome
     }
 
     fn provide_namespace(&mut self, name: &Text) {
-        if name.is_empty() || !self.known_namespaces.insert(name.clone()) {
+        if name.is_empty() || self.known_namespaces.contains(name) {
             return;
         }
+        self.known_namespaces.insert(name.clone());
         let request = new_namespace(name);
         if self.cluster.get(&request.target).is_none() {
             let answer = self.cluster.write(&request);
-            self.log(request, answer, false);
+            self.record(request, answer, Role::Other);
         }
     }
 
-    fn log(&mut self, request: Request, mut answer: Answer, by_operator: bool) {
+    fn record(&mut self, request: Request, mut answer: Answer, role: Role) {
         let consequences = std::mem::take(&mut answer.consequences);
-        self.run.warnings.extend(
-            answer
-                .warnings
-                .drain(..)
-                .map(|warning| (request.target.clone(), self.cluster.catalog().describe(&request.target, &warning))),
-        );
-        let mut write = Write { event: self.event, reconcile: self.reconcile, by_operator, request, answer };
-        if write.request.dry_run {
+        for warning in std::mem::take(&mut answer.warnings) {
+            self.warn(&request.target, self.cluster.catalog().describe(&request.target, &warning));
+        }
+        let write = Arc::new(WriteRecord {
+            seq: self.run.writes.len(),
+            event: self.event,
+            reconcile: self.reconcile,
+            ..WriteRecord::new(Source::Replay, role, request, answer)
+        });
+        self.judge.observe(&write, self.cluster.catalog());
+        if write.dry_run {
             self.run.dry_runs += 1;
-            return self.tell(Record::DryRun(&write));
+            return;
         }
-        self.tell(Record::Write(self.run.writes.len(), &write));
-        write.answer.trail = Vec::new();
-        self.run.writes.push(write);
+        self.run.writes.push(WriteRecord { trail: Vec::new(), ..Arc::unwrap_or_clone(write) });
         for (request, answer) in consequences {
-            self.log(request, answer, false);
+            self.record(request, answer, Role::Controller);
         }
     }
 
-    fn tell(&mut self, record: Record) {
-        self.judge.observe(record, self.cluster.catalog());
+    fn warn(&mut self, target: &Target, warning: String) {
+        self.run.warnings.insert((target.clone(), warning));
     }
-}
 
-/// A trace's request as it is sent: an apply is forced, an update has the live version, and a delete is in the background.
-pub fn as_foreign(request: &Request, read: impl FnOnce(&Target) -> Option<Object>) -> Request {
-    let mut request = Request { force: request.verb == Verb::Apply, ..request.clone() };
-    match request.verb {
-        Verb::Delete => request.body = in_background(),
-        Verb::Update => {
-            request.body.copy_from(&read(&request.target).unwrap_or_default().body, "metadata.resourceVersion")
+    fn warn_of_unplayed_events(&mut self) {
+        for (event, request) in std::mem::take(&mut self.racing).into_values().flatten() {
+            let warning =
+                format!("the racing write of event {event} was never sent, since no reconcile of this followed");
+            self.warn(&request.target, warning);
         }
-        _ => {}
+        for PendingFault { event, target, .. } in std::mem::take(&mut self.faults).into_values().flatten() {
+            self.warn(
+                target,
+                format!("the fault of event {event} never happened, since no such request to this followed"),
+            );
+        }
     }
-    request
-}
-
-/// The write that must go first, if `request` makes an object in a namespace that is not there.
-pub fn missing_namespace(request: &Request, server: &Server) -> Option<Request> {
-    let needs_one = matches!(request.verb, Verb::Create | Verb::Apply) && !request.target.namespace.is_empty();
-    needs_one
-        .then(|| new_namespace(&request.target.namespace))
-        .filter(|namespace| server.get(&namespace.target).is_err())
-}
-
-fn new_namespace(name: &str) -> Request {
-    let namespace = tree!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
-    Request::new(Verb::Create, Target::of(&namespace), SETUP, namespace)
-}
-
-/// A plain delete would leave a Job waiting on an `orphan` finalizer.
-fn in_background() -> Value {
-    Value::map([("propagationPolicy", "Background".into())])
 }

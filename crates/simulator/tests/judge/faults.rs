@@ -13,8 +13,8 @@ fn upgrade_with(fault: Fault) -> [Event; 3] {
 /// The refusal's code or 0, and whether anything changed, for each write of the operator after its create.
 fn writes(name: &str, events: &[Event]) -> Vec<(u16, bool)> {
     let run = play(name, events);
-    let outcome = |write: &reconcile_sim_simulator::Write| {
-        (write.answer.result.as_ref().err().map_or(0, |status| status.code), write.answer.changed())
+    let outcome = |write: &reconcile_sim_simulator::WriteRecord| {
+        (write.refusal.as_ref().map_or(0, |status| status.code), write.changed())
     };
     run.operator_writes().skip(1).map(outcome).collect()
 }

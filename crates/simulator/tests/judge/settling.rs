@@ -53,7 +53,7 @@ fn a_refusal_explains_the_whole_object() {
 fn a_refusal_that_the_next_reconcile_gets_past_is_no_finding() {
     let race = write(Verb::MergePatch, &config(""), parse("metadata: {labels: {l: v}}"), Timing::Race);
     let run = play("create-or-update", &[deploy(&config("data: {a: '1'}")), race, deploy(&config("data: {a: '2'}"))]);
-    assert_eq!(run.operator_writes().map(|write| write.answer.status).collect::<Vec<_>>(), [201, 409, 200]);
+    assert_eq!(run.operator_writes().map(|write| write.status).collect::<Vec<_>>(), [201, 409, 200]);
     assert_eq!(run.findings, []);
 }
 
@@ -134,7 +134,10 @@ fn an_absent_object_is_missed() {
 #[test]
 fn an_undeployed_object_is_no_longer_wanted() {
     let run = play("helm3", &[deploy(&config("")), Event::Undeploy(vec![Target::of(&config(""))]), Event::Redeploy]);
-    assert_eq!(run.operator_writes().map(|write| write.request.verb).collect::<Vec<_>>(), [Verb::Create, Verb::Delete]);
+    assert_eq!(
+        run.operator_writes().map(|write| write.action.nearest_verb()).collect::<Vec<_>>(),
+        [Verb::Create, Verb::Delete]
+    );
     assert_eq!(run.findings, []);
 }
 

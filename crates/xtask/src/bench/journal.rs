@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use reconcile_sim_apiserver::{Kubernetes, Request, Server, Target, Verb};
 use reconcile_sim_journal::{Journal, Origin, Record};
-use reconcile_sim_simulator::{Run, Write};
+use reconcile_sim_simulator::{Role, Run, Source, WriteRecord};
 use reconcile_sim_tree::{Value, yaml};
 
 use super::process::median;
@@ -105,12 +105,12 @@ impl Writer {
         Ok(Self { server: Server::new(), template, created: HashSet::new() })
     }
 
-    fn writes(&mut self, first: usize, count: usize) -> Result<Vec<Write>> {
+    fn writes(&mut self, first: usize, count: usize) -> Result<Vec<WriteRecord>> {
         (first..first + count).map(|number| self.write(number)).collect()
     }
 
     /// Every second write is to the object that is asked for, and so is the last.
-    fn write(&mut self, number: usize) -> Result<Write> {
+    fn write(&mut self, number: usize) -> Result<WriteRecord> {
         let name = if number % 2 == 1 { "busy".into() } else { format!("other-{}", number / 2 % OTHER_OBJECTS) };
         let mut body = self.template.clone();
         body.set("metadata.name", name.as_str());
@@ -119,6 +119,6 @@ impl Writer {
         let request = Request::new(verb, Target::of(&body), "bench", body);
         let answer = self.server.write(&request);
         ensure!(answer.changed(), "write {number} stored nothing");
-        Ok(Write { event: 0, reconcile: None, by_operator: false, request, answer })
+        Ok(WriteRecord::new(Source::Replay, Role::Other, request, answer))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use conformance::{Masker, differences};
 use reconcile_sim_apiserver::{Object, Target};
-use reconcile_sim_simulator::{Cluster, Code, Event, Finding, History, Run, Write};
+use reconcile_sim_simulator::{Cluster, Code, Event, Finding, History, Run, WriteRecord};
 use reconcile_sim_tree::Value;
 
 use super::DEFINITION;
@@ -20,8 +20,8 @@ pub(super) struct Outcome {
 
 impl Outcome {
     pub(super) fn of(history: &History, run: &Run, cluster: &mut dyn Cluster) -> Self {
-        let message = |write: &Write| write.answer.result.as_ref().err().map(|refusal| refusal.message.clone());
-        let written = run.writes.iter().filter(|write| !write.is_the_servers()).map(|write| &write.request.target);
+        let message = |write: &WriteRecord| write.refusal.as_ref().map(|refusal| refusal.message.clone());
+        let written = run.writes.iter().filter(|write| !write.by_server()).map(|write| &write.target);
         let targets: BTreeMap<_, &Target> = written.map(|target| (target.id(), target)).collect();
         let mut masker = Masker::new(&steps(history));
         let objects = targets.into_values().map(|target| {
@@ -67,9 +67,9 @@ fn comparable(object: &Object) -> Value {
     if object.body["kind"] == DEFINITION { object.body.clone() } else { object.to_value() }
 }
 
-fn describe(Write { event, reconcile, request, answer, .. }: &Write) -> String {
-    let (reconcile, effect) = (reconcile.unwrap_or_default(), if answer.changed() { "changed" } else { "unchanged" });
-    format!("event {event}.{reconcile} {} {} {} {effect}", request.verb.name(), request.target, answer.status)
+fn describe(write @ WriteRecord { event, reconcile, .. }: &WriteRecord) -> String {
+    let (reconcile, effect) = (reconcile.unwrap_or_default(), if write.changed() { "changed" } else { "unchanged" });
+    format!("event {event}.{reconcile} {} {} {} {effect}", write.action.name(), write.target, write.status)
 }
 
 /// The fields of the other codes are explanations, drawn from stages that a real server does not show.

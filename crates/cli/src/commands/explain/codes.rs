@@ -50,6 +50,12 @@ pub(super) fn finding(code: Code) -> Description {
             "A timestamp or a random order in the request, or a value that a webhook rewrites.",
             "Send a value that stays the same, spelled as the server stores it.",
         ],
+        Code::Churn => [
+            "Each time that it is woken with the same inputs, the writer changes the object again.",
+            "Every watcher of the object is woken for nothing, and whatever relied on the old value or the old object breaks.",
+            "A new time or a new random value in each reconcile, or a delete and a create in place of an update.",
+            "Keep the live value of what you generate, and write only if something else differs.",
+        ],
         Code::NeedlessRollout => [
             "A write changed a pod template in which nothing was wrong.",
             "Every pod is replaced for no reason.",

@@ -3,7 +3,7 @@
 use reconcile_sim_journal::{StoredRemark, StoredWrite};
 use reconcile_sim_replay::names;
 use reconcile_sim_simulator::Code;
-use reconcile_sim_simulator::conduct::Effect;
+use reconcile_sim_simulator::Effect;
 
 use super::story::Entry;
 use crate::reading::{describe_write, moment};
@@ -26,6 +26,7 @@ pub(super) fn tell(finding: &StoredRemark, all: &[Entry], proof: Option<&StoredW
             tally(own().filter(|write| write.effect == Effect::NoOp))
         ),
         Some(Code::HotLoop) => format!("The write changed the object, which starts the next reconcile. {}", changes()),
+        Some(Code::Churn) => "The write changed the object, and so does one each time that the writer is woken.".into(),
         Some(Code::Fight) => {
             let rival = all.iter().find(|it| !it.write.by_operator && finding.proofs.contains(&it.write.seq));
             let rival = rival.map_or("another writer".into(), |entry| describe_write(&entry.write));

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use reconcile_sim_journal::{Reader, StoredField, StoredRemark, StoredWrite, WriteFilter};
-use reconcile_sim_simulator::conduct::Effect;
+use reconcile_sim_simulator::Effect;
 use reconcile_sim_tree::Value;
 use serde::Serialize;
 

@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 
 use reconcile_sim_apiserver::Verb;
 use reconcile_sim_journal::{Reader, Step, WriteFilter};
-use reconcile_sim_simulator::conduct::{Action, Effect};
 use reconcile_sim_simulator::inspect::Change;
+use reconcile_sim_simulator::{Action, Effect};
 use serde_json::json;
 
 use super::keep_newest;

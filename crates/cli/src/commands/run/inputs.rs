@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use reconcile_sim_apiserver::Kubernetes;
+use reconcile_sim_live::{Plan, is_webhook_configuration};
 use reconcile_sim_replay::source::Source;
 use reconcile_sim_replay::{Release, Rollout, Trace};
 use reconcile_sim_simulator::Event;
@@ -18,10 +19,6 @@ pub(super) struct Inputs {
     pub(super) manifests: Vec<Value>,
     pub(super) events: Vec<Event>,
     pub(super) trace_name: Option<String>,
-}
-
-pub(super) fn is_webhook_configuration(kind: &str) -> bool {
-    matches!(kind, "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration")
 }
 
 impl Inputs {
@@ -43,11 +40,7 @@ impl Inputs {
             let trace = Trace::on_top_of(&inputs.manifests, chosen, &source)?;
             trace.overruled_version(&source).iter().for_each(terminal::warning);
             let Trace { name, history, .. } = trace;
-            let is_modelled = |(_, event): &(_, &Event)| matches!(event, Event::Switch(_) | Event::Fault(..));
-            if let Some((index, event)) = history.events.iter().enumerate().find(is_modelled) {
-                let (path, name) = (path.display(), event.name());
-                return Err(Error::Run(format!("{path}: events[{index}]: only `sim replay` can play a {name} event")));
-            }
+            Plan::check(&history.events).map_err(|error| Error::Run(format!("{}: {error}", path.display())))?;
             (inputs.events, inputs.trace_name) = (history.events, Some(name));
         }
         Ok(inputs)

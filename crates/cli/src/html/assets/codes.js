@@ -14,6 +14,7 @@ const LOOKS = new Map([
   ["stale-field", ["S", "wrong", "Something that is no longer wanted is still there."]],
   ["fight", ["F", "churn", "Two writers keep undoing each other."]],
   ["hot-loop", ["H", "churn", "Each reconcile changes the object, and so triggers the next."]],
+  ["churn", ["U", "churn", "The object is changed again each time that the writer is woken."]],
   ["needless-rollout", ["N", "churn", "A write changed a pod template in which nothing was wrong."]],
   ["needless-write", ["W", "waste", "A write was sent although there was nothing to change."]],
 ]);

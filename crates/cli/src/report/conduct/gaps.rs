@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_simulator::Code;
-use reconcile_sim_simulator::conduct::Stream;
+use reconcile_sim_simulator::PatchCount;
 
 use super::writer::Writer;
 use super::{Live, pace, some_of};
@@ -27,7 +27,7 @@ pub(super) struct Gap {
 pub(super) struct Suspicion<'a> {
     pub(super) writer: &'a Writer,
     /// Its patches to all those objects.
-    pub(super) patches: Stream,
+    pub(super) patches: PatchCount,
     pub(super) objects: usize,
     pub(super) busiest: &'a Target,
 }
@@ -103,9 +103,9 @@ impl Gap {
 
 impl<'a> Suspicion<'a> {
     pub(super) fn of(writer: &'a Writer) -> Option<Self> {
-        let streams = || writer.tally.blind_patches.iter().filter(|(_, stream)| stream.is_repetitive());
+        let streams = || writer.tally.bodiless_patches.iter().filter(|(_, stream)| stream.is_repetitive());
         let (busiest, _) = streams().min_by_key(|(_, stream)| Reverse(stream.count))?;
-        let patches = streams().map(|(_, stream)| *stream).reduce(Stream::join)?;
+        let patches = streams().map(|(_, stream)| *stream).reduce(PatchCount::join)?;
         Some(Self { writer, patches, objects: streams().count(), busiest })
     }
 

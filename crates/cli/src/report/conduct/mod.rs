@@ -10,7 +10,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use reconcile_sim_simulator::conduct::{Offence, Tallies};
+use reconcile_sim_live::Summary;
+use reconcile_sim_simulator::{CountsByWriter, Finding};
 
 use self::gaps::{Gap, Suspicion};
 use self::writer::Writer;
@@ -27,9 +28,8 @@ const MOST_OFFERED: usize = 50;
 pub(crate) struct Conduct {
     /// The `trace` of JSON, and of each finding's id.
     pub(crate) name: String,
-    pub(crate) offences: Vec<Offence>,
-    /// Without the offences, which the report adds.
-    pub(crate) tallies: Tallies,
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) counts: CountsByWriter,
     /// None for a log.
     pub(crate) live: Option<Live>,
 }
@@ -48,6 +48,7 @@ pub(crate) struct Live {
     pub(crate) was_compared_with_fresh: bool,
     /// The requests that the server could not serve, and what it did not model.
     pub(crate) unserved: Vec<String>,
+    pub(crate) summary: Summary,
 }
 
 /// Known findings are out of it and Secrets are masked, so a format may show all that it holds.
@@ -91,16 +92,14 @@ pub(crate) fn judge(
     })
 }
 
-fn ranked(Conduct { name, offences, mut tallies, live }: Conduct, reporting: &Reporting) -> Vec<Writer> {
+fn ranked(Conduct { name, findings, counts, live }: Conduct, reporting: &Reporting) -> Vec<Writer> {
     let mut by_writer: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for offence in offences {
-        tallies.add_offence(&offence);
-        tallies.0.entry(offence.writer.clone()).or_default();
-        by_writer.entry(offence.writer.clone()).or_default().push(offence);
+    for finding in findings {
+        by_writer.entry(finding.writer.clone()).or_default().push(finding);
     }
-    let writers = tallies.0.into_iter().map(|(writer, tally)| {
-        let offences = by_writer.remove(&writer).unwrap_or_default();
-        Writer::new(&name, &writer, tally, offences, live.as_ref(), reporting.show_secrets)
+    let writers = counts.into_iter().map(|(writer, tally)| {
+        let findings = by_writer.remove(&writer).unwrap_or_default();
+        Writer::new(&name, &writer, tally, findings, live.as_ref(), reporting.show_secrets)
     });
     let mut writers: Vec<_> = writers.collect();
     writers.sort_by_key(|writer| Reverse((writer.tally.wasted(), writer.findings.len(), writer.tally.writes)));

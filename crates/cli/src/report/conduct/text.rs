@@ -113,6 +113,7 @@ fn suspicions(page: &mut Page, report: &ConductReport) {
 }
 
 fn verdict(page: &mut Page, report: &ConductReport) {
+    report.live.iter().flat_map(|live| live.summary.cautions()).for_each(|caution| page.paragraph(&caution));
     report.stop_notice().into_iter().for_each(|notice| page.paragraph(notice));
     report.left_out.asides().for_each(|aside| page.paragraph(&aside));
     report.cut_short().into_iter().for_each(|why| page.item(BAD.bold(), "UNFINISHED ", &format!("{why}.")));

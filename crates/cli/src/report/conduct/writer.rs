@@ -4,8 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use reconcile_sim_simulator::Code;
-use reconcile_sim_simulator::conduct::{Offence, Tally, is_fixed_point};
+use reconcile_sim_simulator::{Code, Finding, WriteCounts, is_fixed_point};
 
 use super::{Live, pace};
 use crate::report::remark::Remark;
@@ -16,7 +15,7 @@ pub(super) type Charge = Remark<Code, Extent>;
 pub(super) struct Writer {
     /// Empty for all those that are not known.
     pub(super) name: String,
-    pub(super) tally: Tally,
+    pub(super) tally: WriteCounts,
     pub(super) fixed_point: bool,
     /// The most serious come first, and of those the most frequent.
     pub(super) findings: Vec<Charge>,
@@ -39,16 +38,15 @@ impl Writer {
     pub(super) fn new(
         input: &str,
         name: &str,
-        tally: Tally,
-        mut offences: Vec<Offence>,
+        tally: WriteCounts,
+        mut offences: Vec<Finding>,
         live: Option<&Live>,
         show_secrets: bool,
     ) -> Self {
-        offences.sort_by_cached_key(|it| (it.finding.code, Reverse(it.count), it.finding.object.clone()));
-        let charge = |offence: Offence| {
-            let step = live.and_then(|live| live.steps.get(offence.finding.event)).cloned();
-            let mut remark =
-                Remark::of_finding(&offence.finding, input, name).with(Extent { step, ..Extent::from(&offence) });
+        offences.sort_by_cached_key(|it| (it.code, Reverse(it.extent.as_ref().map(|it| it.count)), it.object.clone()));
+        let charge = |offence: Finding| {
+            let step = live.and_then(|live| live.steps.get(offence.event)).cloned();
+            let mut remark = Remark::of_finding(&offence, input, name).with(Extent { step, ..Extent::from(&offence) });
             if !show_secrets {
                 remark.mask();
             }
@@ -69,16 +67,16 @@ impl Writer {
     }
 }
 
-impl From<&Offence> for Extent {
-    fn from(offence: &Offence) -> Self {
-        let Offence { count, first, last, rival, reference, .. } = offence;
+impl From<&Finding> for Extent {
+    fn from(finding: &Finding) -> Self {
+        let extent = finding.extent.clone().unwrap_or_default();
         Self {
-            count: *count,
-            per_minute: offence.rate(),
-            first: *first,
-            last: *last,
-            rival: rival.as_ref().filter(|rival| !rival.is_empty()).map(ToString::to_string),
-            audit_id: (!reference.is_empty()).then(|| reference.to_string()),
+            count: extent.count,
+            per_minute: extent.rate(),
+            first: extent.first,
+            last: extent.last,
+            rival: (!extent.other_writer.is_empty()).then(|| extent.other_writer.to_string()),
+            audit_id: (!extent.audit_id.is_empty()).then(|| extent.audit_id.to_string()),
             step: None,
         }
     }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use reconcile_sim_apiserver::{Catalog, Request, Resource, Target, Verb};
 use reconcile_sim_simulator::Event;
-use reconcile_sim_simulator::conduct::{Action, Sighting};
+use reconcile_sim_simulator::{Action, Source, WriteRecord};
 use reconcile_sim_tree::Value;
 
 use self::others::{EARLIER, manager};
@@ -19,18 +19,18 @@ use super::repeats;
 
 /// Gives each event with the `seq` of its write, and what was inferred or left out.
 pub(super) fn translate(
-    history: &[(usize, Sighting)],
+    history: &[WriteRecord],
     target: &Target,
     operator: &str,
     resource: &Resource,
     catalog: &Catalog,
 ) -> (Vec<(usize, Event)>, Vec<String>) {
-    let own = history.iter().filter(|(_, sighting)| sighting.writer == operator);
-    let managers = own.map(|(_, sighting)| sighting.manager.as_str()).collect();
+    let own = history.iter().filter(|record| record.writer == operator);
+    let managers = own.map(|record| record.manager.as_str()).collect();
     let mut story = Story { target, resource, catalog, managers, known: Known::default(), told: Told::default() };
-    for (seq, sighting) in history {
-        story.told.seq = *seq;
-        if let Err(reason) = story.follow(sighting, sighting.writer == operator) {
+    for record in history {
+        story.told.seq = record.seq;
+        if let Err(reason) = story.follow(record, record.writer == operator) {
             *story.told.left_out.entry(reason).or_default() += 1;
         }
     }
@@ -82,43 +82,44 @@ struct Told {
 
 impl Story<'_> {
     /// The error says why the write is left out.
-    fn follow(&mut self, sighting: &Sighting, by_operator: bool) -> Result<(), &'static str> {
-        let is_refused = sighting.status >= 400;
-        if is_refused && !(by_operator && sighting.status == 422) {
+    fn follow(&mut self, record: &WriteRecord, by_operator: bool) -> Result<(), &'static str> {
+        let is_refused = record.status >= 400;
+        if is_refused && !(by_operator && record.status == 422) {
             return Err(REFUSED);
         }
-        if sighting.action == Action::Known(Verb::Delete) {
-            return if is_refused { Err(REFUSED) } else { self.delete(sighting, by_operator) };
+        if record.action == Action::Known(Verb::Delete) {
+            return if is_refused { Err(REFUSED) } else { self.delete(record, by_operator) };
         }
-        if !has_body(sighting) {
+        if !has_body(record) {
             return Err(NO_BODY);
         }
-        self.told.inferred.extend(sighting.is_watched.then_some(WATCHED));
-        let is_new = sighting.action == Action::Known(Verb::Create) || sighting.status == 201;
-        let is_creation = (is_new && sighting.subresource.is_empty()) || (sighting.is_watched && self.known.is_deleted);
+        self.told.inferred.extend((record.source == Source::Watch).then_some(WATCHED));
+        let is_new = record.action == Action::Known(Verb::Create) || record.status == 201;
+        let is_creation =
+            (is_new && record.subresource.is_empty()) || (record.source == Source::Watch && self.known.is_deleted);
         if is_creation {
             (self.known.live, self.known.is_deleted) = (Value::Null, false);
         } else if self.known.live.is_null() {
-            self.start_from(self.whole(sighting).ok_or(NO_OBJECT)?);
+            self.start_from(self.whole(record).ok_or(NO_OBJECT)?);
             // The start holds this write's effect already, and a JSON Patch cannot be applied twice.
-            if sighting.is_watched || sighting.request.is_list() {
+            if record.source == Source::Watch || record.request.is_list() {
                 return Ok(());
             }
         }
         let before = self.known.live.clone();
-        let sent = self.sent(sighting, &before);
-        let answered = Some(&sighting.response).filter(|response| !is_refused && response["kind"] == *self.target.kind);
+        let sent = self.sent(record, &before);
+        let answered = Some(&record.response).filter(|response| !is_refused && response["kind"] == *self.target.kind);
         let answered = answered.map(|response| self.content(response));
         if let Some(after) = answered.as_ref().or(sent.as_ref().ok()).filter(|_| !is_refused) {
             self.known.live = after.clone();
         }
 
-        if sighting.subresource == "status" || (sighting.is_watched && before == self.known.live) {
+        if record.subresource == "status" || (record.source == Source::Watch && before == self.known.live) {
             // The Deployment controller sets an annotation this way.
             if by_operator || before == self.known.live {
                 return Err(STATUS);
             }
-            self.write_change(manager(sighting), &before, &self.known.live.clone());
+            self.write_change(manager(record), &before, &self.known.live.clone());
             return Ok(());
         }
         let sent = sent?;
@@ -127,37 +128,37 @@ impl Story<'_> {
                 return Err(REFUSED);
             }
             self.told.inferred.extend(by_operator.then_some(CLEANUP));
-            self.foreign_write(sighting, is_creation, &before, &sent);
+            self.foreign_write(record, is_creation, &before, &sent);
             return Ok(());
         }
-        self.own_write(sighting, is_creation, &before, &sent);
+        self.own_write(record, is_creation, &before, &sent);
         Ok(())
     }
 
     /// The object that a write shows in full, if it does.
-    fn whole<'s>(&self, sighting: &'s Sighting) -> Option<&'s Value> {
-        let sent = (sighting.action == Action::Known(Verb::Update)).then_some(&sighting.request);
-        let applied = (sighting.action == Action::Known(Verb::Apply)).then_some(&sighting.request);
-        let mut bodies = [Some(&sighting.response), sent, applied].into_iter().flatten();
-        bodies.find(|body| sighting.status < 400 && body["kind"] == *self.target.kind)
+    fn whole<'s>(&self, record: &'s WriteRecord) -> Option<&'s Value> {
+        let sent = (record.action == Action::Known(Verb::Update)).then_some(&record.request);
+        let applied = (record.action == Action::Known(Verb::Apply)).then_some(&record.request);
+        let mut bodies = [Some(&record.response), sent, applied].into_iter().flatten();
+        bodies.find(|body| record.status < 400 && body["kind"] == *self.target.kind)
     }
 
     /// The content that the request asks for. A watch shows only the result.
-    fn sent(&self, sighting: &Sighting, before: &Value) -> Result<Value, &'static str> {
-        let Sighting { request, response, action, .. } = sighting;
-        let object = match (sighting.subresource.as_str(), action) {
+    fn sent(&self, record: &WriteRecord, before: &Value) -> Result<Value, &'static str> {
+        let WriteRecord { request, response, action, .. } = record;
+        let object = match (record.subresource.as_str(), action) {
             ("scale", _) => {
                 let mut scaled = before.clone();
-                scaled.set(self.resource.replicas_path().ok_or(OTHER_PART)?, replicas(sighting));
+                scaled.set(self.resource.replicas_path().ok_or(OTHER_PART)?, replicas(record));
                 scaled
             }
             ("status", _) => before.clone(),
-            ("", _) if !has_request(sighting) => response.clone(),
+            ("", _) if !has_request(record) => response.clone(),
             ("", Action::Known(Verb::Create | Verb::Update)) => request.clone(),
             ("", _) if before.is_null() => request.clone(),
             ("", _) => {
-                let patched = Patch::sent(sighting, before, self.resource).applied_to(before, self.resource);
-                patched.or_else(|| self.whole(sighting).cloned()).ok_or(MISFIT)?
+                let patched = Patch::sent(record, before, self.resource).applied_to(before, self.resource);
+                patched.or_else(|| self.whole(record).cloned()).ok_or(MISFIT)?
             }
             _ => return Err(OTHER_PART),
         };
@@ -179,7 +180,7 @@ impl Story<'_> {
         self.known.is_disturbed = false;
     }
 
-    fn delete(&mut self, sighting: &Sighting, by_operator: bool) -> Result<(), &'static str> {
+    fn delete(&mut self, record: &WriteRecord, by_operator: bool) -> Result<(), &'static str> {
         if self.known.live.is_null() {
             return Err(NO_OBJECT);
         }
@@ -188,7 +189,7 @@ impl Story<'_> {
             self.known = Known { live: std::mem::take(&mut self.known.live), ..Known::default() };
         } else if !self.known.is_deleted {
             self.told.inferred.extend(self.known.deploy.map(|_| RECREATED));
-            self.write(Request::new(Verb::Delete, self.target.clone(), manager(sighting), Value::Null));
+            self.write(Request::new(Verb::Delete, self.target.clone(), manager(record), Value::Null));
         }
         self.known.is_deleted = true;
         Ok(())
@@ -215,17 +216,17 @@ impl Story<'_> {
 }
 
 /// Whether the log holds the request's body.
-fn has_request(sighting: &Sighting) -> bool {
-    sighting.request.is_map() || sighting.request.is_list()
+fn has_request(record: &WriteRecord) -> bool {
+    record.request.is_map() || record.request.is_list()
 }
 
 /// Whether the log holds either body.
-pub(super) fn has_body(sighting: &Sighting) -> bool {
-    has_request(sighting) || sighting.response.is_map()
+pub(super) fn has_body(record: &WriteRecord) -> bool {
+    has_request(record) || record.response.is_map()
 }
 
 /// A `Scale` leaves out a count of zero.
-fn replicas(sighting: &Sighting) -> i64 {
-    let scale = if sighting.response["kind"] == "Scale" { &sighting.response } else { &sighting.request };
+fn replicas(record: &WriteRecord) -> i64 {
+    let scale = if record.response["kind"] == "Scale" { &record.response } else { &record.request };
     scale.get("spec").map_or_else(|| scale[0]["value"].int(), |spec| spec["replicas"].int())
 }

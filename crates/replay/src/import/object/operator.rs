@@ -2,7 +2,7 @@
 
 use reconcile_sim_apiserver::Verb;
 use reconcile_sim_simulator::Event;
-use reconcile_sim_simulator::conduct::{Action, Sighting};
+use reconcile_sim_simulator::{Action, Source, WriteRecord};
 use reconcile_sim_tree::Value;
 
 use super::Story;
@@ -15,18 +15,17 @@ use crate::import::manifest::{owned_part, with_changes, without_defaults};
 const RESTLESS_DEPLOYS: usize = 10;
 
 impl Story<'_> {
-    pub(super) fn own_write(&mut self, sighting: &Sighting, is_creation: bool, before: &Value, sent: &Value) {
-        let is_apply = sighting.action == Action::Known(Verb::Apply)
-            && sighting.subresource.is_empty()
-            && sighting.request.is_map();
+    pub(super) fn own_write(&mut self, record: &WriteRecord, is_creation: bool, before: &Value, sent: &Value) {
+        let is_apply =
+            record.action == Action::Known(Verb::Apply) && record.subresource.is_empty() && record.request.is_map();
         let wanted = if is_apply {
-            self.content(&sighting.request)
+            self.content(&record.request)
         } else if is_creation {
-            self.as_created(sighting, sent)
+            self.as_created(record, sent)
         } else {
-            self.revised(sighting, before, sent)
+            self.revised(record, before, sent)
         };
-        if sighting.status >= 400 {
+        if record.status >= 400 {
             self.told.inferred.insert(REFUSED_WISH);
         } else {
             self.known.wanted = wanted.clone();
@@ -34,35 +33,35 @@ impl Story<'_> {
         self.deploy(wanted, is_apply);
     }
 
-    fn as_created(&mut self, sighting: &Sighting, sent: &Value) -> Value {
-        let least = match sighting.request.is_map() {
+    fn as_created(&mut self, record: &WriteRecord, sent: &Value) -> Value {
+        let least = match record.request.is_map() {
             true => without_defaults(sent, &Value::Null, self.resource),
             false => self.portable(sent),
         };
         self.told.inferred.extend((least != *sent).then_some(DEFAULTS));
-        if let Some(fresh) = self.catalog.fresh_install(&least).filter(|_| sighting.response.is_map()) {
-            let [expected, answered] = [&fresh.stored, &sighting.response].map(|it| self.portable(&self.content(it)));
+        if let Some(fresh) = self.catalog.fresh_install(&least).filter(|_| record.response.is_map()) {
+            let [expected, answered] = [&fresh.stored, &record.response].map(|it| self.portable(&self.content(it)));
             self.told.inferred.extend((expected != answered).then_some(ADMITTED));
         }
         least
     }
 
     /// What the operator wants, now that it has asked for `sent` in place of `before`.
-    fn revised(&mut self, sighting: &Sighting, before: &Value, sent: &Value) -> Value {
+    fn revised(&mut self, record: &WriteRecord, before: &Value, sent: &Value) -> Value {
         if self.known.wanted.is_null() {
-            self.known.wanted = self.adopted(before, &sighting.response);
+            self.known.wanted = self.adopted(before, &record.response);
         }
-        let is_whole = matches!(sighting.action, Action::Known(Verb::Update) | Action::Change);
-        if !is_whole || sighting.subresource == "scale" {
+        let is_whole = matches!(record.action, Action::Known(Verb::Update) | Action::Change);
+        if !is_whole || record.subresource == "scale" {
             self.told.inferred.insert(PATCHED);
-            let unnamed = if is_whole { before.clone() } else { without_named(before, &sighting.request) };
+            let unnamed = if is_whole { before.clone() } else { without_named(before, &record.request) };
             return with_changes(&self.known.wanted, &unnamed, sent, &self.resource.ty);
         }
         let wanted = with_changes(&self.known.wanted, before, sent, &self.resource.ty);
         self.told.inferred.insert(CARRIED);
         let mut least = without_defaults(&wanted, &self.known.wanted, self.resource);
         // A watch cannot tell a patch to the default from an update that leaves the field out.
-        if sighting.is_watched && self.known.is_disturbed {
+        if record.source == Source::Watch && self.known.is_disturbed {
             let with_resets = without_defaults(&wanted, &overwritten(&self.known.wanted, before, sent), self.resource);
             self.told.inferred.extend((with_resets != least).then_some(RESET));
             least = with_resets;

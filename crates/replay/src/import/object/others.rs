@@ -1,7 +1,7 @@
 //! Everyone else's writes, as requests that can be sent to another cluster.
 
 use reconcile_sim_apiserver::{Request, Subresource, Verb};
-use reconcile_sim_simulator::conduct::{Action, Sighting};
+use reconcile_sim_simulator::{Action, WriteRecord};
 use reconcile_sim_simulator::{Event, OPERATOR, SETUP, Timing};
 use reconcile_sim_tree::{Text, Value, tree};
 
@@ -15,25 +15,25 @@ pub(super) const EARLIER: &str = "earlier-writers";
 const UNKNOWN: &str = "unknown-writer";
 
 impl Story<'_> {
-    pub(super) fn foreign_write(&mut self, sighting: &Sighting, is_creation: bool, before: &Value, sent: &Value) {
-        let request = |verb, body| Request::new(verb, self.target.clone(), manager(sighting), body);
-        let request = match sighting.action {
-            _ if sighting.subresource == "scale" => {
-                let body = tree!({"spec": {"replicas": replicas(sighting)}});
+    pub(super) fn foreign_write(&mut self, record: &WriteRecord, is_creation: bool, before: &Value, sent: &Value) {
+        let request = |verb, body| Request::new(verb, self.target.clone(), manager(record), body);
+        let request = match record.action {
+            _ if record.subresource == "scale" => {
+                let body = tree!({"spec": {"replicas": replicas(record)}});
                 Request { subresource: Some(Subresource::Scale), ..request(Verb::MergePatch, body) }
             }
-            Action::Known(Verb::Apply) if sighting.request.is_map() => {
-                request(Verb::Apply, self.content(&sighting.request))
+            Action::Known(Verb::Apply) if record.request.is_map() => {
+                request(Verb::Apply, self.content(&record.request))
             }
             _ if is_creation => request(Verb::Create, self.portable(sent)),
             Action::Known(Verb::Update) | Action::Change => {
-                return self.write_change(manager(sighting), before, &self.known.live.clone());
+                return self.write_change(manager(record), before, &self.known.live.clone());
             }
-            _ if !has_request(sighting) => {
-                return self.write_change(manager(sighting), before, sent);
+            _ if !has_request(record) => {
+                return self.write_change(manager(record), before, sent);
             }
             _ => {
-                let Patch { verb, body } = Patch::sent(sighting, before, self.resource);
+                let Patch { verb, body } = Patch::sent(record, before, self.resource);
                 self.told.inferred.extend((verb != Verb::JsonPatch).then_some(PATCH_TYPE));
                 request(verb, body)
             }
@@ -56,11 +56,11 @@ impl Story<'_> {
 }
 
 /// Two names are taken in a replay, and must not be mistaken for another writer's.
-pub(super) fn manager(sighting: &Sighting) -> Text {
-    match sighting.manager.as_str() {
-        "" if sighting.writer.is_empty() => UNKNOWN.into(),
-        "" => sighting.writer.clone(),
-        OPERATOR | SETUP => format!("other-{}", sighting.manager).into(),
-        _ => sighting.manager.clone(),
+pub(super) fn manager(record: &WriteRecord) -> Text {
+    match record.manager.as_str() {
+        "" if record.writer.is_empty() => UNKNOWN.into(),
+        "" => record.writer.clone(),
+        OPERATOR | SETUP => format!("other-{}", record.manager).into(),
+        _ => record.manager.clone(),
     }
 }

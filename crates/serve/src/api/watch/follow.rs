@@ -15,6 +15,7 @@ use crate::api::list_options::{ListOptions, check_reached};
 use crate::api::route::Route;
 use crate::api::selection::Selection;
 use crate::api::state::State;
+use crate::api::traffic::Delivery;
 use crate::api::view::View;
 
 /// A frame takes no further event once it is this large.
@@ -26,7 +27,7 @@ const LAST_BOOKMARK_LEAD: Duration = Duration::from_secs(2);
 pub(super) struct Watch {
     events: Events,
     history: History,
-    bell: Receiver<()>,
+    news: Receiver<()>,
     /// The objects that are yet to be sent as ADDED, and the line that follows them.
     initial: std::vec::IntoIter<Object>,
     after_initial: Option<Bytes>,
@@ -41,10 +42,12 @@ pub(super) struct Watch {
     deadline: Option<Instant>,
     next_bookmark: Option<Instant>,
     is_over: bool,
+    /// For a watch of the operator's.
+    delivery: Option<Delivery>,
 }
 
 impl Watch {
-    pub(super) fn open(state: &State, route: &Route, call: &Call) -> Result<Self, Status> {
+    pub(super) fn open(state: &State, route: &Route, call: &Call, delivery: Option<Delivery>) -> Result<Self, Status> {
         let events = Events { selection: Selection::new(&state.server, route, call)?, view: View::of(call)? };
         let (options, resource) = (ListOptions::of(call, true)?, &route.resource);
         let (opened, version) = (state.server.revision(), options.version.filter(|version| *version != 0));
@@ -52,7 +55,7 @@ impl Watch {
         let mut watch = Self {
             events,
             history: state.history.clone(),
-            bell: state.history.lock().bell(resource),
+            news: state.history.lock().news(resource),
             initial: Default::default(),
             after_initial: None,
             start: version.unwrap_or(0),
@@ -64,6 +67,7 @@ impl Watch {
             deadline: options.timeout.map(|timeout| Instant::now() + timeout),
             next_bookmark: None,
             is_over: false,
+            delivery,
         };
         if wants_bookmarks {
             watch.plan_bookmark();
@@ -87,7 +91,10 @@ impl Watch {
         }
         let has_come = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
         while !self.is_over && !has_come(self.deadline) {
-            self.bell.mark_unchanged();
+            if let Some(delivery) = &mut self.delivery {
+                delivery.wait_until_released().await;
+            }
+            self.news.mark_unchanged();
             let changes = match self.read() {
                 Ok(changes) => changes,
                 Err(status) => {
@@ -95,6 +102,9 @@ impl Watch {
                     return Some(self.events.error(&status));
                 }
             };
+            if let Some(delivery) = &self.delivery {
+                delivery.reach(self.cursor);
+            }
             let lines: Vec<_> = changes.iter().filter_map(|change| self.events.of(change)).collect();
             if !lines.is_empty() {
                 return Some(lines.concat().into());
@@ -107,8 +117,8 @@ impl Watch {
             }
             if changes.is_empty() && !self.is_over {
                 match self.next_bookmark.into_iter().chain(self.deadline).min() {
-                    Some(time) => drop(timeout_at(time, self.bell.changed()).await),
-                    None => drop(self.bell.changed().await),
+                    Some(time) => drop(timeout_at(time, self.news.changed()).await),
+                    None => drop(self.news.changed().await),
                 }
             }
         }

@@ -16,6 +16,7 @@ use super::call::Call;
 use super::gaps::is_gap;
 use super::route::Route;
 use super::{Api, Body, refusal, whole};
+use crate::{Access, Caller};
 
 impl Api {
     /// None if the request is no watch. The real server ignores `watch=true` on one object's own URL.
@@ -24,8 +25,11 @@ impl Api {
         let mut state = self.lock();
         let route = Route::parse(&path, state.server.catalog()).ok();
         let route = route.filter(|route| route.subresource.is_none() && (is_old || route.is_collection()))?;
-        state.greet(call);
-        let opened = state.convert_stored(&route.target, &call.tries).and_then(|_| Watch::open(&state, &route, call));
+        state.tell_observer(call, Access::Watch);
+        let is_operators = call.sender.caller() == Caller::Operator;
+        let delivery = is_operators.then(|| self.traffic.open_watch(&route.resource.kind));
+        let opened =
+            state.convert_stored(&route.target, &call.tries).and_then(|_| Watch::open(&state, &route, call, delivery));
         if let Some(status) = opened.as_ref().err().filter(|status| is_gap(status)) {
             state.gaps.note(&format!("GET {path}: {status}"));
         }
@@ -59,7 +63,6 @@ mod tests {
     use http::Request;
 
     use super::*;
-    use crate::Caller;
 
     #[test]
     fn a_watch_needs_no_socket_and_no_task() {

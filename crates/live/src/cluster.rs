@@ -1,0 +1,171 @@
+//! One server with its observer, and everyone in the cluster but the operator.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use reconcile_sim_apiserver::{Answer, Kubernetes, Request, Server, Subresource, Target, Verb};
+use reconcile_sim_serve::Api;
+use reconcile_sim_simulator::judge::{Install, StepKind};
+use reconcile_sim_simulator::nudge::nudge;
+use reconcile_sim_simulator::{SETUP, USER, as_foreign, missing_namespace};
+use reconcile_sim_tree::{Value, tree};
+
+use crate::Error;
+use crate::clock::between;
+use crate::controllers::FakeControllers;
+use crate::observer::{BY_INSISTING_WRITER, BY_NUDGE, BY_TRACE, Observations, Observer, WriteSink};
+
+/// The controllers may always have more to do, and the session must look at its clock in between.
+const MOST_SYNCS_AT_ONCE: usize = 100;
+
+/// A server that sessions run an operator against. All writes to it are judged as one run.
+pub struct LiveCluster {
+    api: Arc<Api>,
+    pub(crate) observer: Observer,
+}
+
+impl LiveCluster {
+    /// An empty one, with or without fake controllers.
+    pub fn new(kubernetes: Kubernetes, has_controllers: bool) -> Self {
+        let controllers = has_controllers.then(FakeControllers::default);
+        let observer = Observer::new(Observations { controllers, ..Observations::default() });
+        Self { api: Arc::new(Api::live(kubernetes, Some(Box::new(observer.clone())))), observer }
+    }
+
+    /// Sends each write to `sink` from now on, or for `None` drops the last one.
+    pub fn record_to(&self, sink: Option<WriteSink>) {
+        self.observer.lock().sink = sink;
+    }
+
+    /// From now on, what others create over HTTP is nudged like an applied manifest.
+    pub fn adopt_objects(&self) {
+        self.observer.lock().adopts_objects = true;
+    }
+
+    /// Its API.
+    pub fn api(&self) -> &Arc<Api> {
+        &self.api
+    }
+
+    /// Applies one of the operator's inputs as the manager `user`, with its status. Returns the warnings.
+    pub async fn apply(&self, manifest: &Value) -> Result<Vec<String>, Error> {
+        let target = Target::of(manifest);
+        let answer = self.send(&applying(manifest)).await;
+        answer.result.map_err(|refusal| Error::Input(format!("the input {target} was refused: {refusal}")))?;
+        let mut warnings: Vec<_> = answer.warnings.iter().map(|warning| format!("{target}: {warning}")).collect();
+        if let Some(request) = self.status_of(manifest)
+            && let Err(refusal) = self.send(&request).await.result
+        {
+            warnings.push(format!("the status of the input {target} was refused: {refusal}"));
+        }
+        Ok(warnings)
+    }
+
+    /// An apply leaves out a status that has a subresource. A CRD's is the server's, whatever a generator has printed there.
+    pub(crate) fn status_of(&self, manifest: &Value) -> Option<Request> {
+        let target = Target::of(manifest);
+        let has_subresource = |server: &Server| {
+            server.catalog().find(&target.api_version, &target.kind).is_some_and(|it| it.serves(Subresource::Status))
+        };
+        if manifest["status"].is_zero()
+            || target.kind == "CustomResourceDefinition"
+            || !self.api.inspect(has_subresource)
+        {
+            return None;
+        }
+        let request = Request::new(Verb::MergePatch, target, SETUP, tree!({"status": manifest["status"]}));
+        Some(Request { subresource: Some(Subresource::Status), ..request })
+    }
+
+    /// Sends a request as a trace's writer does, after making its namespace if there is none.
+    pub(crate) async fn send(&self, request: &Request) -> Answer {
+        self.send_as(BY_TRACE, request).await
+    }
+
+    async fn send_as(&self, label: &'static str, request: &Request) -> Answer {
+        if let Some(namespace) = self.api.inspect(|server| missing_namespace(request, server)) {
+            self.api.write(label, &namespace).await;
+        }
+        let request = as_foreign(request, |target| self.api.inspect(|server| server.get(target).ok()));
+        self.api.write(label, &request).await
+    }
+
+    pub(crate) fn inputs(&self) -> Vec<Target> {
+        self.observer.lock().inputs.values().cloned().collect()
+    }
+
+    /// Gives every input the annotation with this number.
+    pub(crate) async fn nudge(&self, number: usize) {
+        for input in self.inputs() {
+            self.send_as(BY_NUDGE, &nudge(input, number)).await;
+        }
+    }
+
+    /// A new process then need not wait for them to expire.
+    pub(crate) async fn release_leases(&self) {
+        let leases = std::mem::take(&mut self.observer.lock().leases);
+        for lease in leases {
+            let released = tree!({"spec": {"holderIdentity": "", "leaseDurationSeconds": 1}});
+            self.send(&Request::new(Verb::MergePatch, lease, SETUP, released)).await;
+        }
+    }
+
+    /// Returns the step's number.
+    pub(crate) fn begin_step(&self, name: String, kind: StepKind) -> usize {
+        let observations = &mut *self.observer.lock();
+        let step = observations.steps.len();
+        observations.judge.begin_step(step, kind, self.now());
+        observations.steps.push(name);
+        step
+    }
+
+    /// Plays the insisting writers and the fake controllers. Returns how soon those have more to do, unless they are idle.
+    pub(crate) async fn send_pending_writes(&self) -> Option<Duration> {
+        let provoked = std::mem::take(&mut self.observer.lock().provoked);
+        for id in provoked {
+            let requests = self.observer.lock().insisting.get(&id).cloned().unwrap_or_default();
+            for request in requests {
+                self.send_as(BY_INSISTING_WRITER, &request).await;
+            }
+        }
+        for _ in 0..MOST_SYNCS_AT_ONCE {
+            let pending =
+                |server: &Server| Some(self.observer.lock().controllers.as_mut()?.pending_writes(server, self.now()));
+            let writes = self.api.inspect(pending).unwrap_or_default();
+            if writes.is_empty() {
+                break;
+            }
+            for (controller, request) in writes {
+                self.api.write(controller.name(), &request).await;
+            }
+        }
+        let due = self.observer.lock().controllers.as_ref()?.next_due()?;
+        Some(between(self.now(), due))
+    }
+
+    pub(crate) fn install(&self) -> Install {
+        let server = self.api.inspect(Server::clone);
+        self.observer.lock().judge.install(server)
+    }
+
+    /// Another of the same sort, which is empty.
+    pub(crate) fn another(&self) -> Self {
+        let kubernetes = self.api.inspect(|server| server.catalog().kubernetes());
+        let cluster = Self::new(kubernetes, self.observer.lock().controllers.is_some());
+        cluster.begin_step("the start".into(), StepKind::Change);
+        cluster
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.observer.clock.now()
+    }
+}
+
+pub(crate) fn applying(manifest: &Value) -> Request {
+    Request::new(Verb::Apply, Target::of(manifest), USER, manifest.clone())
+}
+
+pub(crate) fn deleting(target: &Target) -> Request {
+    Request::new(Verb::Delete, target.clone(), USER, Value::Null)
+}

@@ -1,0 +1,169 @@
+//! What came of a session.
+
+use std::time::Duration;
+
+use reconcile_sim_apiserver::{Server, Target};
+use reconcile_sim_simulator::judge::Refusal;
+use reconcile_sim_simulator::{Finding, WriteCounts, is_fixed_point};
+
+use crate::Error;
+
+/// The verdict on all that has happened on a cluster so far.
+#[derive(Debug)]
+pub struct Outcome {
+    /// Whether the session got to its end.
+    pub ending: Ending,
+    /// What the operator got wrong.
+    pub findings: Vec<Finding>,
+    /// Its writes to objects that are judged.
+    pub counts: WriteCounts,
+    /// How many reads and watches it sent.
+    pub reads: usize,
+    /// How many dry runs it sent.
+    pub dry_runs: usize,
+    /// What each step was, by its number.
+    pub steps: Vec<String>,
+    /// Whether the operator was ever stopped, and did not end by itself.
+    pub was_stopped: bool,
+    /// Whether the result was compared with a fresh install.
+    pub was_compared_with_fresh: bool,
+    /// The requests that the server could not serve, and what it did not model.
+    pub unserved: Vec<String>,
+    /// What went otherwise than the inputs meant it to.
+    pub warnings: Vec<String>,
+    /// What the operator got done, and what is worth knowing although it is no finding.
+    pub summary: Summary,
+}
+
+impl Outcome {
+    /// Whether every step ended, and no write keeps coming back.
+    pub fn is_fixed_point(&self) -> bool {
+        matches!(self.ending, Ending::Finished) && is_fixed_point(&self.findings)
+    }
+}
+
+/// How a session ended.
+#[derive(Debug)]
+pub enum Ending {
+    /// After its last step.
+    Finished,
+    /// When it was asked to.
+    Interrupted,
+    /// When its time ran out, while it was waiting as this says.
+    TimedOut(String),
+    /// With no verdict.
+    Failed(Error),
+}
+
+impl From<Error> for Ending {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+/// What shows whether a run tested anything.
+#[derive(Debug, Clone, Default)]
+pub struct Summary {
+    /// The objects that the operator made, and that were there in the end.
+    pub made: Vec<Target>,
+    /// The final conditions of the custom resources that it wrote to.
+    pub conditions: Vec<Condition>,
+    /// The refusals that it never got past, and that are no findings.
+    pub refusals: Vec<Refusal>,
+    /// The objects that it changes on a timer.
+    pub heartbeats: Vec<Target>,
+    /// What it did when woken, but also does by itself, after about this long.
+    pub late: Vec<(Target, Duration)>,
+    /// What it did only when woken, where there was no way to see whether it would have done so by itself.
+    pub unconfirmed: Vec<Target>,
+    /// Whether there were nudges, and it sent no request after any of them.
+    pub ignored_nudges: bool,
+    /// Whether it kept a core or the server busy for so long that the session went on without waiting for that.
+    pub was_never_idle: bool,
+}
+
+/// One of an object's `status.conditions`.
+#[derive(Debug, Clone)]
+pub struct Condition {
+    /// The object.
+    pub object: Target,
+    /// Its `type`.
+    pub name: String,
+    /// `True`, `False` or `Unknown`.
+    pub status: String,
+    /// It may be empty.
+    pub reason: String,
+    /// It may be empty.
+    pub message: String,
+}
+
+impl Condition {
+    /// Whether it is one of the usual ones, and says that something is wrong.
+    pub fn is_bad(&self) -> bool {
+        match self.name.as_str() {
+            "Ready" | "Available" | "Reconciled" | "Synced" => self.status != "True",
+            "Degraded" | "Error" | "Failed" | "Stalled" => self.status == "True",
+            _ => false,
+        }
+    }
+}
+
+impl Summary {
+    /// A sentence for each thing that may mean that the run shows less than it seems to.
+    pub fn cautions(&self) -> Vec<String> {
+        let mut cautions = Vec::new();
+        for Condition { object, name, status, reason, message } in self.conditions.iter().filter(|it| it.is_bad()) {
+            let why: Vec<_> =
+                [reason, message].into_iter().filter(|text| !text.is_empty()).map(String::as_str).collect();
+            let why = if why.is_empty() { String::new() } else { format!(" ({})", why.join(": ")) };
+            cautions.push(format!("{object} ended with {name}={status}{why}, so what follows that was not tested."));
+        }
+        for Refusal { target, status, message, .. } in &self.refusals {
+            cautions.push(format!(
+                "A write to {target} was refused with {status}, and none got through afterwards: {message}"
+            ));
+        }
+        for target in &self.unconfirmed {
+            cautions.push(format!(
+                "{target} changed only when the operator was woken. Unless it polls, it has missed an update."
+            ));
+        }
+        for (target, delay) in &self.late {
+            let seconds = delay.as_secs_f64();
+            cautions.push(format!(
+                "{target} is brought up to date only after {seconds:.0} s or so, by a timer and not by a watch."
+            ));
+        }
+        if self.ignored_nudges {
+            cautions.push(
+                "No request followed any nudge. Either the operator found nothing to do in its cache, or annotations do not \
+                 wake it, as behind a generation filter; then only a restart tested what it writes when nothing has changed."
+                    .into(),
+            );
+        }
+        if self.was_never_idle {
+            cautions.push(
+                "The operator was never idle, so steps ended by the clock alone, and may have ended early.".into(),
+            );
+        }
+        cautions
+    }
+
+    /// `written` are the objects that the operator has changed, each with whether it made them.
+    pub(crate) fn add_objects<'a>(&mut self, server: &Server, written: impl Iterator<Item = &'a (Target, bool)>) {
+        for (target, is_made) in written {
+            let Ok(object) = server.get(target) else { continue };
+            if *is_made {
+                self.made.push(target.clone());
+            }
+            if !server.catalog().find(&target.api_version, &target.kind).is_some_and(|it| it.is_custom()) {
+                continue;
+            }
+            for condition in object.body.at("status.conditions").items() {
+                let [name, status, reason, message] =
+                    ["type", "status", "reason", "message"].map(|key| condition[key].str().to_owned());
+                self.conditions.push(Condition { object: target.clone(), name, status, reason, message });
+            }
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! What a session is to do.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use reconcile_sim_simulator::Event;
+use reconcile_sim_simulator::nudge::NUDGES;
+use reconcile_sim_tree::Value;
+
+use crate::Error;
+
+/// The steps of a session, and how long it waits.
+#[derive(Debug, Clone)]
+pub struct Plan {
+    /// The manifests that are applied before the operator starts, in their order.
+    pub inputs: Vec<Value>,
+    /// What happens then, one event at a time.
+    pub events: Vec<Event>,
+    /// How often the operator is then woken.
+    pub nudges: usize,
+    /// How often it is then restarted. For `None`, that is once, unless it has ended by itself.
+    pub restarts: Option<u16>,
+    /// Whether the result is compared with a fresh install.
+    pub fresh: bool,
+    /// A step is over once the operator has been idle for this long since its last write.
+    pub quiet: Duration,
+    /// The same between two nudges.
+    pub quiet_between_nudges: Duration,
+    /// After this long, the session ends with what it knows.
+    pub timeout: Duration,
+    /// Setting this ends it too.
+    pub interrupt: Arc<AtomicBool>,
+}
+
+impl Plan {
+    /// One with no inputs or events, that nudges and restarts as `sim run` does.
+    pub fn new(quiet: Duration, timeout: Duration) -> Self {
+        Self {
+            inputs: Vec::new(),
+            events: Vec::new(),
+            nudges: NUDGES,
+            restarts: None,
+            fresh: false,
+            quiet,
+            quiet_between_nudges: quiet / 3,
+            timeout,
+            interrupt: Arc::default(),
+        }
+    }
+
+    /// Refuses the events that only a modelled strategy can meet.
+    pub fn check(events: &[Event]) -> Result<(), Error> {
+        match events.iter().position(|event| matches!(event, Event::Switch(_) | Event::Fault(..))) {
+            Some(index) => Err(Error::Input(format!(
+                "events[{index}]: only `sim replay` can play a {} event",
+                events[index].name()
+            ))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! What Linux says of running processes. Other systems have no `/proc`, and so show none.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rustix::process::{self, Pid};
+
+/// Finding a group's members means reading about every process, so it is done only this often.
+const RESCAN: Duration = Duration::from_millis(250);
+
+/// The processes of one group.
+pub(super) struct Members {
+    group: u32,
+    folders: Vec<PathBuf>,
+    scanned: Option<Instant>,
+}
+
+impl Members {
+    pub(super) fn of(group: u32) -> Self {
+        Self { group, folders: Vec::new(), scanned: None }
+    }
+
+    /// Whether any of their threads is on a core, or waits for one or for a disk.
+    pub(super) fn is_any_running(&mut self) -> bool {
+        if self.scanned.is_none_or(|time| time.elapsed() >= RESCAN) {
+            self.folders = processes().filter(|(_, stat)| stat.group == self.group).map(|(folder, _)| folder).collect();
+            self.scanned = Some(Instant::now());
+        }
+        let mut threads = self.folders.iter().flat_map(|folder| entries(&folder.join("task")));
+        threads.any(|thread| Stat::read(&thread).is_some_and(|stat| matches!(stat.state, 'R' | 'D')))
+    }
+}
+
+pub(super) fn own_children() -> impl Iterator<Item = Pid> {
+    let own = process::getpid().as_raw_pid();
+    processes().filter(move |(_, stat)| stat.parent == own).filter_map(|(_, stat)| Pid::from_raw(stat.id))
+}
+
+/// The first fields of a `stat` file, as in proc_pid_stat(5).
+struct Stat {
+    id: i32,
+    state: char,
+    parent: i32,
+    group: u32,
+}
+
+impl Stat {
+    fn read(folder: &Path) -> Option<Self> {
+        let text = String::from_utf8_lossy(&std::fs::read(folder.join("stat")).ok()?).into_owned();
+        let id = text.split_once(' ')?.0.parse().ok()?;
+        // The name comes next, and may hold anything.
+        let mut fields = text.rsplit_once(')')?.1.split_whitespace();
+        let state = fields.next()?.parse().ok()?;
+        Some(Self { id, state, parent: fields.next()?.parse().ok()?, group: fields.next()?.parse().ok()? })
+    }
+}
+
+fn processes() -> impl Iterator<Item = (PathBuf, Stat)> {
+    let is_process =
+        |folder: &PathBuf| folder.file_name().and_then(|name| name.to_str()?.parse::<u32>().ok()).is_some();
+    entries(Path::new("/proc")).filter(is_process).filter_map(|folder| Stat::read(&folder).map(|stat| (folder, stat)))
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}

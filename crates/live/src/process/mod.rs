@@ -1,0 +1,101 @@
+//! An operator that is a program of its own, and reaches the server over loopback.
+
+mod activity;
+mod environment;
+mod group;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+
+use reconcile_sim_serve::{Api, Caller, Listener};
+use tempfile::TempDir;
+use tokio::task::block_in_place;
+
+use self::activity::Members;
+use self::environment::{KUBECONFIG, OTHER_KUBECONFIG, isolate};
+use self::group::ProcessGroup;
+use crate::{Error, Operator, State};
+
+/// A command. Its session must run on tokio's multi-threaded runtime.
+pub struct Process {
+    words: Vec<OsString>,
+    variables: Vec<(OsString, OsString)>,
+    // The fields are dropped in this order, so the command still has its server while it stops.
+    running: Option<(ProcessGroup, Members)>,
+    server: Option<(Listener, TempDir)>,
+    last_output: String,
+}
+
+impl Process {
+    /// `words` are the program and its arguments, and `variables` are added to its environment.
+    pub fn new(words: Vec<OsString>, variables: Vec<(OsString, OsString)>) -> Self {
+        Self { words, variables, running: None, server: None, last_output: String::new() }
+    }
+
+    /// The command without the arguments that follow, since they may hold a password.
+    pub fn short_name(&self) -> String {
+        let file_name = |word: &OsString| Path::new(word).file_name().unwrap_or(word).to_string_lossy().into_owned();
+        let script = self.words.get(1).filter(|word| Path::new(word).is_file());
+        self.words.iter().take(1).chain(script).map(file_name).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl Operator for Process {
+    fn connect(&mut self, api: &Arc<Api>) -> Result<(), Error> {
+        self.stop();
+        block_in_place(|| {
+            let listener = Listener::start(Arc::clone(api), 0)?;
+            let folder = tempfile::tempdir().map_err(|error| Error::Folder(std::env::temp_dir(), error))?;
+            listener.write_kubeconfig(&folder.path().join(KUBECONFIG), Caller::Operator)?;
+            listener.write_kubeconfig(&folder.path().join(OTHER_KUBECONFIG), Caller::Other)?;
+            self.server = Some((listener, folder));
+            Ok(())
+        })
+    }
+
+    fn start(&mut self) -> Result<(), Error> {
+        let (Some((program, arguments)), Some((_, folder))) = (self.words.split_first(), &self.server) else {
+            return Err(Error::Operator("there is no command to start, or no server for it".into()));
+        };
+        let mut command = Command::new(program);
+        command.args(arguments).envs(self.variables.iter().cloned());
+        isolate(&mut command, folder.path());
+        let cannot_start = |error| Error::Operator(format!("cannot start {}: {error}", program.display()));
+        let group = ProcessGroup::start(command).map_err(cannot_start)?;
+        let members = Members::of(group.id());
+        self.running = Some((group, members));
+        Ok(())
+    }
+
+    fn stop(&mut self) {
+        if let Some((group, _)) = self.running.take() {
+            self.last_output = block_in_place(|| group.stop());
+        }
+    }
+
+    fn state(&mut self) -> State {
+        let Some((group, _)) = &mut self.running else { return State::Stopped };
+        match group.exit_status() {
+            None => State::Running,
+            Some(status) if status.success() => State::Exited,
+            Some(status) => State::Failed(format!("failed ({status})")),
+        }
+    }
+
+    fn is_computing(&mut self) -> bool {
+        self.running.as_mut().is_some_and(|(_, members)| members.is_any_running())
+    }
+
+    fn failure(&self, what: &str) -> Error {
+        let mut lines: Vec<_> = self.last_output.lines().rev().take(3).map(str::trim).collect();
+        lines.reverse();
+        let output = if lines.is_empty() {
+            "it printed nothing".into()
+        } else {
+            format!("its last output: {}", lines.join(" | "))
+        };
+        Error::Operator(format!("{} {what}; {output}", self.short_name()))
+    }
+}

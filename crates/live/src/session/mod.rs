@@ -1,0 +1,220 @@
+//! The steps of a session, in order.
+
+mod compare;
+mod events;
+mod probe;
+mod wait;
+
+use std::collections::BTreeMap;
+
+use reconcile_sim_simulator::Event;
+use reconcile_sim_simulator::judge::{SessionVerdict, StepKind};
+use tokio::time::Instant;
+
+pub use self::events::is_webhook_configuration;
+use self::wait::Startup;
+use crate::{Ending, Error, LiveCluster, Operator, Outcome, Plan, State, Summary};
+
+/// Plays `plan` on `cluster`, and judges all that `operator` has written there. A managed operator is stopped at the end.
+pub async fn run(cluster: &LiveCluster, operator: &mut dyn Operator, plan: &Plan) -> Outcome {
+    let mut session = Session::new(cluster, operator, plan, Instant::now());
+    let mut ending = session.play().await.err().unwrap_or(Ending::Finished);
+    let is_running = session.is_running();
+    // An operator may take its time to stop, and a loop must not seem to have ended meanwhile.
+    let now = cluster.now();
+    session.stop();
+    let mut verdict = cluster.observer.lock().judge.verdict(now);
+    if !matches!(ending, Ending::Failed(_))
+        && let Some(error) = session.empty_pass(&verdict)
+    {
+        ending = Ending::Failed(error);
+    }
+
+    let mut was_compared_with_fresh = false;
+    if plan.fresh && matches!(ending, Ending::Finished) {
+        match session.compare_with_fresh(is_running).await {
+            Ok(findings) => {
+                verdict.findings.extend(findings);
+                was_compared_with_fresh = true;
+            }
+            Err(early) => ending = early,
+        }
+    }
+    let repairs = std::mem::take(&mut verdict.repairs);
+    if !matches!(ending, Ending::Failed(_)) {
+        verdict.findings.extend(session.confirm(repairs).await);
+    }
+    session.into_outcome(ending, verdict, was_compared_with_fresh)
+}
+
+/// One operator on one server.
+struct Session<'a> {
+    cluster: &'a LiveCluster,
+    operator: &'a mut dyn Operator,
+    plan: &'a Plan,
+    started: Instant,
+    /// What the operator has yet to do before its silence means anything.
+    startup: Option<Startup>,
+    was_stopped: bool,
+    /// For each step, how many of the plan's events came before it.
+    events_before: BTreeMap<usize, usize>,
+    events_played: usize,
+    summary: Summary,
+    warnings: Vec<String>,
+}
+
+impl<'a> Session<'a> {
+    fn new(cluster: &'a LiveCluster, operator: &'a mut dyn Operator, plan: &'a Plan, started: Instant) -> Self {
+        Self {
+            cluster,
+            operator,
+            plan,
+            started,
+            startup: None,
+            was_stopped: false,
+            events_before: BTreeMap::new(),
+            events_played: 0,
+            summary: Summary::default(),
+            warnings: Vec::new(),
+        }
+    }
+
+    async fn play(&mut self) -> Result<(), Ending> {
+        Plan::check(&self.plan.events)?;
+        self.operator.connect(self.cluster.api())?;
+        self.cluster.begin_step("the start".into(), StepKind::Change);
+        for manifest in &self.plan.inputs {
+            self.warnings.extend(self.cluster.apply(manifest).await?);
+        }
+        self.start_and_settle().await?;
+        for (index, event) in self.plan.events.iter().enumerate() {
+            let kind = if *event == Event::Redeploy { self.kind_of_restart() } else { StepKind::Change };
+            self.begin_step(format!("event {index} ({})", event.name()), kind)?;
+            self.play_event(index, event).await?;
+            self.events_played += 1;
+        }
+        let restarts = self.plan.restarts.unwrap_or_else(|| (self.operator.is_managed() && self.is_running()).into());
+        self.nudge(restarts > 0).await?;
+        self.restart_repeatedly(restarts).await?;
+        self.send_late_racing_writes().await
+    }
+
+    async fn nudge(&mut self, restart_follows: bool) -> Result<(), Ending> {
+        let (requests, changes) = self.requests_and_changes();
+        let mut played = 0;
+        while self.is_running() && !self.cluster.inputs().is_empty() {
+            if played >= self.plan.nudges && !self.cluster.observer.lock().judge.needs_second(StepKind::Nudge) {
+                break;
+            }
+            played += 1;
+            let number = self.cluster.observer.lock().nudges + 1;
+            self.begin_step(format!("nudge {number}"), StepKind::Nudge)?;
+            self.cluster.observer.lock().nudges = number;
+            self.cluster.nudge(number).await;
+            // An operator that has changed nothing so far has the restart's quiet in which to do so.
+            let is_idle = restart_follows && self.requests_and_changes().1 == changes;
+            let is_last = played >= self.plan.nudges && !is_idle;
+            self.settle(if is_last { self.plan.quiet } else { self.plan.quiet_between_nudges }).await?;
+        }
+        self.summary.ignored_nudges = played > 0 && self.requests_and_changes().0 == requests;
+        self.probe_irregular().await
+    }
+
+    async fn restart_repeatedly(&mut self, restarts: u16) -> Result<(), Ending> {
+        for number in 1..=usize::from(restarts) + 1 {
+            let kind = self.kind_of_restart();
+            // One more than was asked for tells a value that each process draws anew from a repair.
+            let is_due = number <= restarts.into()
+                || (restarts > 0 && kind == StepKind::Restart && self.cluster.observer.lock().judge.needs_second(kind));
+            if is_due {
+                self.begin_step(format!("restart {number}"), kind)?;
+                self.start().await?;
+                self.settle(self.plan.quiet).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn kind_of_restart(&mut self) -> StepKind {
+        if self.is_running() { StepKind::Restart } else { StepKind::Rerun }
+    }
+
+    fn requests_and_changes(&self) -> (usize, usize) {
+        let observations = self.cluster.observer.lock();
+        (observations.activity.requests_for_objects, observations.judge.counts().changed)
+    }
+
+    fn begin_step(&mut self, name: String, kind: StepKind) -> Result<usize, Ending> {
+        self.check_time(|| format!("there was no time left for {name}"))?;
+        let step = self.cluster.begin_step(name, kind);
+        self.events_before.insert(step, self.events_played);
+        Ok(step)
+    }
+
+    async fn start_and_settle(&mut self) -> Result<(), Ending> {
+        self.start().await?;
+        self.settle(self.plan.quiet).await?;
+        self.pass_inputs_through_webhooks().await
+    }
+
+    /// Stops the operator first, if it runs.
+    async fn start(&mut self) -> Result<(), Error> {
+        if !self.operator.is_managed() {
+            return Ok(());
+        }
+        self.stop();
+        self.cluster.release_leases().await;
+        {
+            let observations = &mut *self.cluster.observer.lock();
+            self.startup = Some(Startup::new(observations));
+            observations.is_set_up = true;
+        }
+        self.operator.start()
+    }
+
+    fn stop(&mut self) {
+        self.was_stopped |= self.operator.is_managed() && self.is_running();
+        self.operator.stop();
+    }
+
+    fn is_running(&mut self) -> bool {
+        self.operator.state() == State::Running
+    }
+
+    /// An operator that has got nothing done would pass any test.
+    fn empty_pass(&self, verdict: &SessionVerdict) -> Option<Error> {
+        let mut what = if verdict.counts.writes == 0 {
+            "wrote nothing that could be judged".to_owned()
+        } else if verdict.counts.changed + verdict.counts.no_ops == 0 && verdict.findings.is_empty() {
+            "had every write refused".to_owned()
+        } else {
+            return None;
+        };
+        for refusal in verdict.refusals.iter().take(3) {
+            what += &format!("; its write to {} got {}: {}", refusal.target, refusal.status, refusal.message);
+        }
+        Some(self.operator.failure(&what))
+    }
+
+    fn into_outcome(self, ending: Ending, verdict: SessionVerdict, was_compared_with_fresh: bool) -> Outcome {
+        let SessionVerdict { findings, refusals, heartbeats, counts, .. } = verdict;
+        let mut summary = Summary { refusals, heartbeats, ..self.summary };
+        let api = self.cluster.api();
+        api.inspect(|server| summary.add_objects(server, self.cluster.observer.lock().judge.written()));
+        let unserved = api.gaps().iter().map(ToString::to_string).collect();
+        let observations = self.cluster.observer.lock();
+        Outcome {
+            ending,
+            findings,
+            counts,
+            reads: observations.activity.reads,
+            dry_runs: observations.activity.dry_runs,
+            steps: observations.steps.clone(),
+            was_stopped: self.was_stopped,
+            was_compared_with_fresh,
+            unserved,
+            warnings: self.warnings,
+            summary,
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Knowing when the operator is at rest.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::Session;
+use crate::observer::Observations;
+use crate::{Ending, State};
+
+/// How often the operator is looked at.
+const TICK: Duration = Duration::from_millis(20);
+/// How many times the quiet an operator gets to open its first watch, or to make its first write.
+const STARTUP_IN_QUIETS: u32 = 5;
+/// For how long since its last write a busy operator is waited for: this many times the quiet, but at least [`LEAST_BUSY`].
+const BUSY_IN_QUIETS: u32 = 10;
+const LEAST_BUSY: Duration = Duration::from_secs(30);
+/// A loop with no pause in it keeps a paused clock from ever moving.
+const MOST_WRITES_AT_ONE_INSTANT: usize = 2000;
+
+/// How much the operator had done when it was last started.
+pub(super) struct Startup {
+    requests: usize,
+    watches: usize,
+    writes: usize,
+    /// After a restart, an operator that has never watched may have nothing to write either.
+    may_stay_silent: bool,
+}
+
+impl Startup {
+    pub(super) fn new(observations: &Observations) -> Self {
+        let activity = &observations.activity;
+        Self {
+            requests: activity.requests,
+            watches: activity.watches,
+            writes: observations.judge.counts().writes,
+            may_stay_silent: observations.is_set_up && activity.watches == 0,
+        }
+    }
+
+    /// A leader's election or a warm-up may come between its first request and its work.
+    fn is_over(&self, observations: &Observations) -> bool {
+        self.may_stay_silent
+            || observations.activity.watches > self.watches
+            || observations.judge.counts().writes > self.writes
+    }
+}
+
+/// The time since the operator's last write that got it anywhere.
+#[derive(Default)]
+struct Silence {
+    progress: usize,
+    idle: Duration,
+    busy: Duration,
+}
+
+/// One wait for a write or a tick.
+pub(super) struct Tick {
+    pub(super) length: Duration,
+    /// Whether the fake controllers have more to do.
+    has_pending_writes: bool,
+}
+
+impl Session<'_> {
+    /// Waits until the operator has been idle for `quiet` since its last write, or has ended.
+    pub(super) async fn settle(&mut self, quiet: Duration) -> Result<(), Ending> {
+        let mut silence = Silence::default();
+        let mut writes_at_this_instant = self.cluster.observer.lock().writes;
+        let mut unsampled = Duration::ZERO;
+        loop {
+            let tick = self.tick(quiet.min(TICK)).await?;
+            match self.operator.state() {
+                State::Running => {}
+                State::Stopped if !tick.has_pending_writes => return Ok(()),
+                // The next tick sees how it ended, and plays what it has left for the controllers.
+                _ => continue,
+            }
+            let suspects = self.cluster.observer.lock().judge.suspects(self.plan.quiet);
+            if !suspects.is_empty() {
+                self.probe(suspects).await?;
+                silence = Silence::default();
+            }
+
+            let writes = self.cluster.observer.lock().writes;
+            if !tick.length.is_zero() {
+                writes_at_this_instant = writes;
+            } else if writes - writes_at_this_instant > MOST_WRITES_AT_ONE_INSTANT {
+                return Err(Ending::TimedOut("the operator writes without a pause".into()));
+            }
+            // Looking at the processes after each of a thousand writes a second would slow those down.
+            unsampled += tick.length;
+            if unsampled >= quiet.min(TICK) {
+                self.measure(&mut silence, std::mem::take(&mut unsampled), tick.has_pending_writes);
+                if self.is_at_rest(&silence, quiet) {
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    /// Adds the time that has just passed to the silence, or starts that afresh.
+    fn measure(&mut self, silence: &mut Silence, elapsed: Duration, has_pending_writes: bool) {
+        let (progress, requests, never_rests) = {
+            let observations = self.cluster.observer.lock();
+            (observations.activity.progress, observations.activity.requests, observations.judge.never_rests())
+        };
+        let has_sent_nothing = self.startup.as_ref().is_some_and(|startup| startup.requests == requests);
+        if progress != silence.progress || has_sent_nothing {
+            *silence = Silence { progress, ..Silence::default() };
+            return;
+        }
+        let is_busy = !never_rests
+            && !self.summary.was_never_idle
+            && (has_pending_writes || self.cluster.api().has_traffic() || self.operator.is_computing());
+        if is_busy {
+            silence.busy += elapsed;
+            self.summary.was_never_idle =
+                silence.busy >= self.plan.quiet.saturating_mul(BUSY_IN_QUIETS).max(LEAST_BUSY);
+        } else {
+            silence.idle += elapsed;
+        }
+    }
+
+    fn is_at_rest(&mut self, silence: &Silence, quiet: Duration) -> bool {
+        let is_starting = self.startup.as_ref().is_some_and(|it| !it.is_over(&self.cluster.observer.lock()));
+        let is_at_rest = silence.idle >= if is_starting { quiet.saturating_mul(STARTUP_IN_QUIETS) } else { quiet };
+        if is_at_rest {
+            self.startup = None;
+        }
+        is_at_rest
+    }
+
+    /// Plays everyone else's part, and then waits for the next write, for at most `longest`.
+    pub(super) async fn tick(&mut self, longest: Duration) -> Result<Tick, Ending> {
+        let began = Instant::now();
+        match self.operator.state() {
+            State::Exited => self.operator.stop(),
+            State::Failed(how) => {
+                self.operator.stop();
+                return Err(self.operator.failure(&how).into());
+            }
+            State::Running | State::Stopped => {}
+        }
+        let due = self.cluster.send_pending_writes().await;
+        if due.is_none() && self.operator.state() == State::Stopped {
+            return Ok(Tick { length: began.elapsed(), has_pending_writes: false });
+        }
+        self.check_time(|| self.last_sign())?;
+        // Without this, a stream of writes would never let the operator's own tasks run.
+        tokio::task::yield_now().await;
+        let _timed_out =
+            tokio::time::timeout(due.unwrap_or(longest).min(longest), self.cluster.observer.next_write()).await;
+        Ok(Tick { length: began.elapsed(), has_pending_writes: due.is_some() })
+    }
+
+    /// `waiting_for` says why the session would not be over.
+    pub(super) fn check_time(&self, waiting_for: impl FnOnce() -> String) -> Result<(), Ending> {
+        if self.plan.interrupt.load(Ordering::Relaxed) {
+            Err(Ending::Interrupted)
+        } else if self.started.elapsed() >= self.plan.timeout {
+            Err(Ending::TimedOut(waiting_for()))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn last_sign(&self) -> String {
+        let activity = &self.cluster.observer.lock().activity;
+        if self.startup.as_ref().is_some_and(|startup| startup.requests == activity.requests) {
+            return "the command had sent no request".into();
+        }
+        activity
+            .last_written
+            .as_ref()
+            .map_or("nothing had been written".into(), |it| format!("the last write was to {it}"))
+    }
+}

@@ -1,0 +1,8 @@
+//! Whole sessions, on a paused clock, with operators that are tasks.
+
+mod client;
+mod loops;
+mod operator;
+mod repairs;
+mod two_paths;
+mod waiting;

@@ -1,0 +1,64 @@
+//! Who is told what goes on in a server.
+
+use reconcile_sim_apiserver::{Answer, Catalog, Request, Server};
+
+/// Whose credentials a request came with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Caller {
+    /// The program under test.
+    Operator,
+    /// Anyone else.
+    Other,
+}
+
+impl Caller {
+    /// The user that it is to the API.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Operator => "operator",
+            Self::Other => "admin",
+        }
+    }
+}
+
+/// Who sent a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sender {
+    /// A client, over HTTP.
+    Client(Caller),
+    /// Whoever holds the [`Api`](crate::Api), under a label of their own. That of a racing write is empty.
+    Holder(&'static str),
+    /// The server's own controllers.
+    Server,
+}
+
+impl Sender {
+    pub(crate) fn caller(self) -> Caller {
+        if let Self::Client(caller) = self { caller } else { Caller::Other }
+    }
+}
+
+/// What a client asks for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// A get, a list or a document.
+    Read,
+    /// A watch.
+    Watch,
+    /// Anything but a GET.
+    Write,
+}
+
+/// It is called in the order of the writes, while every client waits.
+pub trait RequestObserver: Send {
+    /// A client's request for this path has come.
+    fn received(&mut self, _caller: Caller, _access: Access, _path: &str) {}
+
+    /// The writes of others that get in just before this one.
+    fn racing(&mut self, _sender: Sender, _request: &Request, _server: &Server) -> Vec<Request> {
+        Vec::new()
+    }
+
+    /// A write or a dry run was answered. Its consequences come in calls of their own.
+    fn wrote(&mut self, sender: Sender, request: &Request, answer: &Answer, catalog: &Catalog);
+}

@@ -1,0 +1,13 @@
+//! Seeing that a write repeats. This alone differs by source: a replay knows where each reconcile ends, a live session
+//! knows when the operator is at rest and can try things on it, and a log has only counts and times.
+
+mod change;
+mod count;
+mod log;
+mod put_backs;
+mod replay;
+mod session;
+
+pub use self::log::InLog;
+pub(crate) use self::replay::InReplay;
+pub use self::session::{InSession, Recurrence, Refusal, Repair, SessionVerdict, StepKind, Suspect};

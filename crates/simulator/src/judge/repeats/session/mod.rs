@@ -1,0 +1,263 @@
+//! In a live session, a fault is known by its cause. The session says when the operator is at rest and is only being woken,
+//! and tries out what keeps a series of changes going.
+
+mod attempts;
+mod repair;
+mod series;
+mod streak;
+mod wakes;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use reconcile_sim_apiserver::{Catalog, ObjectId, Server, Target};
+
+use self::attempts::Attempts;
+pub use self::attempts::Refusal;
+pub use self::repair::Repair;
+use self::series::AllSeries;
+pub use self::streak::{Recurrence, Suspect};
+use self::wakes::Wakes;
+use super::change::is_garbage_collector;
+use crate::judge::findings::Findings;
+use crate::judge::object::JudgedObject;
+use crate::judge::rules::fight;
+use crate::judge::{Install, Judge};
+use crate::{Code, Finding, Role, WriteCounts, WriteRecord, is_judged};
+
+/// What a step of a live run does to the operator.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum StepKind {
+    /// It starts the operator, or changes something that the operator may care about.
+    #[default]
+    Change,
+    /// It only wakes the operator.
+    Nudge,
+    /// It only restarts the operator.
+    Restart,
+    /// It runs a command again that ends by itself.
+    Rerun,
+}
+
+/// The judging of a live run, in which only the operator is judged.
+#[derive(Default)]
+pub struct InSession {
+    step: usize,
+    /// Whether this step only wakes the operator, and nobody has changed anything since it began.
+    is_at_rest: bool,
+    /// Whether a controller has changed something in this step, which the operator may rightly report in a status.
+    has_controller_news: bool,
+    wakes: Wakes,
+    has_been_woken: bool,
+    counts: WriteCounts,
+    attempts: BTreeMap<ObjectId, Attempts>,
+    series: AllSeries,
+    /// Each object's last change by someone else, since the operator began to write.
+    foreign_changes: BTreeMap<ObjectId, Arc<WriteRecord>>,
+    /// The objects that the operator has changed, each with whether it made them.
+    written: BTreeMap<ObjectId, (Target, bool)>,
+    repairs: Vec<Repair>,
+    refusals: Vec<Refusal>,
+}
+
+/// What the judge has made of a live run so far.
+#[derive(Debug, Clone, Default)]
+pub struct SessionVerdict {
+    /// The findings against the operator.
+    pub findings: Vec<Finding>,
+    /// What it put right only once it was woken. Each is a finding, unless it would have got there by itself.
+    pub repairs: Vec<Repair>,
+    /// The refusals that it never got past, and that are no findings.
+    pub refusals: Vec<Refusal>,
+    /// The objects that it changes on a timer.
+    pub heartbeats: Vec<Target>,
+    /// Its writes to objects that are judged.
+    pub counts: WriteCounts,
+}
+
+impl Judge<InSession> {
+    /// Starts a step. The operator must have come to rest in the last.
+    pub fn begin_step(&mut self, step: usize, kind: StepKind, now: Timestamp) {
+        if kind == StepKind::Change {
+            self.close_period();
+        } else {
+            self.repeats.wakes.add(step, kind);
+            self.repeats.has_been_woken = true;
+        }
+        let session = &mut self.repeats;
+        session.series.begin_step(kind, now);
+        session.step = step;
+        session.is_at_rest = kind != StepKind::Change;
+        session.has_controller_news = false;
+    }
+
+    /// Takes in anyone's write, or the operator's dry run. Returns whether it shows that the operator is still at work.
+    pub fn observe(&mut self, write: &Arc<WriteRecord>, catalog: &Catalog) -> bool {
+        let id = write.target.id();
+        if !write.by_operator() {
+            self.repeats.observe_other(write, &mut self.findings);
+        }
+        let is_judged = is_judged(write.target.group(), &write.target.kind);
+        let mut is_at_work = false;
+        if write.by_operator() {
+            let object = self.objects.entry(id.clone()).or_insert_with(|| JudgedObject::new(write, catalog));
+            is_at_work = self.repeats.observe_operator(write, object, is_judged);
+        }
+        if is_judged {
+            self.judge_write(write, catalog);
+        }
+        if !write.after.exists() {
+            self.objects.remove(&id);
+        }
+        is_at_work
+    }
+
+    /// The series of changes that have gone on for too long to wait for their end. `quiet` is the run's measure of time.
+    pub fn suspects(&self, quiet: Duration) -> Vec<Suspect> {
+        self.repeats.series.suspects(quiet)
+    }
+
+    /// The series that changed while the operator was being nudged, but not in step with the nudges. They may be slow loops.
+    pub fn irregular(&self) -> Vec<Suspect> {
+        self.repeats.series.irregular(&self.repeats.wakes)
+    }
+
+    /// The same suspect, as it is now.
+    pub fn follow(&self, suspect: &Suspect) -> Suspect {
+        self.repeats.series.follow(suspect)
+    }
+
+    /// The session has found out what keeps these changes coming.
+    pub fn conclude(&mut self, suspect: &Suspect, recurrence: Recurrence) {
+        self.repeats.series.conclude(suspect, recurrence);
+    }
+
+    /// Whether the operator changed something on the only step of this kind, so that a second would tell churn from a repair.
+    pub fn needs_second(&self, kind: StepKind) -> bool {
+        self.repeats.series.needs_second(kind, &self.repeats.wakes)
+    }
+
+    /// Whether the operator is known to write for ever, so that its being busy says nothing.
+    pub fn never_rests(&self) -> bool {
+        self.repeats.series.has_loop() || self.repeats.attempts.values().any(Attempts::goes_on)
+    }
+
+    /// The operator's writes so far to objects that are judged.
+    pub fn counts(&self) -> &WriteCounts {
+        &self.repeats.counts
+    }
+
+    /// Judges all that has happened until `now`. More steps may follow.
+    pub fn verdict(&mut self, now: Timestamp) -> SessionVerdict {
+        self.close_period();
+        let session = &self.repeats;
+        let mut findings = self.findings.clone();
+        for attempts in session.attempts.values() {
+            attempts.no_op_finding(session.has_been_woken).into_iter().for_each(|finding| findings.add(finding));
+        }
+        session.series.loop_findings(now).into_iter().for_each(|finding| findings.add(finding));
+        let (mut findings, _) = findings.into_parts();
+        findings.retain(|finding| finding.writer == crate::OPERATOR);
+
+        // What goes on changing was not repaired.
+        let is_restless = |finding: &&Finding| matches!(finding.code, Code::Fight | Code::HotLoop | Code::Churn);
+        let restless: BTreeSet<_> = findings.iter().filter(is_restless).map(|finding| finding.object.id()).collect();
+        let repairs = session.repairs.iter().filter(|repair| !restless.contains(&repair.finding.object.id()));
+        let mut counts = session.counts.clone();
+        findings.iter().for_each(|finding| counts.add_finding(finding));
+        SessionVerdict {
+            repairs: repairs.cloned().collect(),
+            refusals: session.refusals.clone(),
+            heartbeats: session.series.heartbeats(),
+            findings,
+            counts,
+        }
+    }
+
+    /// The objects that the operator has changed, each with whether it made them.
+    pub fn written(&self) -> impl Iterator<Item = &(Target, bool)> {
+        self.repeats.written.values()
+    }
+
+    /// What the operator has left on `server`, to compare with another install.
+    pub fn install(&self, server: Server) -> Install {
+        let mut install = Install::new(server);
+        for (id, (target, is_made)) in &self.repeats.written {
+            let origins = self.objects.get(id).map(|object| object.origins.clone());
+            let was_deleted_by_other = self.repeats.foreign_changes.get(id).is_some_and(|write| write.is_removal());
+            install.add(target, *is_made, origins.unwrap_or_default(), was_deleted_by_other);
+        }
+        install
+    }
+
+    /// Judges what has happened since the inputs last changed. A finding stands even if the next change repairs it.
+    fn close_period(&mut self) {
+        let session = &mut self.repeats;
+        for attempts in session.attempts.values_mut() {
+            attempts.close_period(&mut self.findings, &mut session.refusals);
+        }
+        let wakes = std::mem::take(&mut session.wakes);
+        session.series.close_period(&wakes, &mut self.findings, &mut session.repairs);
+        session.is_at_rest = false;
+    }
+}
+
+impl InSession {
+    fn observe_other(&mut self, write: &Arc<WriteRecord>, findings: &mut Findings) {
+        if !write.changed() || write.role == Role::Nudge || !is_judged(write.target.group(), &write.target.kind) {
+            return;
+        }
+        let id = write.target.id();
+        if let Some(attempts) = self.attempts.get_mut(&id) {
+            attempts.observe_other(write, findings);
+        }
+        if write.role == Role::Controller {
+            self.has_controller_news = true;
+        } else {
+            self.is_at_rest = false;
+            self.series.interrupt();
+        }
+        if write.is_removal() && is_garbage_collector(write) {
+            self.series.observe_collection(write);
+        }
+        // A controller's news of an object must not hide who edited it.
+        let hides_edit = write.role == Role::Controller
+            && self.foreign_changes.get(&id).is_some_and(|held| held.role == Role::Other && held.event == write.event);
+        let may_matter = if write.role == Role::Controller {
+            self.written.contains_key(&id)
+        } else {
+            self.counts.writes > 0 || self.step > 0
+        };
+        if may_matter && !hides_edit {
+            self.foreign_changes.insert(id, Arc::clone(write));
+        }
+    }
+
+    fn observe_operator(&mut self, write: &Arc<WriteRecord>, object: &JudgedObject, is_judged: bool) -> bool {
+        let id = write.target.id();
+        if !is_judged && write.refusal.is_none() && !self.attempts.contains_key(&id) {
+            return false;
+        }
+        let attempts = self.attempts.entry(id.clone()).or_insert_with(|| Attempts::new(object.kind.clone(), is_judged));
+        let is_new_attempt = attempts.observe(write, self.is_at_rest);
+        if !is_judged || write.dry_run {
+            return false;
+        }
+        self.counts.add(write);
+        if !write.changed() {
+            return is_new_attempt;
+        }
+        self.written.entry(id).or_insert_with(|| (write.target.clone(), false)).1 |= write.is_creation();
+        for (path, rival) in fight::put_back(object, write) {
+            attempts.put_backs.add(write, path, rival);
+        }
+        if attempts.put_backs.has_fight() {
+            return false;
+        }
+        let is_report = write.subresource == "status" && self.has_controller_news;
+        let foreign_changes = (self.is_at_rest && !is_report).then_some(&self.foreign_changes);
+        self.series.observe(&object.kind, write, foreign_changes)
+    }
+}

@@ -1,5 +1,0 @@
-//! Each rule for judging real writers, and each excuse, on writes that the fake server answers.
-
-mod losses;
-mod repeats;
-mod scene;
