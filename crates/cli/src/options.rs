@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_journal::{self as journal, Journal, Reader};
 use reconcile_sim_replay::{names, with_openapi};
-use reconcile_sim_simulator::Options;
+use reconcile_sim_simulator::{Options, Severity};
 
 use crate::choice::StrategyChoice;
 use crate::error::Error;
@@ -38,6 +38,24 @@ pub(crate) enum ReportFormat {
     Junit,
     /// For a comment on a pull request
     Markdown,
+}
+
+/// The least severity that gives status 1.
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum FailOn {
+    /// Any finding
+    Warning,
+    /// Any finding but needless-write
+    Error,
+}
+
+impl From<FailOn> for Severity {
+    fn from(fail_on: FailOn) -> Self {
+        match fail_on {
+            FailOn::Warning => Self::Warning,
+            FailOn::Error => Self::Error,
+        }
+    }
 }
 
 /// Which server is modelled, and where its writes are kept.
@@ -146,6 +164,10 @@ pub(crate) struct Reporting {
     /// How to print the report
     #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
     pub(crate) format: ReportFormat,
+
+    /// The least severity that gives status 1; every finding is reported either way
+    #[arg(long, value_enum, value_name = "SEVERITY", default_value_t = FailOn::Warning)]
+    pub(crate) fail_on: FailOn,
 
     /// Leave these findings out of the report and the exit status; repeatable
     #[arg(long, value_name = "CODE[:KIND[/NAME]][@PATH]")]

@@ -15,7 +15,7 @@ use reconcile_sim_tree::Value;
 
 use crate::error::Error;
 use crate::known::Ignore;
-use crate::options::{Playing, ReportFormat, Reporting};
+use crate::options::{FailOn, Playing, ReportFormat, Reporting};
 use crate::report::{FuzzReport, Known, Report};
 use crate::{Outcome, batch, output_file, terminal};
 
@@ -140,7 +140,8 @@ fn replay(outcome: &fuzz::Outcome, candidates: &[Candidate], arguments: &Argumen
     });
     let &Arguments { format, show_secrets, ref playing, .. } = arguments;
     let ignore = arguments.ignore.clone();
-    let reporting = Reporting { format, ignore, baseline: None, update_baseline: false, show_secrets };
+    let reporting =
+        Reporting { format, fail_on: FailOn::Warning, ignore, baseline: None, update_baseline: false, show_secrets };
     let traces = batch::play(&lineups.collect::<Vec<_>>(), playing, &reporting)?;
     let mut report = Report::new(traces, None, playing.choice.is_named(), playing.recording.journal_path());
     report.leave_out(Known::read(&reporting)?)?;

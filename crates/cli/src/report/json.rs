@@ -2,7 +2,7 @@
 
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_replay as replay;
-use reconcile_sim_simulator::FieldReport;
+use reconcile_sim_simulator::{Code, FieldReport};
 use reconcile_sim_tree::Value;
 use serde::Serialize;
 
@@ -38,6 +38,8 @@ pub(super) struct Remark<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<&'a str>,
     code: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    severity: Option<&'static str>,
     event: usize,
     object: JsonObject<'a>,
     fields: Vec<Field<'a>>,
@@ -116,7 +118,8 @@ impl<'a> Remark<'a> {
             value: value.as_ref(),
             location: locate(field).map(|at| Location { file: at.file.into(), line: at.line }),
         });
-        Self { id: id.as_deref(), code, event, object: object.into(), fields: fields.collect() }
+        let severity = Code::ALL.iter().find(|it| it.name() == code).map(|it| it.severity().name());
+        Self { id: id.as_deref(), code, severity, event, object: object.into(), fields: fields.collect() }
     }
 }
 

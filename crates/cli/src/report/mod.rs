@@ -23,7 +23,7 @@ pub(crate) use page::{Column, Page};
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_replay::{Location, Origins, Trace};
 use reconcile_sim_simulator::strategy::Candidate;
-use reconcile_sim_simulator::{Code, Event, FieldReport, NoteCode, Run};
+use reconcile_sim_simulator::{Code, Event, FieldReport, NoteCode, Run, Severity};
 
 use self::known::LeftOut;
 use self::remark::Remark;
@@ -65,6 +65,7 @@ pub(crate) struct RunReport {
     notes: Vec<Remark<NoteCode>>,
     ignored: Vec<Code>,
     expected: Option<BTreeSet<Code>>,
+    fail_on: Severity,
 }
 
 impl Report {
@@ -153,6 +154,7 @@ impl RunReport {
             notes,
             ignored: Vec::new(),
             expected: trace.expect.get(&strategy.name).cloned(),
+            fail_on: reporting.fail_on.into(),
         }
     }
 

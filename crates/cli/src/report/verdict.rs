@@ -29,15 +29,18 @@ impl Report {
 
     pub(super) fn failure_of<'a>(&self, trace: &'a TraceReport, run: &'a RunReport) -> Option<Failure<'a>> {
         let cause = match &run.expected {
-            Some(expected) => (!run.meets(expected)).then_some(Cause::Unexpected(run, expected)),
-            None => (self.strategies_were_named && !run.is_clean()).then_some(Cause::NamedStrategyHasFindings(run)),
+            Some(expected) => run
+                .differences(expected)
+                .any(|code| code.severity() >= run.fail_on)
+                .then_some(Cause::Unexpected(run, expected)),
+            None => (self.strategies_were_named && run.fails()).then_some(Cause::NamedStrategyHasFindings(run)),
         };
         cause.map(|cause| Failure { trace: &trace.name, cause })
     }
 
     pub(super) fn failure_of_all<'a>(&self, trace: &'a TraceReport) -> Option<Failure<'a>> {
         let is_open_question = !self.strategies_were_named && trace.runs.iter().all(|run| run.expected.is_none());
-        (is_open_question && !trace.runs.iter().any(RunReport::is_clean))
+        (is_open_question && trace.runs.iter().all(RunReport::fails))
             .then_some(Failure { trace: &trace.name, cause: Cause::NoneIsClean(&trace.runs) })
     }
 }
@@ -54,8 +57,20 @@ impl<'a> Failure<'a> {
 impl RunReport {
     /// An ignored finding is neither unexpected nor missing.
     pub(super) fn meets(&self, expected: &BTreeSet<Code>) -> bool {
+        self.differences(expected).next().is_none()
+    }
+
+    fn differences(&self, expected: &BTreeSet<Code>) -> impl Iterator<Item = Code> {
         let shown = self.codes();
-        shown.is_subset(expected) && expected.difference(&shown).all(|code| self.ignored.contains(code))
+        let differs = move |code: &Code| match shown.contains(code) {
+            true => !expected.contains(code),
+            false => expected.contains(code) && !self.ignored.contains(code),
+        };
+        Code::ALL.iter().copied().filter(differs)
+    }
+
+    fn fails(&self) -> bool {
+        self.findings.iter().any(|finding| finding.code.severity() >= self.fail_on)
     }
 }
 

@@ -85,11 +85,9 @@ pub(crate) fn judge(
         ReportFormat::Junit => terminal::print(&junit::render(&report.outline())),
         ReportFormat::Markdown => terminal::print(&markdown::render(&report.outline())),
     }?;
-    Ok(if report.accused().next().is_none() && report.cut_short().is_none() {
-        Outcome::Passed
-    } else {
-        Outcome::Failed
-    })
+    let mut findings = report.writers.iter().flat_map(|writer| &writer.findings);
+    let fails = findings.any(|finding| finding.code.severity() >= reporting.fail_on.into());
+    Ok(if fails || report.cut_short().is_some() { Outcome::Failed } else { Outcome::Passed })
 }
 
 fn ranked(Conduct { name, findings, counts, live }: Conduct, reporting: &Reporting) -> Vec<Writer> {
