@@ -21,7 +21,7 @@ impl<'a> Client<'a> {
 
     /// Reads the object, if there is one.
     pub fn get(&mut self) -> Result<Option<Value>, ApiError> {
-        Ok(self.inner.get().map_err(ApiError)?.map(|object| Value::from(&object.to_value())))
+        Ok(self.inner.get().map_err(|status| self.error(status))?.map(|object| Value::from(&object.to_value())))
     }
 
     /// A POST.
@@ -66,7 +66,11 @@ impl<'a> Client<'a> {
 
     fn send(&mut self, verb: Verb, body: &Value, force: bool) -> Result<Value, ApiError> {
         let answer = self.inner.send(verb, body.into(), SendOptions { force, dry_run: self.dry_run });
-        Ok(Value::from(&answer.map_err(ApiError)?.to_value()))
+        Ok(Value::from(&answer.map_err(|status| self.error(status))?.to_value()))
+    }
+
+    fn error(&self, status: Status) -> ApiError {
+        ApiError { status, is_about_secret: self.inner.resource().is_some_and(|resource| resource.is("Secret")) }
     }
 }
 
@@ -77,18 +81,34 @@ impl fmt::Debug for Client<'_> {
 }
 
 /// The server's refusal of a request.
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("{0}")]
-pub struct ApiError(pub(crate) Status);
+///
+/// The message may quote the request, so for a Secret its `Debug` form leaves the message out.
+#[derive(Clone, thiserror::Error)]
+#[error("{status}")]
+pub struct ApiError {
+    pub(crate) status: Status,
+    pub(crate) is_about_secret: bool,
+}
+
+impl fmt::Debug for ApiError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut error = f.debug_struct("ApiError");
+        error.field("code", &self.code()).field("reason", &self.reason());
+        if !self.is_about_secret {
+            error.field("message", &self.status.message);
+        }
+        error.finish_non_exhaustive()
+    }
+}
 
 impl ApiError {
     /// The HTTP status.
     pub fn code(&self) -> u16 {
-        self.0.code
+        self.status.code
     }
 
     /// Such as `Conflict` or `Invalid`. It is empty if the server gives none.
     pub fn reason(&self) -> &str {
-        &self.0.reason
+        &self.status.reason
     }
 }

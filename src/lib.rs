@@ -31,21 +31,24 @@
 //!
 //! With `default-features = false`, no SQLite, HTTP or command-line code is compiled.
 //!
-//! The only other crates in this API are `serde_json` 1, `proptest` 1 with its feature, and with the feature `kube`,
-//! `http` 1, `http-body` 1, `bytes` 1 and `tower-service` 0.3.
+//! The only other crates in this API are `serde` 1, `serde_json` 1, `proptest` 1 with its feature, and with the feature
+//! `kube`, `http` 1, `http-body` 1, `bytes` 1 and `tower-service` 0.3.
 
 #![warn(missing_debug_implementations)]
 
 mod client;
 #[cfg(feature = "kube")]
 mod cluster;
+mod finding;
 mod fuzz;
+mod object_ref;
 mod run;
 mod snapshot;
 mod starting_point;
 mod strategy;
 #[cfg(feature = "proptest")]
 mod traces;
+mod write_record;
 
 use std::fmt;
 use std::path::Path;
@@ -58,12 +61,15 @@ use reconcile_sim_simulator::{self as simulator, Options};
 pub use self::client::{ApiError, Client};
 #[cfg(feature = "kube")]
 pub use self::cluster::{Body, Cluster, Service, Steps, Verdict};
+pub use self::finding::{Field, Finding, Note};
 pub use self::fuzz::{Counterexample, Fuzz};
-pub use self::run::{Field, Finding, Run};
+pub use self::object_ref::ObjectRef;
+pub use self::run::{Run, Warning};
 use self::strategy::Restartable;
 pub use self::strategy::Strategy;
 #[cfg(feature = "proptest")]
 pub use self::traces::{TraceTree, Traces};
+pub use self::write_record::WriteRecord;
 
 /// What a strategy in Rust is called in a trace's `expect` and in the ids of its findings.
 const OWN_NAME: &str = "own.strategy";

@@ -1,28 +1,47 @@
 //! The public face of a run. It hides the simulator's types, which are free to change.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use reconcile_sim_simulator as simulator;
+use serde::Serialize;
+use serde_json::Value;
 
-use crate::snapshot;
+use crate::{Finding, Note, ObjectRef, WriteRecord, snapshot};
 
-/// What came of one trace under one strategy.
+/// What came of one trace under one strategy. Its `Debug` form holds no value of a Secret.
+///
+/// ```
+/// let trace: reconcile_sim::Trace = "
+/// events:
+/// - type: deploy
+///   objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {mode: fast}, dta: {debug: all}}]
+/// ".parse()?;
+/// let run = trace.replay("hash-annotation")?;
+///
+/// assert!(run.warnings()[0].message().contains("unknown field"));
+/// assert_eq!(run.write_records()[0].verb(), "create");
+/// assert_eq!(run.objects()[0]["data"]["mode"], "fast");
+/// # Ok::<(), reconcile_sim::Error>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct Run {
     fixed_point: bool,
-    writes: usize,
     findings: Vec<Finding>,
-    snapshot: String,
+    notes: Vec<Note>,
+    warnings: Vec<Warning>,
+    write_records: Vec<WriteRecord>,
 }
 
 impl Run {
     pub(crate) fn new(run: simulator::Run, trace: &str, strategy: &str) -> Self {
-        let (writes, snapshot) = (run.operator_writes().count(), snapshot::render(&run));
+        let warning = |(object, message)| Warning { object: ObjectRef(object), message };
         Self {
             fixed_point: run.fixed_point,
-            writes,
-            snapshot,
             findings: run.findings.into_iter().map(|finding| Finding::new(finding, trace, strategy)).collect(),
+            notes: run.notes.into_iter().map(Note::new).collect(),
+            warnings: run.warnings.into_iter().map(warning).collect(),
+            write_records: run.writes.into_iter().map(WriteRecord::new).collect(),
         }
     }
 
@@ -33,7 +52,7 @@ impl Run {
 
     /// How many writes the operator sent, refused and no-op ones too.
     pub fn writes(&self) -> usize {
-        self.writes
+        self.write_records.iter().filter(|write| write.by_operator()).count()
     }
 
     /// What the strategy got wrong, in the order of events.
@@ -41,120 +60,64 @@ impl Run {
         &self.findings
     }
 
+    /// What is worth telling, but does not count against the strategy.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    /// Reasons to doubt the verdict: what the server does not model, unknown fields, and events of the trace that were
+    /// refused or never happened. Each is given once for its object.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// Every write of every manager in order, refused and no-op ones too, but no dry runs.
+    pub fn write_records(&self) -> &[WriteRecord] {
+        &self.write_records
+    }
+
+    /// The objects that the run wrote and that still exist at its end, by group, kind, namespace and name.
+    ///
+    /// They are whole, with their `managedFields` and with the values of Secrets.
+    pub fn objects(&self) -> Vec<Value> {
+        let mut last_changes = BTreeMap::new();
+        for write in &self.write_records {
+            if write.changed() {
+                last_changes.insert(write.inner.target.id(), write);
+            }
+        }
+        last_changes.into_values().filter_map(WriteRecord::after).collect()
+    }
+
     /// Text for a snapshot test: the operator's writes with what each changed, then the findings.
     ///
     /// It is the same on every run, and holds no value of a Secret.
     pub fn snapshot(&self) -> String {
-        self.snapshot.clone()
+        snapshot::render(self)
     }
 }
 
-/// A fault in how one object was handled in one event.
-#[derive(Debug, Clone)]
-pub struct Finding {
-    id: String,
-    code: &'static str,
-    event: usize,
-    api_version: String,
-    kind: String,
-    namespace: String,
-    name: String,
-    fields: Vec<Field>,
+/// A reason to doubt the verdict on one object. It prints as the object and the message.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Warning {
+    object: ObjectRef,
+    message: String,
 }
 
-impl Finding {
-    pub(crate) fn new(finding: simulator::Finding, trace: &str, strategy: &str) -> Self {
-        let id = finding.id(trace, strategy);
-        let simulator::Finding { code, event, object, fields, .. } = finding;
-        let fields = fields.into_iter().map(|it| Field { path: it.path.to_string(), cause: it.cause, fix: it.fix });
-        Self {
-            id,
-            code: code.name(),
-            event,
-            api_version: object.api_version.into(),
-            kind: object.kind.into(),
-            namespace: object.namespace.into(),
-            name: object.name.into(),
-            fields: fields.collect(),
-        }
+impl Warning {
+    /// The object.
+    pub fn object(&self) -> &ObjectRef {
+        &self.object
     }
 
-    /// Eight hex digits, which `sim explain` takes once `sim replay` has played the same trace under the same strategy.
-    ///
-    /// A strategy in Rust counts as one named `own.strategy`.
-    pub fn id(&self) -> &str {
-        &self.id
-    }
-
-    /// The kind of fault, as spelled in a trace's `expect`: `stale-field`, `clobbered` and so on.
-    pub fn code(&self) -> &str {
-        self.code
-    }
-
-    /// The event that it showed in, counted from 0.
-    pub fn event(&self) -> usize {
-        self.event
-    }
-
-    /// The object's `apiVersion`.
-    pub fn api_version(&self) -> &str {
-        &self.api_version
-    }
-
-    /// The object's kind.
-    pub fn kind(&self) -> &str {
-        &self.kind
-    }
-
-    /// The object's namespace, which is empty if it is cluster-scoped.
-    pub fn namespace(&self) -> &str {
-        &self.namespace
-    }
-
-    /// The object's name.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Where and why. There is at least one.
-    pub fn fields(&self) -> &[Field] {
-        &self.fields
+    /// Worded for people. It starts with `not modelled` if a real server may do something that the fake does not.
+    pub fn message(&self) -> &str {
+        &self.message
     }
 }
 
-impl fmt::Display for Finding {
+impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let slash = if self.namespace.is_empty() { "" } else { "/" };
-        write!(f, "{} in {} {}{slash}{}, event {}", self.code, self.kind, self.namespace, self.name, self.event)?;
-        write!(f, " [{}]", self.id)?;
-        self.fields.iter().try_for_each(|Field { path, cause, fix }| {
-            let colon = if path.is_empty() { "" } else { ": " };
-            write!(f, "\n  {path}{colon}{cause}\n  fix: {fix}")
-        })
-    }
-}
-
-/// One field of a [`Finding`].
-#[derive(Debug, Clone)]
-pub struct Field {
-    path: String,
-    cause: String,
-    fix: String,
-}
-
-impl Field {
-    /// Such as `.spec.containers[name="web"].image`, or empty if the cause concerns the whole object.
-    pub fn path(&self) -> &str {
-        &self.path
-    }
-
-    /// Why it went wrong, worded for people.
-    pub fn cause(&self) -> &str {
-        &self.cause
-    }
-
-    /// What to do about it, worded for people.
-    pub fn fix(&self) -> &str {
-        &self.fix
+        write!(f, "{}: {}", self.object, self.message)
     }
 }

@@ -1,29 +1,47 @@
 //! A run as text for snapshot tests. It leaves out whatever is worded for people, which may change.
 
-use reconcile_sim_simulator::{Finding, Run, WriteRecord};
-use reconcile_sim_tree::{Value, json_patch_between};
+use reconcile_sim_tree::json_patch_between;
+
+use crate::{Finding, Run, WriteRecord};
 
 pub(crate) fn render(run: &Run) -> String {
-    let verdict = if run.fixed_point { "fixed point\n" } else { "no fixed point\n" };
-    run.operator_writes().map(write).chain(run.findings.iter().map(finding)).chain([verdict.into()]).collect()
-}
-
-fn write(WriteRecord { event, action, target, status, before, after, .. }: &WriteRecord) -> String {
-    let heading = format!("event {event}: {} {target}: {status}\n", action.name());
-    if !before.exists() || !after.exists() {
-        return heading;
+    let mut text = String::new();
+    for write in run.write_records() {
+        if write.by_operator() {
+            text += &render_write(write);
+        }
     }
-    let change = |operation: &Value| {
-        let value = operation.get("value").filter(|_| target.kind != "Secret");
-        let value = value.map(|value| format!(" {value}")).unwrap_or_default();
-        format!("  {} {}{value}\n", operation["op"].str(), operation["path"].str())
-    };
-    let patch = json_patch_between(before.body(), after.body());
-    let changes = patch.items().iter().filter(|operation| operation["path"] != "/metadata/resourceVersion");
-    [heading].into_iter().chain(changes.map(change)).collect()
+    for finding in run.findings() {
+        text += &render_finding(finding);
+    }
+    text + if run.fixed_point() { "fixed point\n" } else { "no fixed point\n" }
 }
 
-fn finding(Finding { code, event, object, fields, .. }: &Finding) -> String {
-    let paths = fields.iter().filter(|field| !field.path.is_empty()).map(|field| format!("  {}\n", field.path));
-    [format!("{} in {object}, event {event}\n", code.name())].into_iter().chain(paths).collect()
+fn render_write(write: &WriteRecord) -> String {
+    let mut text = format!("event {}: {} {}: {}\n", write.event(), write.verb(), write.object(), write.status());
+    let (before, after) = (&write.inner.before, &write.inner.after);
+    if !before.exists() || !after.exists() {
+        return text;
+    }
+    for operation in json_patch_between(before.body(), after.body()).items() {
+        let (op, path) = (operation["op"].str(), operation["path"].str());
+        if path == "/metadata/resourceVersion" {
+            continue;
+        }
+        text += &match operation.get("value") {
+            Some(value) if write.object().kind() != "Secret" => format!("  {op} {path} {value}\n"),
+            _ => format!("  {op} {path}\n"),
+        };
+    }
+    text
+}
+
+fn render_finding(finding: &Finding) -> String {
+    let mut text = format!("{} in {}, event {}\n", finding.code(), finding.object(), finding.event());
+    for field in finding.fields() {
+        if !field.path().is_empty() {
+            text += &format!("  {}\n", field.path());
+        }
+    }
+    text
 }

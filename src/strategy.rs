@@ -41,7 +41,7 @@ impl<S, F: Fn() -> S> Restartable<S, F> {
 
 impl<S: Strategy, F: Fn() -> S> inner::Strategy for Restartable<S, F> {
     fn reconcile(&mut self, client: &mut dyn inner::Client, desired: &tree::Value) -> Result<(), Status> {
-        self.running.reconcile(&mut Client::new(client), &desired.into()).map_err(|error| error.0)
+        self.running.reconcile(&mut Client::new(client), &desired.into()).map_err(|error| error.status)
     }
 
     fn restart(&mut self) {

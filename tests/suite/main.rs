@@ -20,6 +20,7 @@ mod import;
 mod journal;
 mod keeping;
 mod layers;
+mod library_run;
 mod manual;
 mod newer_fields;
 #[cfg(unix)]

@@ -1,8 +1,9 @@
 //! A strategy in Rust, through the library.
 
 use std::cell::Cell;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
-use reconcile_sim::{ApiError, Client, Counterexample, Error, Fuzz, Run, Trace};
+use reconcile_sim::{ApiError, Client, Counterexample, Error, Finding, Fuzz, Run, Trace};
 use serde_json::{Value, json};
 
 use crate::sandbox::{KEY_REMOVED, Sandbox};
@@ -113,4 +114,6 @@ fn histories_are_played_on_the_chosen_version() {
 fn what_a_user_holds_can_be_shared_between_threads() {
     fn shared<T: Send + Sync + 'static>() {}
     shared::<(ApiError, Counterexample, Error, Fuzz, Run, Trace)>();
+    fn survives_a_panic<T: UnwindSafe + RefUnwindSafe>() {}
+    survives_a_panic::<(ApiError, Finding, Run)>();
 }
