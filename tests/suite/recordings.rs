@@ -131,14 +131,31 @@ fn every_export_and_encoding_gives_the_same_report() {
 }
 
 #[test]
-fn gke_gives_every_finding_and_warns_of_dry_runs() {
+fn gke_gives_every_finding() {
     let events = events();
     let (expected, entries) = (findings(&audit(&[lines(&events).as_bytes()])), each(&events, gke_entry));
     for text in [lines(&entries), indented(&[entries.into()])] {
         let output = audit(&[text.as_bytes()]);
         assert_eq!(findings(&output), expected);
-        assert!(output.stderr.contains("dry runs") && !output.stderr.contains("skipped"), "{}", output.stderr);
+        assert!(!output.stderr.contains("skipped"), "{}", output.stderr);
     }
+}
+
+#[test]
+fn an_entry_that_gke_labels_as_a_dry_run_is_no_write() {
+    let entries = each(&few_events(), gke_entry);
+    let with_copies = |labels: Value| {
+        let copies = each(&entries, |entry| {
+            let mut copy = entry.clone();
+            copy["insertId"] = format!("copy-of-{}", entry["insertId"]).into();
+            copy["labels"] = labels.clone();
+            copy
+        });
+        audit(&[(lines(&entries) + &lines(&copies)).as_bytes()])
+    };
+    let plain = audit(&[lines(&entries).as_bytes()]);
+    assert_eq!(with_copies(json!({"command.gke.io/dryRun": "All"})), plain);
+    assert_ne!(with_copies(json!({"authorization.k8s.io/decision": "allow"})), plain);
 }
 
 fn watch() -> Vec<Value> {

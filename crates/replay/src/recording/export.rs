@@ -32,8 +32,6 @@ const AKS_COLUMNS: [(&str, &str); 13] = [
 pub(super) enum Content<'a> {
     /// The text of an audit event, or of another wrapper.
     Text(&'a str),
-    /// The same, from a log that does not tell dry runs.
-    GkeText(&'a str),
     /// An object as a watch showed it, and the type of the event if it is given.
     Watched(&'a str, &'a Value),
     Unknown,
@@ -51,7 +49,7 @@ pub(super) fn unwrap(record: &Value, take: &mut dyn FnMut(Content)) {
         Value::List(items) => items.iter().for_each(|item| unwrap(item, take)),
         _ if record["auditID"].is_set() => take(Content::Text(&record.to_string())),
         _ if record["AuditId"].is_set() => take(Content::Text(&from_columns(record).to_string())),
-        _ if let Some(event) = gke::event(record) => take(Content::GkeText(&event.to_string())),
+        _ if let Some(event) = gke::event(record) => take(Content::Text(&event.to_string())),
         _ if record["type"].is_set() && record["object"].is_map() => {
             take(Content::Watched(record["type"].str(), &record["object"]));
         }

@@ -2,6 +2,9 @@
 
 use reconcile_sim_tree::Value;
 
+/// An entry has no request URI, so GKE marks a dry run with this label.
+const DRY_RUN_LABEL: &str = "command.gke.io/dryRun";
+
 pub(super) fn event(entry: &Value) -> Option<Value> {
     let payload = &entry["protoPayload"];
     let (_, verb) = payload["methodName"].as_str()?.rsplit_once('.')?;
@@ -28,6 +31,9 @@ pub(super) fn event(entry: &Value) -> Option<Value> {
     event.set("stageTimestamp", &entry["timestamp"]);
     event.set("user.username", payload.at("authenticationInfo.principalEmail"));
     event.set("userAgent", payload.at("requestMetadata.callerSuppliedUserAgent"));
+    if entry["labels"][DRY_RUN_LABEL].is_set() {
+        event.set("requestURI", "?dryRun=All");
+    }
     // The log also holds the calls of Google's own services, which have no object.
     if payload["serviceName"].as_str().is_none_or(|service| service == "k8s.io") {
         event.set("objectRef", object_ref(payload["resourceName"].str()));

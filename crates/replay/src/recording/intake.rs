@@ -69,10 +69,6 @@ impl<'a> Intake<'a> {
             let Some(record) = record else { return self.file.skip(text.as_bytes()) };
             export::unwrap(&record, &mut |content| match content {
                 Content::Text(inner) => self.text(inner, wrappers + 1),
-                Content::GkeText(inner) => {
-                    self.file.is_from_gke = true;
-                    self.text(inner, MOST_WRAPPERS);
-                }
                 Content::Watched(change, object) => self.watched(change, object),
                 Content::Unknown => self.file.skip(text.as_bytes()),
             });

@@ -14,7 +14,6 @@ pub(super) struct Tally {
     pub(super) line: usize,
     pub(super) records: usize,
     pub(super) writes: usize,
-    pub(super) is_from_gke: bool,
     /// Of the spool.
     pub(super) failure: Option<io::Error>,
     skipped: usize,
@@ -61,9 +60,6 @@ impl Tally {
             let lines = if count == 1 { "line that is" } else { "lines that are" };
             let cause = format!("skipped {count} {lines} cut, unreadable or no audit event; the first is line {first}");
             warnings.push(about(Some(first), cause));
-        }
-        if self.is_from_gke {
-            warnings.push(about(None, "GKE's log does not tell dry runs from writes, so they count as writes".into()));
         }
         Ok(warnings)
     }
