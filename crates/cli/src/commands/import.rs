@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use reconcile_sim_apiserver::{Kubernetes, Target};
 use reconcile_sim_journal::Selector;
-use reconcile_sim_replay::import::{Import, Survey};
+use reconcile_sim_replay::import::{Import, LogIndex};
 use reconcile_sim_replay::names;
 use reconcile_sim_replay::recording::Filter;
 use reconcile_sim_tree::Text;
@@ -66,7 +66,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     } else {
         from_log(arguments)?
     };
-    import.remarks.iter().for_each(terminal::warning);
+    import.caveats.iter().for_each(terminal::warning);
     terminal::print(&import.text)?;
     Ok(Outcome::Passed)
 }
@@ -75,14 +75,14 @@ fn from_log(
     Arguments { paths, operator, object: selectors, crd, since, until, kubernetes, .. }: &Arguments,
 ) -> Result<Import, Error> {
     let recording = super::audit::read(paths, &Filter { since: *since, until: *until, ..Filter::default() })?;
-    let survey = Survey::of(recording.records(), |target| selectors.iter().any(|it| selects(it, target)))?;
-    let operator = choose_operator(&survey, operator.as_deref(), selectors)?;
-    let objects = choose_objects(&survey, operator, selectors)?;
-    Ok(Import::from_log(*kubernetes, recording.name(), &survey, operator, &objects, crd)?)
+    let log_index = LogIndex::of(recording.records(), |target| selectors.iter().any(|it| selects(it, target)))?;
+    let operator = choose_operator(&log_index, operator.as_deref(), selectors)?;
+    let objects = choose_objects(&log_index, operator, selectors)?;
+    Ok(Import::from_log(*kubernetes, recording.name(), &log_index, operator, &objects, crd)?)
 }
 
-fn choose_operator<'a>(survey: &'a Survey, given: Option<&str>, selectors: &[Selector]) -> Result<&'a str, Error> {
-    let writers = || survey.writers.keys().map(Text::as_str);
+fn choose_operator<'a>(log_index: &'a LogIndex, given: Option<&str>, selectors: &[Selector]) -> Result<&'a str, Error> {
+    let writers = || log_index.writers.keys().map(Text::as_str);
     let is_meant = |writer: &&str| [writer.rsplit([':', '/']).next(), writer.split('/').next()].contains(&given);
     let exact = writers().find(|writer| Some(*writer) == given);
     let meant: Vec<_> = exact.map_or_else(|| writers().filter(is_meant).collect(), |writer| vec![writer]);
@@ -93,24 +93,25 @@ fn choose_operator<'a>(survey: &'a Survey, given: Option<&str>, selectors: &[Sel
         (Some(given), _) => format!("{given:?} could be several writers"),
     };
     let is_selected = |target: &Target| selectors.iter().any(|it| selects(it, target));
-    let mut written = survey.writers.values().flat_map(|objects| objects.values());
+    let mut written = log_index.writers.values().flat_map(|objects| objects.values());
     let can_narrow = meant.is_empty() && written.any(|(target, _)| is_selected(target));
     let is_chosen = |target: &Target| !can_narrow || is_selected(target);
-    let candidates = survey.writers.iter().filter(|(writer, _)| meant.is_empty() || meant.contains(&writer.as_str()));
+    let candidates =
+        log_index.writers.iter().filter(|(writer, _)| meant.is_empty() || meant.contains(&writer.as_str()));
     let counted = candidates.map(|(writer, objects)| {
         (writer.to_string(), objects.values().filter(|(target, _)| is_chosen(target)).map(|(_, count)| count).sum())
     });
     Err(choose_among(&problem, counted))
 }
 
-fn choose_objects(survey: &Survey, operator: &str, selectors: &[Selector]) -> Result<Vec<Target>, Error> {
-    let own = &survey.writers[operator];
+fn choose_objects(log_index: &LogIndex, operator: &str, selectors: &[Selector]) -> Result<Vec<Target>, Error> {
+    let own = &log_index.writers[operator];
     let among_own =
         |problem: &str| choose_among(problem, own.values().map(|(target, count)| (spell_object(target), *count)));
     let mut objects = Vec::new();
     for selector in selectors {
         let given = spell_selector(selector);
-        let mut found: Vec<_> = survey.objects().filter(|target| selects(selector, target)).collect();
+        let mut found: Vec<_> = log_index.objects().filter(|target| selects(selector, target)).collect();
         if selector.name.is_none() {
             found.retain(|target| own.contains_key(&target.id()));
         } else if found.len() > 1 {

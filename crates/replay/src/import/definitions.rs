@@ -36,7 +36,7 @@ pub(super) fn define<'a>(
     targets: impl Iterator<Item = &'a Target>,
     known: &[Value],
     catalog: &mut Catalog,
-    remarks: &mut Vec<String>,
+    caveats: &mut Vec<String>,
 ) -> Vec<Value> {
     let built_in: BTreeSet<Text> = catalog.resources().map(|resource| group_of(&resource.api_version).into()).collect();
     let mut needed = BTreeMap::new();
@@ -47,7 +47,7 @@ pub(super) fn define<'a>(
             if let Some(definition) = known.iter().find(defines) {
                 return (portable(definition, catalog), false);
             }
-            remarks.push(format!(
+            caveats.push(format!(
                 "The log has no CRD for {kind}, so it is taken to keep every field and to have no defaults; give the \
                  real one with --crd"
             ));

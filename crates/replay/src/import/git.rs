@@ -22,7 +22,7 @@ pub(super) struct Git<'a>(pub(super) &'a Path);
 impl Git<'_> {
     /// The commits that the current branch has been at, oldest first.
     pub(super) fn commits(&self) -> Result<Vec<String>, Diagnostic> {
-        let listed = self.ask(&["rev-list", "--first-parent", "--reverse", "HEAD", "--"], None)?;
+        let listed = self.run(&["rev-list", "--first-parent", "--reverse", "HEAD", "--"], None)?;
         Ok(String::from_utf8_lossy(&listed).lines().map(Into::into).collect())
     }
 
@@ -34,45 +34,50 @@ impl Git<'_> {
             true => (["--no-renames", "--relative"], Some(OsStr::new("."))),
             false => (["--follow", "--no-relative"], self.0.file_name()),
         };
-        let listed = self.ask(&[&log[..], &tracking, &["--no-color", "--format=%H", "--"]].concat(), name)?;
+        let listed = self.run(&[&log[..], &tracking, &["--no-color", "--format=%H", "--"]].concat(), name)?;
         let mut changes = parse_log(&String::from_utf8_lossy(&listed));
         changes.retain(|change| !is_folder || (!change.name.contains('/') && is_manifest_name(change.name.as_ref())));
         if changes.is_empty() {
-            return Err(self.fault("git has no commit of a manifest at this path"));
+            return Err(self.error("git has no commit of a manifest at this path"));
         }
         Ok(changes)
     }
 
     pub(super) fn content(&self, blob: &str) -> Result<Vec<u8>, Diagnostic> {
-        self.ask(&["cat-file", "blob", blob], None)
+        self.run(&["cat-file", "blob", blob], None)
     }
 
-    pub(super) fn fault(&self, cause: impl Into<String>) -> Diagnostic {
+    pub(super) fn error(&self, cause: impl Into<String>) -> Diagnostic {
         Diagnostic::new(self.0.display(), None, cause)
     }
 
-    fn ask(&self, arguments: &[&str], name: Option<&OsStr>) -> Result<Vec<u8>, Diagnostic> {
+    fn run(&self, arguments: &[&str], name: Option<&OsStr>) -> Result<Vec<u8>, Diagnostic> {
         let folder = if self.0.is_dir() { self.0 } else { self.0.parent().unwrap_or(self.0) };
         let mut git = Command::new("git");
         git.arg("-C").arg(folder).arg("--literal-pathspecs").args(arguments).args(name);
-        let output = git.output().map_err(|error| self.fault(format!("git cannot be run: {error}")))?;
+        let output = git.output().map_err(|error| self.error(format!("git cannot be run: {error}")))?;
         if output.status.success() {
             return Ok(output.stdout);
         }
         let complaint = String::from_utf8_lossy(&output.stderr);
-        Err(self.fault(format!("git cannot give its history: {}", complaint.lines().next().unwrap_or_default())))
+        Err(self.error(format!("git cannot give its history: {}", complaint.lines().next().unwrap_or_default())))
     }
 }
 
 /// After each commit's id come its changes: `:MODE MODE BLOB BLOB STATUS`, then one name, or two for a rename or copy.
 fn parse_log(log: &str) -> Vec<Change> {
-    let (mut fields, mut commit, mut changes) = (log.split('\0'), "", Vec::new());
+    let mut fields = log.split('\0');
+    let mut commit = "";
+    let mut changes = Vec::new();
     while let Some(field) = fields.next().map(str::trim_start) {
         let [_, _, _, blob, status] = *field.split(' ').collect::<Vec<_>>() else {
             commit = field;
             continue;
         };
-        let name = fields.nth(usize::from(status.starts_with(['R', 'C']))).unwrap_or_default();
+        if status.starts_with(['R', 'C']) {
+            fields.next();
+        }
+        let name = fields.next().unwrap_or_default();
         changes.push(Change { commit: commit.into(), name: name.into(), blob: (status != "D").then(|| blob.into()) });
     }
     changes

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use reconcile_sim_apiserver::{Catalog, Kubernetes, Request, Target, Verb};
 use reconcile_sim_simulator::{Event, History, SETUP, Timing};
 
-use super::{Import, Survey, definitions, object};
+use super::{Import, LogIndex, definitions, object};
 use crate::Diagnostic;
 
 impl Import {
@@ -14,41 +14,42 @@ impl Import {
     pub fn from_log(
         kubernetes: Kubernetes,
         log: &str,
-        survey: &Survey,
+        log_index: &LogIndex,
         operator: &str,
         objects: &[Target],
         crd_files: &[PathBuf],
     ) -> Result<Self, Diagnostic> {
-        let (mut catalog, mut remarks) = (Catalog::of(kubernetes), Vec::new());
+        let mut catalog = Catalog::of(kubernetes);
+        let mut caveats = Vec::new();
         let mut known = definitions::read(kubernetes, crd_files)?;
-        known.extend(survey.definitions.values().cloned());
-        let history = |target: &Target| survey.histories.get(&target.id()).map(Vec::as_slice).unwrap_or_default();
+        known.extend(log_index.definitions.values().cloned());
+        let history = |target: &Target| log_index.histories.get(&target.id()).map(Vec::as_slice).unwrap_or_default();
         let (shown, unshown): (Vec<_>, Vec<_>) =
             objects.iter().partition(|target| history(target).iter().any(object::has_body));
-        remarks.extend(unshown.iter().map(|target| {
+        caveats.extend(unshown.iter().map(|target| {
             format!(
                 "{target} is left out, since the log has no body of a write to it; log it at the RequestResponse level"
             )
         }));
-        let needed = definitions::define(shown.iter().copied(), &known, &mut catalog, &mut remarks);
+        let needed = definitions::define(shown.iter().copied(), &known, &mut catalog, &mut caveats);
 
         let mut timed = Vec::new();
         for target in shown {
             let Some(resource) = catalog.find(&target.api_version, &target.kind) else {
-                remarks.push(format!(
+                caveats.push(format!(
                     "{target} is left out, since neither Kubernetes {} nor its CRD serves {}",
                     catalog.kubernetes(),
                     target.api_version
                 ));
                 continue;
             };
-            let (events, said) = object::translate(history(target), target, operator, resource, &catalog);
+            let (events, of_object) = object::translate(history(target), target, operator, resource, &catalog);
             timed.extend(events);
-            remarks.extend(said.iter().map(|remark| format!("{target}: {remark}")));
+            caveats.extend(of_object.iter().map(|caveat| format!("{target}: {caveat}")));
         }
         timed.sort_by_key(|(seq, _)| *seq);
         if !timed.iter().any(|(_, event)| matches!(event, Event::Deploy(_))) {
-            let cause = [format!("nothing shows what {operator} wanted")].into_iter().chain(remarks);
+            let cause = [format!("nothing shows what {operator} wanted")].into_iter().chain(caveats);
             return Err(Diagnostic::new(log, None, cause.collect::<Vec<_>>().join(". ")));
         }
 
@@ -69,7 +70,7 @@ impl Import {
             &name,
             &format!("Imported from a log, with {operator} as the operator"),
             History { kubernetes, events },
-            remarks,
+            caveats,
         )
     }
 }

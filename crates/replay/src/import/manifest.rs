@@ -36,7 +36,9 @@ pub(super) fn without_allocations(mut object: Value, resource: &Resource) -> Val
         for field in ["clusterIPs", "ipFamilies", "ipFamilyPolicy", "healthCheckNodePort"] {
             object.make("spec").remove(field);
         }
-        object.each_mut("spec.ports").iter_mut().for_each(|port| drop(port.remove("nodePort")));
+        for port in object.each_mut("spec.ports") {
+            port.remove("nodePort");
+        }
     }
     if resource.is("Job") && !object.at("spec.manualSelector").is_true() {
         object.unset("spec.selector");
@@ -67,7 +69,9 @@ pub(super) fn without_defaults(manifest: &Value, explicit: &Value, resource: &Re
 
 /// `manifest` without the fields that the managedFields of `stored` give to others alone.
 pub(super) fn owned_part(manifest: &Value, stored: &Value, is_own: impl Fn(&str) -> bool, ty: &Type) -> Value {
-    let (stored, mut part) = (Object::from_value(stored.clone()), manifest.clone());
+    let stored = Object::from_value(stored.clone());
+    let mut part = manifest.clone();
+    // Inner fields come first, so what is left of a map or list by its turn is the manager's own.
     for path in fields(manifest, ty).into_iter().rev() {
         let owners: Vec<_> = stored.owners_of(&path).map(|(manager, _)| manager).collect();
         let (whole, left) = (at(manifest, &path, ty), at(&part, &path, ty));
@@ -76,7 +80,8 @@ pub(super) fn owned_part(manifest: &Value, stored: &Value, is_own: impl Fn(&str)
             && (left.is_map() || (left.is_list() && path.iter().fold(ty, Type::step).associative().is_some()));
         let is_emptied = left.is_zero() && !whole.is_zero();
         let is_key = matches!(&path[..], [.., Step::Key(key), Step::Field(name)] if key.get(name).is_some());
-        if is_emptied || !(holds_own || is_key || owners.is_empty() || owners.into_iter().any(&is_own)) {
+        let is_only_of_others = !owners.is_empty() && !owners.into_iter().any(&is_own);
+        if is_emptied || (is_only_of_others && !holds_own && !is_key) {
             remove(&mut part, &path, ty);
         }
     }
@@ -92,18 +97,29 @@ pub(super) fn with_changes(wanted: &Value, before: &Value, after: &Value, ty: &T
         let mut changed = if wanted.is_map() { wanted.clone() } else { Value::EMPTY_MAP };
         for (key, old, new) in zip_sorted(before.entries(), after.entries()) {
             match with_changes(&wanted[key.as_str()], old.unwrap_or_default(), new.unwrap_or_default(), ty.child(key)) {
-                Value::Null => drop(changed.remove(key)),
+                Value::Null => {
+                    changed.remove(key);
+                }
                 value => changed.insert(key, value),
             }
         }
         changed
-    } else if let Some(list) = ty.associative().filter(|_| before.is_list() && after.is_list()) {
+    } else if let Some(list) = ty.associative()
+        && before.is_list()
+        && after.is_list()
+    {
         let items = after.items().iter().filter_map(|new| {
             let Some(step) = list.step_to(new) else { return Some(new.clone()) };
             let [own, old] = [wanted, before].map(|items| at(items, std::slice::from_ref(&step), ty));
             let mut item = with_changes(own, old, new, &list.item);
-            if let (Step::Key(key), true) = (&step, own.is_null() && item.is_map()) {
-                key.entries().iter().for_each(|(name, value)| item.insert(name, value));
+            // An item that is new to `wanted` needs its key, even if the write did not change that.
+            if let Step::Key(key) = &step
+                && own.is_null()
+                && item.is_map()
+            {
+                for (name, value) in key.entries() {
+                    item.insert(name, value);
+                }
             }
             item.is_set().then_some(item)
         });

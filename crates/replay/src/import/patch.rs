@@ -6,7 +6,7 @@ use reconcile_sim_simulator::WriteRecord;
 use reconcile_sim_tree::{Value, merge_patch};
 
 /// What ties a patch to the cluster that it was sent to.
-const BOUND: [&str; 5] = ["resourceVersion", "uid", "managedFields", "creationTimestamp", "generation"];
+const CLUSTER_BOUND_FIELDS: [&str; 5] = ["resourceVersion", "uid", "managedFields", "creationTimestamp", "generation"];
 
 pub(super) struct Patch {
     pub(super) verb: Verb,
@@ -18,20 +18,25 @@ impl Patch {
     pub(super) fn sent(record: &WriteRecord, before: &Value, resource: &Resource) -> Self {
         let mut body = record.request.clone();
         if body.is_list() {
-            let is_bound = |path: &str| BOUND.iter().any(|field| path.starts_with(&format!("/metadata/{field}")));
+            let is_bound =
+                |path: &str| CLUSTER_BOUND_FIELDS.iter().any(|field| path.starts_with(&format!("/metadata/{field}")));
             let operations = body.items().iter().filter(|operation| !is_bound(operation["path"].str()));
             return Self { verb: Verb::JsonPatch, body: Value::list(operations) };
         }
         if let Some(metadata) = body.get_mut("metadata") {
-            metadata.make_map().retain(|key, _| !BOUND.contains(&key));
+            metadata.make_map().retain(|key, _| !CLUSTER_BOUND_FIELDS.contains(&key));
         }
         if let Some(annotations) = body.at_mut("metadata.annotations") {
             annotations.remove(LAST_APPLIED);
         }
         let [strategic, merge] = [Verb::StrategicPatch, Verb::MergePatch].map(|verb| Self { verb, body: body.clone() });
-        let [one, other] = [&strategic, &merge].map(|patch| patch.applied_to(before, resource));
-        let fits = one.as_ref().is_some_and(|result| lists_are_as_long(result, &record.response));
-        if !resource.is_custom() && one != other && fits { strategic } else { merge }
+        let Some(result) = strategic.applied_to(before, resource) else { return merge };
+        let types_differ = merge.applied_to(before, resource).as_ref() != Some(&result);
+        if !resource.is_custom() && types_differ && lists_are_as_long(&result, &record.response) {
+            strategic
+        } else {
+            merge
+        }
     }
 
     /// The patch that changes only what differs.

@@ -25,18 +25,19 @@ pub(super) fn fold(events: &mut Vec<(usize, Event)>) -> Vec<String> {
             _ => {}
         }
     }
-    let (mut folded, mut remarks) = (BTreeSet::new(), Vec::new());
+    let mut folded = BTreeSet::new();
+    let mut caveats = Vec::new();
     for ((manager, _), run) in runs.into_iter().filter(|(_, run)| run.len() >= FEWEST_REPEATS) {
         if let Event::Write(_, timing) = &mut events[run[0]].1 {
             *timing = Timing::Insist;
         }
-        remarks
+        caveats
             .push(format!("{manager} made the same write {} times, and is taken to insist on it for good", run.len()));
         folded.extend(run.into_iter().skip(1));
     }
-    let mut indices = 0..;
-    events.retain(|_| indices.next().is_some_and(|index| !folded.contains(&index)));
-    remarks
+    let numbered = std::mem::take(events).into_iter().enumerate();
+    *events = numbered.filter(|(index, _)| !folded.contains(index)).map(|(_, event)| event).collect();
+    caveats
 }
 
 /// A body's fields without their values.

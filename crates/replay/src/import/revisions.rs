@@ -20,7 +20,7 @@ impl Import {
         let mut skipped = Vec::new();
         let releases = releases(kubernetes, paths, &mut skipped)?;
         if releases.is_empty() {
-            let example = skipped.last().map(|fault| format!(": {fault}")).unwrap_or_default();
+            let example = skipped.last().map(|error| format!(": {error}")).unwrap_or_default();
             return Err(Diagnostic::new(
                 names,
                 None,
@@ -32,15 +32,18 @@ impl Import {
         let mut events = trace.history.events;
         events.retain(|event| *event != Event::Deploy(Vec::new()));
         events.dedup();
-        let remarks =
-            skipped.iter().map(|fault| format!("{} is skipped, since it cannot be read", fault.file)).collect();
+        let caveats =
+            skipped.iter().map(|error| format!("{} is skipped, since it cannot be read", error.file)).collect();
         let name = paths.first().and_then(|path| path.file_stem()).unwrap_or("manifests".as_ref()).to_string_lossy();
         let summary = format!("The git history of {names}, with a deploy for each commit that changed an object");
-        let mut import = Self::new(&name, &summary, History { kubernetes, events }, remarks)?;
+        let mut import = Self::new(&name, &summary, History { kubernetes, events }, caveats)?;
         // These may quote a manifest, so they stay out of the trace.
         let mut said = BTreeSet::new();
-        let first_of_each = skipped.iter().chain(&warnings).filter(|it| said.insert(&it.cause));
-        import.remarks.extend(first_of_each.map(ToString::to_string));
+        for diagnostic in skipped.iter().chain(&warnings) {
+            if said.insert(&diagnostic.cause) {
+                import.caveats.push(diagnostic.to_string());
+            }
+        }
         Ok(import)
     }
 }
@@ -55,12 +58,13 @@ fn releases(
     let mut commits: BTreeMap<usize, Vec<(usize, Change)>> = BTreeMap::new();
     for (index, path) in paths.iter().enumerate() {
         for change in Git(path).changes()? {
-            let elsewhere = || Git(path).fault(format!("it is not in the same repository as {}", first.display()));
+            let elsewhere = || Git(path).error(format!("it is not in the same repository as {}", first.display()));
             commits.entry(*ranks.get(&change.commit).ok_or_else(elsewhere)?).or_default().push((index, change));
         }
     }
 
-    let (mut files, mut releases) = (BTreeMap::new(), Vec::new());
+    let mut files = BTreeMap::new();
+    let mut releases = Vec::new();
     for changes in commits.into_values() {
         let mut is_changed = false;
         for (index, Change { commit, name, blob }) in changes {
@@ -74,10 +78,12 @@ fn releases(
                     is_changed = true;
                 }
                 Ok(None) => is_changed |= files.remove(&file).is_some(),
-                Err(fault) => skipped.push(fault),
+                Err(error) => skipped.push(error),
             }
         }
-        releases.extend(is_changed.then(|| Release::of(files.values().cloned().collect())));
+        if is_changed {
+            releases.push(Release::of(files.values().cloned().collect()));
+        }
     }
     Ok(releases)
 }

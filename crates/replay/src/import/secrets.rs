@@ -11,53 +11,57 @@ use reconcile_sim_tree::Value;
 /// Returns whether there was any value. A log's reader has replaced them once already, but not with JSON, which a
 /// registry's credentials must be.
 pub(super) fn replace(events: &mut [Event]) -> bool {
-    let mut numbers = Numbers::default();
+    let mut redactor = Redactor::default();
     for event in events {
         match event {
             Event::Deploy(manifests) => {
-                let secrets = manifests.iter_mut().filter(|manifest| Target::of(manifest).is_secret());
-                secrets.for_each(|secret| numbers.replace(secret, &[]));
+                for secret in manifests.iter_mut().filter(|manifest| Target::of(manifest).is_secret()) {
+                    redactor.replace(secret, &[]);
+                }
             }
             Event::Write(request, _) if request.target.is_secret() && request.verb == Verb::JsonPatch => {
                 for operation in request.body.items_mut() {
                     let pointer = operation["path"].str().to_owned();
                     if let Some(value) = operation.get_mut("value") {
-                        numbers.replace(value, &pointer.split('/').skip(1).collect::<Vec<_>>());
+                        redactor.replace(value, &pointer.split('/').skip(1).collect::<Vec<_>>());
                     }
                 }
             }
-            Event::Write(request, _) if request.target.is_secret() => numbers.replace(&mut request.body, &[]),
+            Event::Write(request, _) if request.target.is_secret() => redactor.replace(&mut request.body, &[]),
             _ => {}
         }
     }
-    !numbers.0.is_empty()
+    !redactor.0.is_empty()
 }
 
 /// Values are numbered, since a hash of a short password can be reversed.
 #[derive(Default)]
-struct Numbers(BTreeMap<Vec<u8>, usize>);
+struct Redactor(BTreeMap<Vec<u8>, usize>);
 
-impl Numbers {
+impl Redactor {
     /// `value` lies under `keys` in a Secret.
     fn replace(&mut self, value: &mut Value, keys: &[&str]) {
         match value {
             Value::Map(map) if keys.is_empty() => {
-                map.iter_mut().for_each(|(key, part)| self.replace(part, &[key.as_str()]))
+                for (key, part) in map.iter_mut() {
+                    self.replace(part, &[key.as_str()]);
+                }
             }
-            _ => conceal(value, keys, &mut |value| self.stand_in(value, keys.first() == Some(&"data"))),
+            _ => conceal(value, keys, &mut |value| self.placeholder(value, keys.first() == Some(&"data"))),
         }
     }
 
     /// What the server refuses stays refused: a value that is no string, or `data` that is not base64.
-    fn stand_in(&mut self, value: &Value, is_data: bool) -> Value {
+    fn placeholder(&mut self, value: &Value, is_data: bool) -> Value {
         let Some(text) = value.as_str() else { return (self.number(value.to_string().into()) as i64).into() };
         if text.is_empty() {
             return value.clone();
         }
-        let decoded = BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).ok().filter(|_| is_data);
-        let is_encoded = decoded.is_some();
-        let json = format!("{{\"secret\":{}}}", self.number(decoded.unwrap_or_else(|| text.into())));
-        if is_encoded { BASE64_STANDARD.encode(json).into() } else { json.into() }
+        let json = |number| format!("{{\"secret\":{number}}}");
+        if is_data && let Ok(decoded) = BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")) {
+            return BASE64_STANDARD.encode(json(self.number(decoded))).into();
+        }
+        json(self.number(text.into())).into()
     }
 
     fn number(&mut self, plain: Vec<u8>) -> usize {

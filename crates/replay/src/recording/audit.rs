@@ -79,11 +79,11 @@ impl Event<'_> {
     /// Whether it is the end of a request that could have changed one stored object.
     pub(super) fn is_write(&self) -> bool {
         let ObjectRef { api_group, resource, subresource, .. } = &self.object_ref;
-        let is_question = matches!(api_group.as_str(), "authentication.k8s.io" | "authorization.k8s.io");
+        let is_review = matches!(api_group.as_str(), "authentication.k8s.io" | "authorization.k8s.io");
         let is_action = matches!(subresource.as_str(), "attach" | "exec" | "portforward" | "proxy" | "token");
         self.stage == "ResponseComplete"
             && matches!(self.verb.as_str(), "create" | "update" | "patch" | "delete")
-            && !(resource.is_empty() || is_question || is_action || self.is_dry_run())
+            && !(resource.is_empty() || is_review || is_action || self.is_dry_run())
     }
 
     fn is_dry_run(&self) -> bool {
@@ -99,11 +99,12 @@ impl Event<'_> {
 
     /// The kind of its resource, if a body gives it.
     pub(super) fn kind(&self) -> Option<Text> {
-        let bodies = [self.response_object, self.request_object].into_iter();
-        let mut kinds =
-            bodies.filter(|_| matches!(&*self.object_ref.subresource, "" | "status")).map(|it| head(it).kind);
-        let is_stand_in = |kind: &str| matches!(kind, "" | "Status" | "DeleteOptions" | "Table");
-        let kind = kinds.find(|kind| !is_stand_in(kind) && !kind.starts_with("PartialObjectMetadata"))?;
+        if !matches!(&*self.object_ref.subresource, "" | "status") {
+            return None;
+        }
+        let mut kinds = [self.response_object, self.request_object].into_iter().map(|body| head(body).kind);
+        let is_other_kind = |kind: &str| matches!(kind, "" | "Status" | "DeleteOptions" | "Table");
+        let kind = kinds.find(|kind| !is_other_kind(kind) && !kind.starts_with("PartialObjectMetadata"))?;
         if self.verb == "list" { kind.strip_suffix("List").map(Text::from) } else { Some(kind) }
     }
 
@@ -148,8 +149,13 @@ impl Event<'_> {
         let agent = self.user_agent.split('/').next().unwrap_or_default();
         let manager = self.parameter("fieldManager").unwrap_or_else(|| agent.into());
         let user = &self.impersonated_user.as_ref().unwrap_or(&self.user).username;
-        let sent_version = [&self.object_ref.resource_version, request.at("metadata.resourceVersion").str()];
-        let sent_version = sent_version.into_iter().find(|version| !version.is_empty() && self.verb == "update");
+        let sent_version = if self.verb != "update" {
+            ""
+        } else if self.object_ref.resource_version.is_empty() {
+            request.at("metadata.resourceVersion").str()
+        } else {
+            &self.object_ref.resource_version
+        };
         WriteRecord {
             writer: if user.starts_with("system:") { user.clone() } else { format!("{user}/{manager}").into() },
             action: self.action(&request, &response, &manager),
@@ -157,7 +163,7 @@ impl Event<'_> {
             target,
             status: code,
             refusal: (code >= 400).then(|| Status::from_value(code, &status)),
-            sent_version: sent_version.unwrap_or_default().into(),
+            sent_version: sent_version.into(),
             subresource: self.object_ref.subresource,
             request,
             response,

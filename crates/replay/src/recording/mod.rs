@@ -5,15 +5,15 @@
 
 mod audit;
 mod export;
-mod frames;
+mod file_summary;
+mod first_pass;
 mod gke;
-mod intake;
+mod json_records;
 mod objects;
-mod playback;
+mod redactor;
+mod second_pass;
+mod sniff_format;
 mod spool;
-mod stand_ins;
-mod stranger;
-mod tally;
 mod watch;
 
 use std::path::PathBuf;
@@ -21,9 +21,9 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use reconcile_sim_simulator::WriteRecord;
 
-use self::intake::Intake;
+use self::first_pass::FirstPass;
 use self::objects::Objects;
-use self::playback::Playback;
+use self::second_pass::SecondPass;
 use self::spool::Sorted;
 use crate::Diagnostic;
 
@@ -57,17 +57,17 @@ pub struct Recording {
 impl Recording {
     /// Reads the files, of which `-` is standard input, and tells `progress` each time how many more bytes it has read.
     pub fn read(files: &[PathBuf], filter: &Filter, progress: &mut dyn FnMut(u64)) -> Result<Self, Diagnostic> {
-        let name = files.iter().map(|file| frames::name_of(file)).collect::<Vec<_>>().join(", ");
+        let name = files.iter().map(|file| json_records::name_of(file)).collect::<Vec<_>>().join(", ");
         let unspooled = |error| spool::failure(&name, &error);
-        let mut intake = Intake::new(filter).map_err(unspooled)?;
+        let mut first_pass = FirstPass::new(filter).map_err(unspooled)?;
         let mut warnings = Vec::new();
         for file in files {
-            warnings.extend(intake.read(file, progress)?);
+            warnings.extend(first_pass.read(file, progress)?);
         }
-        if let Some(cause) = intake.why_empty() {
+        if let Some(cause) = first_pass.why_empty() {
             return Err(Diagnostic::new(name, None, cause));
         }
-        let (objects, spool) = intake.finish().map_err(unspooled)?;
+        let (objects, spool) = first_pass.finish().map_err(unspooled)?;
         Ok(Self { name, objects, spool, warnings })
     }
 
@@ -86,9 +86,9 @@ impl Recording {
         self.spool.entries.len()
     }
 
-    /// The writes to one object, then to the next. Each comes with its place in time among all, and with stand-ins for
+    /// The writes to one object, then to the next. Each comes with its place in time among all, and with placeholders for
     /// the values of Secrets.
     pub fn records(&self) -> impl Iterator<Item = Result<WriteRecord, Diagnostic>> {
-        Playback::new(&self.objects, &self.spool).map(|result| result.map_err(|it| spool::failure(&self.name, &it)))
+        SecondPass::new(&self.objects, &self.spool).map(|result| result.map_err(|it| spool::failure(&self.name, &it)))
     }
 }

@@ -32,11 +32,15 @@ impl Objects {
     /// An object that an audit log has too gets none for its watch, which would tell the same changes again.
     pub(super) fn rank(numbers: BTreeMap<Address, u32>, kinds: Kinds) -> (Self, Vec<Option<u32>>) {
         let mut ranks = vec![None; numbers.len()];
-        numbers.values().zip(0..).for_each(|(number, rank)| ranks[*number as usize] = Some(rank));
+        for (rank, number) in (0..).zip(numbers.values()) {
+            ranks[*number as usize] = Some(rank);
+        }
         for address in numbers.keys() {
-            let kind = kinds.get(&(address.group.clone(), address.resource.clone()));
-            let watched = kind.filter(|kind| **kind != address.resource).cloned();
-            if let Some(number) = watched.and_then(|resource| numbers.get(&Address { resource, ..address.clone() })) {
+            let Some(kind) = kinds.get(&(address.group.clone(), address.resource.clone())) else { continue };
+            let as_watched = Address { resource: kind.clone(), ..address.clone() };
+            if as_watched != *address
+                && let Some(number) = numbers.get(&as_watched)
+            {
                 ranks[*number as usize] = None;
             }
         }

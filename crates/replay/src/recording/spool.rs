@@ -71,7 +71,8 @@ impl Spool {
         form: Form,
         text: &str,
     ) -> io::Result<()> {
-        let (microseconds, length) = (time.as_microsecond(), u32::try_from(text.len()).map_err(io::Error::other)?);
+        let microseconds = time.as_microsecond();
+        let length = u32::try_from(text.len()).map_err(io::Error::other)?;
         self.entries.push(Entry { object, microseconds, identity, form, offset: self.size, length, seq: 0 });
         self.size += u64::from(length);
         self.file.write_all(text.as_bytes())
@@ -81,13 +82,19 @@ impl Spool {
     /// and the objects that have none.
     pub(super) fn sort(self, ranks: &[Option<u32>]) -> io::Result<Sorted> {
         let Self { file, mut entries, .. } = self;
-        entries.retain_mut(|entry| ranks[entry.object as usize].map(|rank| entry.object = rank).is_some());
+        entries.retain_mut(|entry| {
+            let Some(rank) = ranks[entry.object as usize] else { return false };
+            entry.object = rank;
+            true
+        });
         keep_watches_in_order(&mut entries);
         let moment = |entry: &Entry| (entry.microseconds, entry.identity, entry.object, entry.form);
         // Of two copies, the one that was logged at the higher level stays.
         entries.sort_unstable_by_key(|entry| (moment(entry), std::cmp::Reverse(entry.length)));
         entries.dedup_by_key(|entry| moment(entry));
-        entries.iter_mut().zip(0..).for_each(|(entry, seq)| entry.seq = seq);
+        for (seq, entry) in (0..).zip(&mut entries) {
+            entry.seq = seq;
+        }
         entries.sort_unstable_by_key(|entry| (entry.object, entry.seq));
         Ok(Sorted { file: file.into_inner()?, entries })
     }
@@ -108,7 +115,8 @@ fn keep_watches_in_order(entries: &mut [Entry]) {
 
 impl Sorted {
     pub(super) fn text(&self, entry: &Entry) -> io::Result<String> {
-        let (mut file, mut bytes) = (&self.file, vec![0; entry.length as usize]);
+        let mut file = &self.file;
+        let mut bytes = vec![0; entry.length as usize];
         file.seek(SeekFrom::Start(entry.offset))?;
         file.read_exact(&mut bytes)?;
         String::from_utf8(bytes).map_err(io::Error::other)

@@ -16,10 +16,12 @@ pub(super) fn time_of(object: &Value) -> Option<Timestamp> {
 /// `before` is the object as the watch last showed it, or null. The time is left to the caller.
 pub(super) fn record(is_deleted: bool, object: Value, before: &Value, target: Target) -> WriteRecord {
     let is_same_object = before.is_set() && before.at("metadata.uid") == object.at("metadata.uid");
-    let (manager, subresource) = match () {
-        () if is_deleted => Default::default(),
-        () if is_same_object => manager_of_change(before, &object, &Catalog::built_in()),
-        () => (first_manager(&object), Text::default()),
+    let (manager, subresource) = if is_deleted {
+        (Text::default(), Text::default())
+    } else if is_same_object {
+        manager_of_change(before, &object, &Catalog::built_in())
+    } else {
+        (first_manager(&object), Text::default())
     };
     WriteRecord {
         writer: manager.clone(),

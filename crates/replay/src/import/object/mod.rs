@@ -1,18 +1,19 @@
 //! One object's writes as events.
 
+mod caveats;
 mod operator;
-mod others;
-mod remarks;
+mod other_writers;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use reconcile_sim_apiserver::{Catalog, Request, Resource, Target, Verb};
-use reconcile_sim_simulator::Event;
-use reconcile_sim_simulator::{Action, Source, WriteRecord};
+use reconcile_sim_simulator::{Action, Event, Source, WriteRecord};
 use reconcile_sim_tree::Value;
 
-use self::others::{EARLIER, manager};
-use self::remarks::{CLEANUP, MISFIT, NO_BODY, NO_OBJECT, OTHER_PART, PREDATES, RECREATED, REFUSED, STATUS, WATCHED};
+use self::caveats::{
+    CLEANUP, NO_BODY, NO_OBJECT, OTHER_SUBRESOURCE, PATCH_DOES_NOT_APPLY, PREDATES, RECREATED, REFUSED, STATUS, WATCHED,
+};
+use self::other_writers::{EARLIER, manager};
 use super::manifest::{content, without_allocations, without_defaults};
 use super::patch::Patch;
 use super::repeats;
@@ -27,32 +28,32 @@ pub(super) fn translate(
 ) -> (Vec<(usize, Event)>, Vec<String>) {
     let own = history.iter().filter(|record| record.writer == operator);
     let managers = own.map(|record| record.manager.as_str()).collect();
-    let mut story = Story { target, resource, catalog, managers, known: Known::default(), told: Told::default() };
+    let mut translator =
+        Translator { target, resource, catalog, managers, known: Known::default(), output: Output::default() };
     for record in history {
-        story.told.seq = record.seq;
-        if let Err(reason) = story.follow(record, record.writer == operator) {
-            *story.told.left_out.entry(reason).or_default() += 1;
+        translator.output.seq = record.seq;
+        if let Err(reason) = translator.add_write(record, record.writer == operator) {
+            *translator.output.left_out.entry(reason).or_default() += 1;
         }
     }
-    let Told { mut events, inferred, left_out, .. } = story.told;
-    let mut remarks: Vec<String> = inferred.into_iter().map(Into::into).collect();
-    remarks.extend(repeats::fold(&mut events));
-    remarks.extend(
-        left_out
-            .into_iter()
-            .map(|(reason, count)| format!("left out {count} write{} {reason}", if count == 1 { "" } else { "s" })),
-    );
-    (events, remarks)
+    let Output { mut events, assumptions, left_out, .. } = translator.output;
+    let mut caveats: Vec<String> = assumptions.into_iter().map(Into::into).collect();
+    caveats.extend(repeats::fold(&mut events));
+    for (reason, count) in left_out {
+        let writes = if count == 1 { "write" } else { "writes" };
+        caveats.push(format!("left out {count} {writes} {reason}"));
+    }
+    (events, caveats)
 }
 
-struct Story<'a> {
+struct Translator<'a> {
     target: &'a Target,
     resource: &'a Resource,
     catalog: &'a Catalog,
     /// The operator's field managers.
     managers: BTreeSet<&'a str>,
     known: Known,
-    told: Told,
+    output: Output,
 }
 
 /// What the writes so far have shown. Null is not known.
@@ -65,7 +66,7 @@ struct Known {
     /// The place of the last deploy among the events.
     deploy: Option<usize>,
     /// Whether someone else has written since the operator last did.
-    is_disturbed: bool,
+    is_changed_by_others: bool,
     /// How many deploys have followed each other with no other event between.
     deploys_in_a_row: usize,
     /// Whether it was deleted and not created again. A finalizer may still hold it.
@@ -73,32 +74,35 @@ struct Known {
 }
 
 #[derive(Default)]
-struct Told {
+struct Output {
     seq: usize,
     events: Vec<(usize, Event)>,
-    inferred: BTreeSet<&'static str>,
+    assumptions: BTreeSet<&'static str>,
     left_out: BTreeMap<&'static str, usize>,
 }
 
-impl Story<'_> {
+impl Translator<'_> {
     /// The error says why the write is left out.
-    fn follow(&mut self, record: &WriteRecord, by_operator: bool) -> Result<(), &'static str> {
+    fn add_write(&mut self, record: &WriteRecord, by_operator: bool) -> Result<(), &'static str> {
         let is_refused = record.status >= 400;
         if is_refused && !(by_operator && record.status == 422) {
             return Err(REFUSED);
         }
-        if record.action == Action::Known(Verb::Delete) {
+        if record.is(Verb::Delete) {
             return if is_refused { Err(REFUSED) } else { self.delete(record, by_operator) };
         }
         if !has_body(record) {
             return Err(NO_BODY);
         }
-        self.told.inferred.extend((record.source == Source::Watch).then_some(WATCHED));
-        let is_new = record.action == Action::Known(Verb::Create) || record.status == 201;
+        if record.source == Source::Watch {
+            self.assume(WATCHED);
+        }
+        let is_new = record.is(Verb::Create) || record.status == 201;
         let is_creation =
             (is_new && record.subresource.is_empty()) || (record.source == Source::Watch && self.known.is_deleted);
         if is_creation {
-            (self.known.live, self.known.is_deleted) = (Value::Null, false);
+            self.known.live = Value::Null;
+            self.known.is_deleted = false;
         } else if self.known.live.is_null() {
             self.start_from(self.whole(record).ok_or(NO_OBJECT)?);
             // The start holds this write's effect already, and a JSON Patch cannot be applied twice.
@@ -108,10 +112,12 @@ impl Story<'_> {
         }
         let before = self.known.live.clone();
         let sent = self.sent(record, &before);
-        let answered = Some(&record.response).filter(|response| !is_refused && response["kind"] == *self.target.kind);
-        let answered = answered.map(|response| self.content(response));
-        if let Some(after) = answered.as_ref().or(sent.as_ref().ok()).filter(|_| !is_refused) {
-            self.known.live = after.clone();
+        if !is_refused {
+            if record.response["kind"] == *self.target.kind {
+                self.known.live = self.content(&record.response);
+            } else if let Ok(sent) = &sent {
+                self.known.live = sent.clone();
+            }
         }
 
         if record.subresource == "status" || (record.source == Source::Watch && before == self.known.live) {
@@ -127,7 +133,9 @@ impl Story<'_> {
             if is_refused {
                 return Err(REFUSED);
             }
-            self.told.inferred.extend(by_operator.then_some(CLEANUP));
+            if by_operator {
+                self.assume(CLEANUP);
+            }
             self.foreign_write(record, is_creation, &before, &sent);
             return Ok(());
         }
@@ -137,10 +145,17 @@ impl Story<'_> {
 
     /// The object that a write shows in full, if it does.
     fn whole<'s>(&self, record: &'s WriteRecord) -> Option<&'s Value> {
-        let sent = (record.action == Action::Known(Verb::Update)).then_some(&record.request);
-        let applied = (record.action == Action::Known(Verb::Apply)).then_some(&record.request);
-        let mut bodies = [Some(&record.response), sent, applied].into_iter().flatten();
-        bodies.find(|body| record.status < 400 && body["kind"] == *self.target.kind)
+        if record.status >= 400 {
+            return None;
+        }
+        if record.response["kind"] == *self.target.kind {
+            return Some(&record.response);
+        }
+        let sends_whole_object = record.is(Verb::Update) || record.is(Verb::Apply);
+        if sends_whole_object && record.request["kind"] == *self.target.kind {
+            return Some(&record.request);
+        }
+        None
     }
 
     /// The content that the request asks for. A watch shows only the result.
@@ -149,7 +164,7 @@ impl Story<'_> {
         let object = match (record.subresource.as_str(), action) {
             ("scale", _) => {
                 let mut scaled = before.clone();
-                scaled.set(self.resource.replicas_path().ok_or(OTHER_PART)?, replicas(record));
+                scaled.set(self.resource.replicas_path().ok_or(OTHER_SUBRESOURCE)?, replicas(record));
                 scaled
             }
             ("status", _) => before.clone(),
@@ -158,17 +173,18 @@ impl Story<'_> {
             ("", _) if before.is_null() => request.clone(),
             ("", _) => {
                 let patched = Patch::sent(record, before, self.resource).applied_to(before, self.resource);
-                patched.or_else(|| self.whole(record).cloned()).ok_or(MISFIT)?
+                patched.or_else(|| self.whole(record).cloned()).ok_or(PATCH_DOES_NOT_APPLY)?
             }
-            _ => return Err(OTHER_PART),
+            _ => return Err(OTHER_SUBRESOURCE),
         };
         Ok(self.content(&object))
     }
 
     fn start_from(&mut self, stored: &Value) {
-        self.told.inferred.insert(PREDATES);
+        self.assume(PREDATES);
         self.known.live = self.content(stored);
-        let (whole, entries) = (self.portable(&self.known.live), stored.at("metadata.managedFields").items());
+        let whole = self.portable(&self.known.live);
+        let entries = stored.at("metadata.managedFields").items();
         let is_operators = entries.is_empty() || entries.iter().any(|it| self.managers.contains(it["manager"].str()));
         if self.managers.is_empty() || !is_operators {
             return self.write(Request::new(Verb::Create, self.target.clone(), EARLIER, whole));
@@ -177,7 +193,7 @@ impl Story<'_> {
         self.known.wanted = wanted.clone();
         self.deploy(wanted.clone(), false);
         self.write_change(EARLIER.into(), &wanted, &whole);
-        self.known.is_disturbed = false;
+        self.known.is_changed_by_others = false;
     }
 
     fn delete(&mut self, record: &WriteRecord, by_operator: bool) -> Result<(), &'static str> {
@@ -185,18 +201,24 @@ impl Story<'_> {
             return Err(NO_OBJECT);
         }
         if by_operator {
-            self.tell(Event::Undeploy(vec![self.target.clone()]));
+            self.push_event(Event::Undeploy(vec![self.target.clone()]));
             self.known = Known { live: std::mem::take(&mut self.known.live), ..Known::default() };
         } else if !self.known.is_deleted {
-            self.told.inferred.extend(self.known.deploy.map(|_| RECREATED));
+            if self.known.deploy.is_some() {
+                self.assume(RECREATED);
+            }
             self.write(Request::new(Verb::Delete, self.target.clone(), manager(record), Value::Null));
         }
         self.known.is_deleted = true;
         Ok(())
     }
 
-    fn tell(&mut self, event: Event) {
-        self.told.events.push((self.told.seq, event));
+    fn assume(&mut self, assumption: &'static str) {
+        self.output.assumptions.insert(assumption);
+    }
+
+    fn push_event(&mut self, event: Event) {
+        self.output.events.push((self.output.seq, event));
     }
 
     /// In the version that the trace uses for this object.
@@ -228,5 +250,9 @@ pub(super) fn has_body(record: &WriteRecord) -> bool {
 /// A `Scale` leaves out a count of zero.
 fn replicas(record: &WriteRecord) -> i64 {
     let scale = if record.response["kind"] == "Scale" { &record.response } else { &record.request };
-    scale.get("spec").map_or_else(|| scale[0]["value"].int(), |spec| spec["replicas"].int())
+    match scale.get("spec") {
+        Some(spec) => spec["replicas"].int(),
+        // A JSON Patch.
+        None => scale[0]["value"].int(),
+    }
 }

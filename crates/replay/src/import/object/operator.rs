@@ -1,23 +1,21 @@
 //! The operator's writes, as the manifests that it wanted.
 
 use reconcile_sim_apiserver::Verb;
-use reconcile_sim_simulator::Event;
-use reconcile_sim_simulator::{Action, Source, WriteRecord};
+use reconcile_sim_simulator::{Action, Event, Source, WriteRecord};
 use reconcile_sim_tree::Value;
 
-use super::Story;
-use super::remarks::{
-    ADMITTED, ADOPTED, ADOPTED_WHOLE, CARRIED, DEFAULTS, PATCHED, REFUSED_WISH, RESET, RESTLESS, UNOWNED,
+use super::Translator;
+use super::caveats::{
+    ADMITTED, ADOPTED, ADOPTED_WHOLE, CARRIED, DEFAULTS, KEEPS_CHANGING, PATCHED, RESET, UNOWNED, WANTS_REFUSED,
 };
 use crate::import::manifest::{owned_part, with_changes, without_defaults};
 
 /// As many changes as make a `hot-loop` in an audit.
-const RESTLESS_DEPLOYS: usize = 10;
+const MOST_DEPLOYS_IN_A_ROW: usize = 10;
 
-impl Story<'_> {
+impl Translator<'_> {
     pub(super) fn own_write(&mut self, record: &WriteRecord, is_creation: bool, before: &Value, sent: &Value) {
-        let is_apply =
-            record.action == Action::Known(Verb::Apply) && record.subresource.is_empty() && record.request.is_map();
+        let is_apply = record.is(Verb::Apply) && record.subresource.is_empty() && record.request.is_map();
         let wanted = if is_apply {
             self.content(&record.request)
         } else if is_creation {
@@ -26,7 +24,7 @@ impl Story<'_> {
             self.revised(record, before, sent)
         };
         if record.status >= 400 {
-            self.told.inferred.insert(REFUSED_WISH);
+            self.assume(WANTS_REFUSED);
         } else {
             self.known.wanted = wanted.clone();
         }
@@ -34,14 +32,21 @@ impl Story<'_> {
     }
 
     fn as_created(&mut self, record: &WriteRecord, sent: &Value) -> Value {
-        let least = match record.request.is_map() {
-            true => without_defaults(sent, &Value::Null, self.resource),
-            false => self.portable(sent),
+        let least = if record.request.is_map() {
+            without_defaults(sent, &Value::Null, self.resource)
+        } else {
+            self.portable(sent)
         };
-        self.told.inferred.extend((least != *sent).then_some(DEFAULTS));
-        if let Some(fresh) = self.catalog.fresh_install(&least).filter(|_| record.response.is_map()) {
+        if least != *sent {
+            self.assume(DEFAULTS);
+        }
+        if record.response.is_map()
+            && let Some(fresh) = self.catalog.fresh_install(&least)
+        {
             let [expected, answered] = [&fresh.stored, &record.response].map(|it| self.portable(&self.content(it)));
-            self.told.inferred.extend((expected != answered).then_some(ADMITTED));
+            if expected != answered {
+                self.assume(ADMITTED);
+            }
         }
         least
     }
@@ -53,41 +58,46 @@ impl Story<'_> {
         }
         let is_whole = matches!(record.action, Action::Known(Verb::Update) | Action::Change);
         if !is_whole || record.subresource == "scale" {
-            self.told.inferred.insert(PATCHED);
+            self.assume(PATCHED);
             let unnamed = if is_whole { before.clone() } else { without_named(before, &record.request) };
             return with_changes(&self.known.wanted, &unnamed, sent, &self.resource.ty);
         }
         let wanted = with_changes(&self.known.wanted, before, sent, &self.resource.ty);
-        self.told.inferred.insert(CARRIED);
+        self.assume(CARRIED);
         let mut least = without_defaults(&wanted, &self.known.wanted, self.resource);
         // A watch cannot tell a patch to the default from an update that leaves the field out.
-        if record.source == Source::Watch && self.known.is_disturbed {
+        if record.source == Source::Watch && self.known.is_changed_by_others {
             let with_resets = without_defaults(&wanted, &overwritten(&self.known.wanted, before, sent), self.resource);
-            self.told.inferred.extend((with_resets != least).then_some(RESET));
+            if with_resets != least {
+                self.assume(RESET);
+            }
             least = with_resets;
         }
-        self.told.inferred.extend((least != wanted).then_some(DEFAULTS));
+        if least != wanted {
+            self.assume(DEFAULTS);
+        }
         least
     }
 
     /// The operator's part of an object that the log does not show it creating.
     pub(super) fn adopted(&mut self, live: &Value, stored: &Value) -> Value {
+        self.assume(DEFAULTS);
         let whole = self.portable(live);
         if stored.at("metadata.managedFields").is_zero() {
-            self.told.inferred.extend([DEFAULTS, UNOWNED]);
+            self.assume(UNOWNED);
             return whole;
         }
         let part = owned_part(&whole, stored, |manager| self.managers.contains(manager), &self.resource.ty);
         let is_valid =
             self.catalog.fresh_install(&part).is_some_and(|fresh| !self.resource.refuses(&fresh.stored, None));
-        self.told.inferred.extend([DEFAULTS, if is_valid { ADOPTED } else { ADOPTED_WHOLE }]);
+        self.assume(if is_valid { ADOPTED } else { ADOPTED_WHOLE });
         if is_valid { part } else { whole }
     }
 
     /// An exact manifest is one that the log shows as it was written.
     pub(super) fn deploy(&mut self, wanted: Value, is_exact: bool) {
-        let is_reaction = std::mem::take(&mut self.known.is_disturbed);
-        let last = self.known.deploy.map(|index| &mut self.told.events[index].1);
+        let is_reaction = std::mem::take(&mut self.known.is_changed_by_others);
+        let last = self.known.deploy.map(|index| &mut self.output.events[index].1);
         let meaning = |manifest: &Value| self.resource.with_defaults(manifest).unwrap_or_else(|_| manifest.clone());
         match last {
             // A default that the operator now spells out is one that it wanted all along.
@@ -95,15 +105,17 @@ impl Story<'_> {
                 last[0] = wanted;
                 // Another's write starts a reconcile by itself.
                 if !is_reaction {
-                    self.tell(Event::Redeploy);
+                    self.push_event(Event::Redeploy);
                 }
             }
             _ => {
-                let follows_deploy = matches!(self.told.events.last(), Some((_, Event::Deploy(_))));
+                let follows_deploy = matches!(self.output.events.last(), Some((_, Event::Deploy(_))));
                 self.known.deploys_in_a_row = if follows_deploy { self.known.deploys_in_a_row + 1 } else { 1 };
-                self.told.inferred.extend((self.known.deploys_in_a_row > RESTLESS_DEPLOYS).then_some(RESTLESS));
-                self.known.deploy = Some(self.told.events.len());
-                self.tell(Event::Deploy(vec![wanted]));
+                if self.known.deploys_in_a_row > MOST_DEPLOYS_IN_A_ROW {
+                    self.assume(KEEPS_CHANGING);
+                }
+                self.known.deploy = Some(self.output.events.len());
+                self.push_event(Event::Deploy(vec![wanted]));
             }
         }
     }
@@ -126,7 +138,9 @@ fn without_named(object: &Value, patch: &Value) -> Value {
         match named {
             Value::Map(_) => rest.insert(key, without_named(&object[key.as_str()], named)),
             Value::Null | Value::List(_) => {}
-            _ => drop(rest.remove(key)),
+            _ => {
+                rest.remove(key);
+            }
         }
     }
     rest

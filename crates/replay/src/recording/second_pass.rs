@@ -10,43 +10,77 @@ use reconcile_sim_tree::Value;
 use reconcile_sim_tree::json::parse_stored;
 
 use super::objects::Objects;
+use super::redactor::Redactor;
 use super::spool::{Entry, Form, Sorted};
-use super::stand_ins::StandIns;
 use super::{audit, watch};
 
 /// Two requests may end in another order than they were stored in, and the clocks of two servers may differ a little.
-const DISORDER: SignedDuration = SignedDuration::from_secs(1);
+const MOST_TIME_OUT_OF_ORDER: SignedDuration = SignedDuration::from_secs(1);
 const MOST_AHEAD: usize = 16;
 
-pub(super) struct Playback<'a> {
+/// The order in which the writes to one object were stored.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct StoreOrder {
+    resource_version: u64,
+    /// A no-op comes after the write that made the version.
+    is_no_op: bool,
+}
+
+impl StoreOrder {
+    fn of(record: &WriteRecord) -> Option<Self> {
+        let version = record.response.at("metadata.resourceVersion").str();
+        Some(Self { resource_version: version.parse().ok()?, is_no_op: record.sent_version == version })
+    }
+}
+
+pub(super) struct SecondPass<'a> {
     objects: &'a Objects,
     spool: &'a Sorted,
     /// The entries that have not been given out, of which the first few are in `ahead`.
     entries: &'a [Entry],
     /// Each with its place in the store, where that is known.
-    ahead: VecDeque<(Option<(u64, bool)>, WriteRecord)>,
+    ahead: VecDeque<(Option<StoreOrder>, WriteRecord)>,
     /// The object as the watch last showed it.
     watched: Value,
-    stand_ins: StandIns,
+    redactor: Redactor,
 }
 
-impl<'a> Playback<'a> {
+impl<'a> SecondPass<'a> {
     pub(super) fn new(objects: &'a Objects, spool: &'a Sorted) -> Self {
-        let (ahead, watched, stand_ins) = Default::default();
-        Self { objects, spool, entries: &spool.entries, ahead, watched, stand_ins }
+        Self {
+            objects,
+            spool,
+            entries: &spool.entries,
+            ahead: VecDeque::new(),
+            watched: Value::Null,
+            redactor: Redactor::default(),
+        }
     }
 
     fn look_ahead(&mut self, first: &Entry) -> io::Result<()> {
-        let is_near =
-            |entry: &&Entry| entry.object == first.object && entry.time().duration_since(first.time()) <= DISORDER;
+        let is_near = |entry: &&Entry| {
+            entry.object == first.object && entry.time().duration_since(first.time()) <= MOST_TIME_OUT_OF_ORDER
+        };
         for entry in self.entries.iter().take(MOST_AHEAD).skip(self.ahead.len()).take_while(is_near) {
             let record = self.record(entry)?;
-            let version = record.response.at("metadata.resourceVersion").str();
-            // A no-op comes after the write that made the version.
-            let place = version.parse().ok().map(|number| (number, record.sent_version == version));
-            self.ahead.push_back((place, record));
+            self.ahead.push_back((StoreOrder::of(&record), record));
         }
         Ok(())
+    }
+
+    /// The index in `ahead` of the write that was stored first. One whose order is not known keeps its turn.
+    fn earliest_ahead(&self) -> usize {
+        let Some(mut earliest_order) = self.ahead[0].0 else { return 0 };
+        let mut earliest = 0;
+        for (index, (order, _)) in self.ahead.iter().enumerate() {
+            if let Some(order) = *order
+                && order < earliest_order
+            {
+                earliest_order = order;
+                earliest = index;
+            }
+        }
+        earliest
     }
 
     fn record(&mut self, entry: &Entry) -> io::Result<WriteRecord> {
@@ -61,12 +95,12 @@ impl<'a> Playback<'a> {
             watch::record(entry.form == Form::WatchedDeletion, object, &before, target)
         };
         record.time = entry.time();
-        self.stand_ins.put_in(&mut record);
+        self.redactor.redact(&mut record);
         Ok(record)
     }
 }
 
-impl Iterator for Playback<'_> {
+impl Iterator for SecondPass<'_> {
     type Item = io::Result<WriteRecord>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -76,8 +110,7 @@ impl Iterator for Playback<'_> {
             return Some(Err(error));
         }
         self.entries = rest;
-        let places = self.ahead.iter().enumerate().filter_map(|(index, (place, _))| Some((place.as_ref()?, index)));
-        let earliest = self.ahead[0].0.and(places.min()).map_or(0, |(_, index)| index);
-        self.ahead.remove(earliest).map(|(_, record)| Ok(WriteRecord { seq: first.seq as usize, ..record }))
+        let (_, record) = self.ahead.remove(self.earliest_ahead())?;
+        Some(Ok(WriteRecord { seq: first.seq as usize, ..record }))
     }
 }

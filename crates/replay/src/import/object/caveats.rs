@@ -15,11 +15,11 @@ pub(super) const ADMITTED: &str =
 pub(super) const AS_PATCHES: &str = "others' updates are written as patches of what they changed";
 pub(super) const PATCH_TYPE: &str =
     "the log does not give a patch's type, so it is inferred from the body and the answer";
-pub(super) const REFUSED_WISH: &str = "the operator is taken to want what the server refused as invalid";
+pub(super) const WANTS_REFUSED: &str = "the operator is taken to want what the server refused as invalid";
 pub(super) const UNOWNED: &str =
     "the log does not show who owns its fields, so the operator is taken to want all of them";
 pub(super) const RECREATED: &str = "another writer deleted it, and the operator is taken to want it still";
-pub(super) const RESTLESS: &str = "the operator asks for other values write after write, and each becomes a deploy; a replay cannot \
+pub(super) const KEEPS_CHANGING: &str = "the operator asks for other values write after write, and each becomes a deploy; a replay cannot \
     show a hot-loop that comes from values that the operator makes up, such as the time";
 pub(super) const RESET: &str = "the operator is taken to want a default that it put back after another writer";
 pub(super) const CLEANUP: &str = "the operator's writes while it was being deleted are written as another writer's";
@@ -30,5 +30,5 @@ pub(super) const NO_BODY: &str = "without a body, since the Metadata level canno
 pub(super) const NO_OBJECT: &str = "made before the log shows the whole object";
 pub(super) const REFUSED: &str = "that the server refused";
 pub(super) const STATUS: &str = "that changed only the status or nothing";
-pub(super) const OTHER_PART: &str = "to a subresource that a trace cannot write";
-pub(super) const MISFIT: &str = "that cannot be applied to the object as the log shows it";
+pub(super) const OTHER_SUBRESOURCE: &str = "to a subresource that a trace cannot write";
+pub(super) const PATCH_DOES_NOT_APPLY: &str = "that cannot be applied to the object as the log shows it";

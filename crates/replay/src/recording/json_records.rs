@@ -1,6 +1,7 @@
 //! A file's bytes as JSON records: one a line, or the items of a document that is spread over many lines.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -36,7 +37,7 @@ pub(super) fn open<'a>(file: &Path, progress: &'a mut dyn FnMut(u64)) -> io::Res
     let mut magic = Vec::new();
     raw.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut magic)?;
     let is_gzipped = magic == GZIP_MAGIC;
-    let raw = Watched(io::Cursor::new(magic).chain(raw), |bytes: &[u8]| {
+    let raw = InspectingReader(io::Cursor::new(magic).chain(raw), |bytes: &[u8]| {
         progress(bytes.len() as u64);
         Ok(())
     });
@@ -48,29 +49,35 @@ pub(super) fn open<'a>(file: &Path, progress: &'a mut dyn FnMut(u64)) -> io::Res
 
 /// Gives `sink` each record. On an error, all that came before it has been given.
 pub(super) fn split(mut input: impl BufRead, sink: &mut impl Sink) -> io::Result<()> {
-    let (mut line, mut number, mut is_lost) = (Vec::new(), 1, false);
+    let mut line = Vec::new();
+    let mut number = 1;
+    let mut is_in_broken_document = false;
     loop {
         line.clear();
         if input.by_ref().take(MAX_RECORD_BYTES as u64).read_until(b'\n', &mut line)? == 0 {
             return Ok(());
         }
-        let (text, is_whole) = (line.trim_ascii(), line.len() < MAX_RECORD_BYTES || line.ends_with(b"\n"));
-        // Inside a broken document, an indented line is not the start of anything.
-        is_lost &= !matches!(line[0], b'{' | b'[');
+        let text = line.trim_ascii();
+        let is_whole = line.len() < MAX_RECORD_BYTES || line.ends_with(b"\n");
+        // Inside a broken document, only a line that is not indented starts something new.
+        if matches!(line[0], b'{' | b'[') {
+            is_in_broken_document = false;
+        }
         let opens_document = match text {
             b"{" | b"[" | b"[{" => true,
             [b'{' | b'[', ..] => !is_whole || opens_batch(text),
             _ => false,
         };
-        let flow = if opens_document && !is_lost {
-            let place = Place { line: Cell::new(number), record_bytes: Cell::new(0) };
-            let (flow, is_broken) = document(line.as_slice().chain(&mut input), &place, sink)?;
-            (number, is_lost) = (place.line.get(), is_broken);
+        let flow = if opens_document && !is_in_broken_document {
+            let position = Position { line: Cell::new(number), record_bytes: Cell::new(0) };
+            let (flow, is_broken) = document(line.as_slice().chain(&mut input), &position, sink)?;
+            number = position.line.get();
+            is_in_broken_document = is_broken;
             flow
         } else {
             let flow = match str::from_utf8(text) {
                 Ok("") => ControlFlow::Continue(()),
-                Ok(text) if is_whole && !is_lost => sink.record(text, number),
+                Ok(text) if is_whole && !is_in_broken_document => sink.record(text, number),
                 _ => sink.unreadable(&line, number),
             };
             if !is_whole && flow.is_continue() {
@@ -93,31 +100,33 @@ fn opens_batch(line: &[u8]) -> bool {
 }
 
 /// How far a document has been read.
-struct Place {
+struct Position {
     line: Cell<usize>,
     record_bytes: Cell<usize>,
 }
 
 /// Reads documents up to the end of the line on which one ends. Also says whether one was broken.
-fn document(input: impl Read, place: &Place, sink: &mut impl Sink) -> io::Result<(ControlFlow<()>, bool)> {
-    let mut input = Watched(input, |bytes: &[u8]| {
-        place.line.update(|line| line + bytes.iter().filter(|byte| **byte == b'\n').count());
-        place.record_bytes.update(|size| size + bytes.len());
-        if place.record_bytes.get() > MAX_RECORD_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+fn document(input: impl Read, position: &Position, sink: &mut impl Sink) -> io::Result<(ControlFlow<()>, bool)> {
+    let mut input = InspectingReader(input, |bytes: &[u8]| {
+        position.line.update(|line| line + bytes.iter().filter(|byte| **byte == b'\n').count());
+        position.record_bytes.update(|size| size + bytes.len());
+        if position.record_bytes.get() > MAX_RECORD_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
     });
-    let (mut next, mut flow) = (Vec::new(), ControlFlow::Continue(()));
+    // The byte that follows a document, which has been read to see whether the line ends.
+    let mut next = Vec::new();
+    let mut flow = ControlFlow::Continue(());
     while next != b"\n" {
         let mut reader = serde_json::Deserializer::from_reader(next.as_slice().chain(&mut input));
-        let first_line = place.line.get();
-        match (Batch { place, sink, flow: &mut flow }).deserialize(&mut reader) {
+        let first_line = position.line.get();
+        match (Batch { position, sink, flow: &mut flow }).deserialize(&mut reader) {
             Ok(()) => next.clear(),
             Err(_) if flow.is_break() => break,
             Err(error) if error.is_io() && error.io_error_kind() != Some(io::ErrorKind::FileTooLarge) => {
                 return Err(error.into());
             }
-            Err(_) => return Ok((sink.unreadable(b"{", first_line.max(place.line.get())), true)),
+            Err(_) => return Ok((sink.unreadable(b"{", first_line.max(position.line.get())), true)),
         }
-        place.record_bytes.set(0);
+        position.record_bytes.set(0);
         while matches!(next[..], [] | [b' ' | b'\t' | b'\r']) {
             next.clear();
             if input.by_ref().take(1).read_to_end(&mut next)? == 0 {
@@ -130,15 +139,15 @@ fn document(input: impl Read, place: &Place, sink: &mut impl Sink) -> io::Result
 
 /// A list of records, a map that holds such a list, or one record. The list is never in memory at once.
 struct Batch<'a, S> {
-    place: &'a Place,
+    position: &'a Position,
     sink: &'a mut S,
     flow: &'a mut ControlFlow<()>,
 }
 
 impl<S: Sink> Batch<'_, S> {
     fn give<E: de::Error>(&mut self, record: &str) -> Result<(), E> {
-        self.place.record_bytes.set(0);
-        let first_line = self.place.line.get() - record.matches('\n').count().min(self.place.line.get() - 1);
+        self.position.record_bytes.set(0);
+        let first_line = self.position.line.get() - record.matches('\n').count().min(self.position.line.get() - 1);
         *self.flow = self.sink.record(record, first_line);
         if self.flow.is_break() { Err(E::custom("stopped")) } else { Ok(()) }
     }
@@ -167,11 +176,12 @@ impl<'de, S: Sink> Visitor<'de> for Batch<'_, S> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<(), A::Error> {
-        let (mut record, mut is_batch) = (std::collections::BTreeMap::new(), false);
+        let mut record = BTreeMap::new();
+        let mut is_batch = false;
         while let Some(key) = entries.next_key::<String>()? {
             if BATCH_KEYS.contains(&key.as_str()) {
                 is_batch = true;
-                entries.next_value_seed(Batch { place: self.place, sink: self.sink, flow: self.flow })?;
+                entries.next_value_seed(Batch { position: self.position, sink: self.sink, flow: self.flow })?;
             } else {
                 record.insert(key, entries.next_value::<Box<RawValue>>()?);
             }
@@ -181,11 +191,12 @@ impl<'de, S: Sink> Visitor<'de> for Batch<'_, S> {
 }
 
 /// A reader that shows a function all that is read from it.
-struct Watched<R, F>(R, F);
+struct InspectingReader<R, F>(R, F);
 
-impl<R: Read, F: FnMut(&[u8]) -> io::Result<()>> Read for Watched<R, F> {
+impl<R: Read, F: FnMut(&[u8]) -> io::Result<()>> Read for InspectingReader<R, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(buffer)?;
-        self.1(&buffer[..count]).map(|()| count)
+        self.1(&buffer[..count])?;
+        Ok(count)
     }
 }

@@ -15,39 +15,48 @@ use sha2::{Digest, Sha256};
 
 use super::audit::{Event, ObjectRef};
 use super::export::{self, Content};
-use super::frames::{self, MAX_RECORD_BYTES, Sink};
+use super::file_summary::FileSummary;
+use super::json_records::{self, MAX_RECORD_BYTES, Sink};
 use super::objects::{Address, Kinds, Objects, built_in_kinds};
 use super::spool::{Form, Sorted, Spool};
-use super::tally::Tally;
 use super::{Filter, watch};
 use crate::Diagnostic;
 
 /// No export wraps an event more often.
 const MOST_WRAPPERS: usize = 3;
 
-pub(super) struct Intake<'a> {
+pub(super) struct FirstPass<'a> {
     filter: &'a Filter,
     spool: Spool,
     kinds: Kinds,
     numbers: BTreeMap<Address, u32>,
     filtered: usize,
-    file: Tally,
+    file: FileSummary,
 }
 
-impl<'a> Intake<'a> {
+impl<'a> FirstPass<'a> {
     pub(super) fn new(filter: &'a Filter) -> io::Result<Self> {
-        let (numbers, filtered, file) = Default::default();
-        Ok(Self { filter, spool: Spool::new()?, kinds: built_in_kinds(), numbers, filtered, file })
+        Ok(Self {
+            filter,
+            spool: Spool::new()?,
+            kinds: built_in_kinds(),
+            numbers: BTreeMap::new(),
+            filtered: 0,
+            file: FileSummary::default(),
+        })
     }
 
     /// Takes in a file, and returns its warnings.
     pub(super) fn read(&mut self, file: &Path, progress: &mut dyn FnMut(u64)) -> Result<Vec<Diagnostic>, Diagnostic> {
-        let end = frames::open(file, progress).and_then(|input| frames::split(input, self));
-        std::mem::take(&mut self.file).close(&frames::name_of(file), end)
+        let end = json_records::open(file, progress).and_then(|input| json_records::split(input, self));
+        std::mem::take(&mut self.file).close(&json_records::name_of(file), end)
     }
 
     pub(super) fn why_empty(&self) -> Option<String> {
-        self.spool.is_empty().then(|| match self.filtered {
+        if !self.spool.is_empty() {
+            return None;
+        }
+        Some(match self.filtered {
             0 => "its only writes are to Leases and Events, which are never judged".into(),
             count => format!("none of its {count} writes is in the namespaces and the time that were asked for"),
         })
@@ -58,15 +67,19 @@ impl<'a> Intake<'a> {
         Ok((objects, self.spool.sort(&ranks)?))
     }
 
+    /// `wrappers` is how many have been taken off `text` already.
     fn text(&mut self, text: &str, wrappers: usize) {
         if let Ok(event) = serde_json::from_str(text) {
             return self.event(&event, text);
         }
+        if wrappers >= MOST_WRAPPERS {
+            return self.file.skip(text.as_bytes());
+        }
         // Some tools put a time before each event, and some put nothing between two.
         let start = if text.starts_with(['{', '[']) { None } else { text.find("{\"") };
         for record in serde_json::Deserializer::from_str(&text[start.unwrap_or(0)..]).into_iter::<&RawValue>() {
-            let record = record.ok().filter(|_| wrappers < MOST_WRAPPERS).and_then(|it| parse_stored(it.get()).ok());
-            let Some(record) = record else { return self.file.skip(text.as_bytes()) };
+            let Ok(record) = record else { return self.file.skip(text.as_bytes()) };
+            let Ok(record) = parse_stored(record.get()) else { return self.file.skip(text.as_bytes()) };
             export::unwrap(&record, &mut |content| match content {
                 Content::Text(inner) => self.text(inner, wrappers + 1),
                 Content::Watched(change, object) => self.watched(change, object),
@@ -79,8 +92,10 @@ impl<'a> Intake<'a> {
         self.file.records += 1;
         let ObjectRef { api_group: group, resource, namespace, .. } = &event.object_ref;
         let key = (group.clone(), resource.clone());
-        if !self.kinds.contains_key(&key) {
-            self.kinds.extend(event.kind().map(|kind| (key.clone(), kind)));
+        if !self.kinds.contains_key(&key)
+            && let Some(kind) = event.kind()
+        {
+            self.kinds.insert(key.clone(), kind);
         }
         if !event.is_write() {
             return;
@@ -93,21 +108,23 @@ impl<'a> Intake<'a> {
         if is_judged(group, kind) {
             let namespace = if is_namespace { Text::default() } else { namespace.clone() };
             let address = Address { group: key.0, resource: key.1, namespace, name: event.name() };
-            let identity =
-                Sha256::digest(event.audit_id.as_str())[..8].iter().fold(0, |sum, byte| sum << 8 | u64::from(*byte));
+            let hash = Sha256::digest(event.audit_id.as_str());
+            let identity = u64::from_be_bytes(*hash.first_chunk().expect("a hash has 32 bytes"));
             self.keep(address, time, identity, Form::AuditEvent, &event.pack());
         }
     }
 
     fn watched(&mut self, change: &str, object: &Value) {
         self.file.records += 1;
-        let (target, Some(time)) = (Target::of(object), watch::time_of(object)) else { return };
+        let Some(time) = watch::time_of(object) else { return };
+        let target = Target::of(object);
         let version = object.at("metadata.resourceVersion").str().parse().unwrap_or(0);
         let Target { kind, namespace, name, .. } = target.clone();
         let address = Address { group: target.group().into(), resource: kind, namespace, name };
         // A watch starts with every object that there is, which shows no write.
-        self.file.writes +=
-            usize::from(matches!(change, "MODIFIED" | "DELETED") || self.numbers.contains_key(&address));
+        if matches!(change, "MODIFIED" | "DELETED") || self.numbers.contains_key(&address) {
+            self.file.writes += 1;
+        }
         if is_judged(target.group(), &target.kind) {
             let form = if change == "DELETED" { Form::WatchedDeletion } else { Form::Watched };
             self.keep(address, time, version, form, &object.to_string());
@@ -127,11 +144,11 @@ impl<'a> Intake<'a> {
     }
 
     fn flow(&self) -> ControlFlow<()> {
-        if self.file.is_hopeless() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.file.should_stop() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 }
 
-impl Sink for Intake<'_> {
+impl Sink for FirstPass<'_> {
     fn record(&mut self, text: &str, line: usize) -> ControlFlow<()> {
         self.file.line = line;
         self.text(text, 0);

@@ -11,7 +11,7 @@ use crate::Diagnostic;
 
 /// Who wrote to what, and the writes to some of the objects.
 #[derive(Default)]
-pub struct Survey {
+pub struct LogIndex {
     /// How often each writer wrote to each object, its status aside.
     pub writers: BTreeMap<Text, BTreeMap<ObjectId, (Target, usize)>>,
     pub(super) histories: BTreeMap<ObjectId, Vec<WriteRecord>>,
@@ -19,13 +19,13 @@ pub struct Survey {
     pub(super) definitions: BTreeMap<Text, Value>,
 }
 
-impl Survey {
+impl LogIndex {
     /// Keeps the writes to the objects that `matters` picks.
     pub fn of(
         records: impl Iterator<Item = Result<WriteRecord, Diagnostic>>,
         matters: impl Fn(&Target) -> bool,
     ) -> Result<Self, Diagnostic> {
-        let mut survey = Self::default();
+        let mut log_index = Self::default();
         for record in records {
             let record = record?;
             let WriteRecord { target, writer, request, response, .. } = &record;
@@ -33,18 +33,20 @@ impl Survey {
                 continue;
             }
             if !writer.is_empty() && record.subresource != "status" {
-                let objects = survey.writers.entry(writer.clone()).or_default();
+                let objects = log_index.writers.entry(writer.clone()).or_default();
                 objects.entry(target.id()).or_insert_with(|| (target.clone(), 0)).1 += 1;
             }
             let is_definition = |body: &&Value| body["kind"] == DEFINITION && body.at("spec.versions").is_list();
-            if let Some(body) = [response, request].into_iter().find(is_definition).filter(|_| record.status < 400) {
-                survey.definitions.insert(target.name.clone(), body.clone());
+            if record.status < 400
+                && let Some(body) = [response, request].into_iter().find(is_definition)
+            {
+                log_index.definitions.insert(target.name.clone(), body.clone());
             }
             if matters(target) {
-                survey.histories.entry(target.id()).or_default().push(record);
+                log_index.histories.entry(target.id()).or_default().push(record);
             }
         }
-        Ok(survey)
+        Ok(log_index)
     }
 
     /// The objects whose writes were kept.

@@ -1,12 +1,11 @@
 //! Everyone else's writes, as requests that can be sent to another cluster.
 
 use reconcile_sim_apiserver::{Request, Subresource, Verb};
-use reconcile_sim_simulator::{Action, WriteRecord};
-use reconcile_sim_simulator::{Event, OPERATOR, SETUP, Timing};
+use reconcile_sim_simulator::{Action, Event, OPERATOR, SETUP, Timing, WriteRecord};
 use reconcile_sim_tree::{Text, Value, tree};
 
-use super::remarks::{AS_PATCHES, PATCH_TYPE};
-use super::{Story, has_request, replicas};
+use super::caveats::{AS_PATCHES, PATCH_TYPE};
+use super::{Translator, has_request, replicas};
 use crate::import::patch::Patch;
 
 /// The manager of what others wrote before the log starts.
@@ -14,7 +13,7 @@ pub(super) const EARLIER: &str = "earlier-writers";
 /// The manager of a change that a watch gives no owner for.
 const UNKNOWN: &str = "unknown-writer";
 
-impl Story<'_> {
+impl Translator<'_> {
     pub(super) fn foreign_write(&mut self, record: &WriteRecord, is_creation: bool, before: &Value, sent: &Value) {
         let request = |verb, body| Request::new(verb, self.target.clone(), manager(record), body);
         let request = match record.action {
@@ -34,7 +33,9 @@ impl Story<'_> {
             }
             _ => {
                 let Patch { verb, body } = Patch::sent(record, before, self.resource);
-                self.told.inferred.extend((verb != Verb::JsonPatch).then_some(PATCH_TYPE));
+                if verb != Verb::JsonPatch {
+                    self.assume(PATCH_TYPE);
+                }
                 request(verb, body)
             }
         };
@@ -44,14 +45,16 @@ impl Story<'_> {
     pub(super) fn write_change(&mut self, manager: Text, before: &Value, after: &Value) {
         if before != after {
             let Patch { verb, body } = Patch::between(before, after, self.resource);
-            self.told.inferred.extend((manager != EARLIER).then_some(AS_PATCHES));
+            if manager != EARLIER {
+                self.assume(AS_PATCHES);
+            }
             self.write(Request::new(verb, self.target.clone(), manager, body));
         }
     }
 
     pub(super) fn write(&mut self, request: Request) {
-        self.known.is_disturbed = true;
-        self.tell(Event::Write(request, Timing::Once));
+        self.known.is_changed_by_others = true;
+        self.push_event(Event::Write(request, Timing::Once));
     }
 }
 

@@ -2,15 +2,15 @@
 
 use std::io;
 
-use super::{spool, stranger};
+use super::{sniff_format, spool};
 use crate::Diagnostic;
 
 /// A file that starts with this many lines of something else is not read to its end.
-const MOST_STRANGE_LINES: usize = 10_000;
+const MOST_UNREADABLE_LINES: usize = 10_000;
 const SAMPLE_BYTES: usize = 4096;
 
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct FileSummary {
     pub(super) line: usize,
     pub(super) records: usize,
     pub(super) writes: usize,
@@ -21,7 +21,7 @@ pub(super) struct Tally {
     sample: Vec<u8>,
 }
 
-impl Tally {
+impl FileSummary {
     pub(super) fn skip(&mut self, bytes: &[u8]) {
         if self.skipped == 0 {
             self.first_skipped = self.line;
@@ -31,8 +31,8 @@ impl Tally {
         self.sample.extend(bytes.iter().chain(b"\n").take(room));
     }
 
-    pub(super) fn is_hopeless(&self) -> bool {
-        self.failure.is_some() || (self.records == 0 && self.skipped >= MOST_STRANGE_LINES)
+    pub(super) fn should_stop(&self) -> bool {
+        self.failure.is_some() || (self.records == 0 && self.skipped >= MOST_UNREADABLE_LINES)
     }
 
     /// The warnings about a file whose reading came to this `end`.
@@ -47,7 +47,7 @@ impl Tally {
                 warnings.push(about(Some(self.line), "the archive is cut off after this line".into()));
             }
             Err(error) => return Err(about(None, format!("cannot be read: {error}"))),
-            Ok(()) if self.records == 0 => return Err(about(None, stranger::describe(&self.sample))),
+            Ok(()) if self.records == 0 => return Err(about(None, sniff_format::describe(&self.sample))),
             Ok(()) if self.writes == 0 => {
                 let cause = "there is no write in it: no audit event of a create, update, patch or delete at the stage \
                              ResponseComplete, and no change that a watch saw";

@@ -1,4 +1,4 @@
-//! What takes the place of a Secret's values.
+//! Puts placeholders where a log has the values of Secrets.
 
 use std::collections::HashMap;
 
@@ -13,32 +13,38 @@ const WITHHELD: &str = "the message is left out, since it may quote the Secret";
 
 /// Equal values get the same number. Unlike a hash, a number cannot be used to test a guess.
 #[derive(Default)]
-pub(super) struct StandIns(HashMap<[u8; 32], usize>);
+pub(super) struct Redactor(HashMap<[u8; 32], usize>);
 
-impl StandIns {
-    pub(super) fn put_in(&mut self, record: &mut WriteRecord) {
+impl Redactor {
+    pub(super) fn redact(&mut self, record: &mut WriteRecord) {
         if !record.target.is_secret() {
             return;
         }
-        let mut stand_in = |value: &Value| self.of(value.as_str().unwrap_or(&value.to_string())).into();
-        conceal_body(&mut record.request, record.action.nearest_verb(), &mut stand_in);
-        conceal(&mut record.response, &[], &mut stand_in);
-        if let Some(refusal) = record.refusal.as_mut().filter(|refusal| may_quote_request(refusal)) {
+        let mut placeholder = |value: &Value| self.placeholder(value.as_str().unwrap_or(&value.to_string())).into();
+        conceal_body(&mut record.request, record.action.nearest_verb(), &mut placeholder);
+        conceal(&mut record.response, &[], &mut placeholder);
+        if let Some(refusal) = &mut record.refusal
+            && may_quote_request(refusal)
+        {
             refusal.message = WITHHELD.into();
-            refusal.causes.iter_mut().for_each(|cause| cause.message = WITHHELD.into());
+            for cause in &mut refusal.causes {
+                cause.message = WITHHELD.into();
+            }
         }
     }
 
     /// It is valid base64, and that of a value's base64 is the base64 of the value's, so `data` and `stringData` agree.
-    fn of(&mut self, value: &str) -> String {
-        match BASE64_STANDARD.decode(value).ok().and_then(|bytes| String::from_utf8(bytes).ok()) {
-            _ if value.is_empty() => String::new(),
-            Some(decoded) => BASE64_STANDARD.encode(self.of(&decoded)),
-            None => {
-                let next = self.0.len() + 1;
-                format!("secret{:010}", self.0.entry(Sha256::digest(value).into()).or_insert(next))
-            }
+    fn placeholder(&mut self, value: &str) -> String {
+        if value.is_empty() {
+            return String::new();
         }
+        if let Ok(bytes) = BASE64_STANDARD.decode(value)
+            && let Ok(decoded) = String::from_utf8(bytes)
+        {
+            return BASE64_STANDARD.encode(self.placeholder(&decoded));
+        }
+        let next = self.0.len() + 1;
+        format!("secret{:010}", self.0.entry(Sha256::digest(value).into()).or_insert(next))
     }
 }
 
