@@ -24,12 +24,7 @@ fn findings_and_notes_serialise_as_in_the_json_report() {
         let command = format!("replay traces/{file} --strategy replace,set-fields,helm3 --db :memory: --format json");
         for reported in sandbox.sim(&command).json()["runs"].as_array().unwrap() {
             let run = trace.replay(reported["strategy"].as_str().unwrap()).unwrap();
-            assert_eq!(run.findings().len(), reported["findings"].as_array().unwrap().len(), "{file}");
-            for (index, finding) in run.findings().iter().enumerate() {
-                for (key, value) in reported["findings"][index].as_object().unwrap() {
-                    assert_eq!(json!(finding)[key], *value, "{file}: {key}");
-                }
-            }
+            assert_eq!(json!(run.findings()), reported["findings"], "{file}");
             assert_eq!(json!(run.notes()), reported["notes"], "{file}");
             findings += run.findings().len();
             notes += run.notes().len();
