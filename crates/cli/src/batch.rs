@@ -1,61 +1,60 @@
 //! Plays traces through strategies on every core, and keeps the results in the order of the input.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use reconcile_sim_apiserver::{Catalog, Target};
 use reconcile_sim_journal::{Origin, Record};
-use reconcile_sim_replay::{Origins, Trace};
+use reconcile_sim_replay::Trace;
+use reconcile_sim_report::{Input, JudgedRun, Report, Source};
 use reconcile_sim_simulator::strategy::{Broken, Candidate};
 use reconcile_sim_simulator::{Event, Run, parallel};
 
 use crate::error::Error;
 use crate::options::{Playing, Reporting};
-use crate::report::{Known, Report, RunReport, TraceReport};
-use crate::{Outcome, terminal};
+use crate::{Outcome, report, terminal};
 
 /// What is left of a run once its objects have been dropped.
 struct Played {
-    report: RunReport,
+    report: JudgedRun,
     record: Option<Record>,
     warnings: Vec<String>,
 }
 
-/// Plays, prints the report, and gives the verdict. Traces come with their `files`, and manifests with their `origins`.
+/// A trace, and the strategies to play it through.
+pub(crate) struct Job<'a> {
+    pub(crate) trace: &'a Trace,
+    pub(crate) file: Option<&'a Path>,
+    pub(crate) strategies: &'a [Candidate],
+}
+
+/// Plays, prints the report, and gives the verdict. `files` has the file of each trace, or is empty.
 pub(crate) fn judge(
     traces: &[Trace],
     files: &[PathBuf],
-    origins: Option<Origins>,
+    source: Source,
     playing: &Playing,
     reporting: &Reporting,
 ) -> Result<Outcome, Error> {
-    let known = Known::read(reporting)?;
+    let settings = reporting.settings(&playing.recording, playing.choice.is_named())?;
     let strategies = playing.choice.candidates();
-    let lineups: Vec<_> = traces.iter().map(|trace| (trace, strategies.as_slice())).collect();
-    let played = play(&lineups, playing, reporting)?;
-    let mut report = Report::new(played, origins, playing.choice.is_named(), playing.recording.journal_path());
-    report.read_from(files);
-    report.leave_out(known)?;
-    report.print(reporting.format)?;
-    Ok(if report.failures().next().is_none() { Outcome::Passed } else { Outcome::Failed })
+    let mut jobs = Vec::new();
+    for (index, trace) in traces.iter().enumerate() {
+        jobs.push(Job { trace, file: files.get(index).map(PathBuf::as_path), strategies: &strategies });
+    }
+    report::print(&Report::new(source, play(&jobs, playing)?, &settings)?, reporting.format)
 }
 
 /// Plays each trace through its strategies, and journals the runs.
-pub(crate) fn play(
-    lineups: &[(&Trace, &[Candidate])],
-    playing: &Playing,
-    reporting: &Reporting,
-) -> Result<Vec<TraceReport>, Error> {
-    let pairs: Vec<_> = lineups
-        .iter()
-        .flat_map(|&(trace, strategies)| strategies.iter().map(move |strategy| (trace, strategy)))
-        .collect();
+pub(crate) fn play(jobs: &[Job], playing: &Playing) -> Result<Vec<Input>, Error> {
+    let pairs: Vec<_> =
+        jobs.iter().flat_map(|job| job.strategies.iter().map(|strategy| (job.trace, strategy))).collect();
     let mut journal = playing.recording.open_journal()?;
     let is_recorded = journal.is_some();
     let play_pair = |&(trace, strategy): &(&Trace, &Candidate)| -> Result<Played, Broken> {
         let run = strategy.play(&trace.history, &playing.options())?;
         Ok(Played {
-            report: RunReport::new(&run, trace, strategy, reporting),
+            report: JudgedRun::of_replay(&run, trace, strategy),
             record: is_recorded.then(|| record(&run, trace, strategy)),
             warnings: run
                 .warnings
@@ -65,11 +64,11 @@ pub(crate) fn play(
         })
     };
 
-    let (mut reports, mut told, mut broken) = (Vec::new(), HashSet::new(), None);
+    let (mut reports, mut warned, mut broken) = (Vec::new(), HashSet::new(), None);
     let mut tell = |warnings: Vec<String>| {
-        warnings.into_iter().filter(|warning| told.insert(warning.clone())).for_each(terminal::warning);
+        warnings.into_iter().filter(|warning| warned.insert(warning.clone())).for_each(terminal::warning);
     };
-    lineups.iter().for_each(|(trace, _)| tell(unknown_fields(trace)));
+    jobs.iter().for_each(|job| tell(unknown_fields(job.trace)));
     parallel::map(&pairs, playing.jobs(), play_pair, |results| {
         let played = results.map_while(|played| played.map_err(|error| broken = Some(error)).ok());
         let records = played.filter_map(|Played { report, record, warnings }| {
@@ -86,10 +85,11 @@ pub(crate) fn play(
     broken.map_or(Ok(()), Err)?;
 
     let mut reports = reports.into_iter();
-    let traces = lineups
-        .iter()
-        .map(|(trace, strategies)| TraceReport::new(trace, reports.by_ref().take(strategies.len()).collect()));
-    Ok(traces.collect())
+    let mut inputs = Vec::new();
+    for job in jobs {
+        inputs.push(Input::of_trace(job.trace, job.file, reports.by_ref().take(job.strategies.len()).collect()));
+    }
+    Ok(inputs)
 }
 
 /// The server cannot warn of a field that a typed client has dropped already.

@@ -4,10 +4,8 @@ use std::path::Path;
 
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
-use reconcile_sim_replay::names;
+use reconcile_sim_replay::{StrategyFile, names};
 use reconcile_sim_simulator::strategy::{self, BuiltIn, Candidate};
-
-use crate::own::OwnStrategy;
 
 #[derive(Args)]
 struct Flag {
@@ -19,14 +17,14 @@ struct Flag {
 #[derive(Clone)]
 enum Named {
     BuiltIn(&'static BuiltIn),
-    Own(OwnStrategy),
+    Own(StrategyFile),
 }
 
 impl Named {
     /// The spelling decides, so that no file that happens to be there can change what a name means.
     fn parse(text: &str) -> Result<Self, String> {
         if text.contains(['.', '/', std::path::MAIN_SEPARATOR]) {
-            OwnStrategy::read(Path::new(text)).map(Self::Own)
+            StrategyFile::read(Path::new(text)).map(Self::Own)
         } else {
             names::strategy(text).map(Self::BuiltIn)
         }
@@ -37,7 +35,7 @@ impl Named {
 #[derive(Default)]
 pub(crate) struct StrategyChoice {
     built_in: Vec<&'static str>,
-    own: Vec<OwnStrategy>,
+    own: Vec<StrategyFile>,
 }
 
 impl StrategyChoice {
@@ -46,7 +44,7 @@ impl StrategyChoice {
     }
 
     pub(crate) fn candidates(&self) -> Vec<Candidate> {
-        self.built_in().map(Candidate::from).chain(self.own.iter().map(OwnStrategy::candidate)).collect()
+        self.built_in().map(Candidate::from).chain(self.own.iter().map(StrategyFile::candidate)).collect()
     }
 
     /// In the order of `sim strategies`.
@@ -55,7 +53,7 @@ impl StrategyChoice {
     }
 
     /// In the order of the flags.
-    pub(crate) fn own(&self) -> &[OwnStrategy] {
+    pub(crate) fn own(&self) -> &[StrategyFile] {
         &self.own
     }
 }

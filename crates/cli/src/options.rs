@@ -9,11 +9,11 @@ use jiff::Timestamp;
 use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_journal::{self as journal, Journal, Reader};
 use reconcile_sim_replay::{names, with_openapi};
+use reconcile_sim_report::{Ignore, Known, Settings};
 use reconcile_sim_simulator::{Options, Severity};
 
 use crate::choice::StrategyChoice;
 use crate::error::Error;
-use crate::known::Ignore;
 use crate::terminal;
 
 /// Every reconcile is kept until its run has been judged, so a loop must not go on for as long as anyone asks.
@@ -184,4 +184,21 @@ pub(crate) struct Reporting {
     /// Show the values of Secrets
     #[arg(long)]
     pub(crate) show_secrets: bool,
+}
+
+impl Reporting {
+    /// Reads the baseline. `each_must_pass` is false only where strategies are compared, and none is named.
+    pub(crate) fn settings(&self, recording: &Recording, each_must_pass: bool) -> Result<Settings, Error> {
+        let mut known = Known::new(self.ignore.clone());
+        if let Some(baseline) = &self.baseline {
+            known = known.with_baseline(baseline, self.update_baseline)?;
+        }
+        Ok(Settings {
+            known,
+            fail_on: self.fail_on.into(),
+            show_secrets: self.show_secrets,
+            each_must_pass,
+            journal: recording.journal_path().map(Into::into),
+        })
+    }
 }

@@ -9,9 +9,11 @@ mod openapi;
 pub mod recording;
 mod release;
 pub mod source;
+mod strategy_file;
 mod trace;
 
 pub use diagnostic::Diagnostic;
 pub use openapi::with_openapi;
 pub use release::{Location, Origins, Release, Rollout};
+pub use strategy_file::StrategyFile;
 pub use trace::Trace;

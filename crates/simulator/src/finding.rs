@@ -5,7 +5,7 @@ use reconcile_sim_apiserver::Target;
 use reconcile_sim_tree::{FieldPath, Text, Value};
 use sha2::{Digest, Sha256};
 
-use crate::Evidence;
+use crate::{Action, Evidence};
 
 /// A kind of fault. They sort by what matters most: lost data, then missed updates, then loops, then needless writes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -118,6 +118,10 @@ pub struct Extent {
     pub other_writer: Text,
     /// The audit ID of one of the writes, or empty.
     pub audit_id: Text,
+    /// How that write was sent.
+    pub action: Action,
+    /// The subresource that it went to, or empty.
+    pub subresource: Text,
 }
 
 impl Extent {

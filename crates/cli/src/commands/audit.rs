@@ -8,12 +8,12 @@ use reconcile_sim_apiserver::{Catalog, Kubernetes, Target};
 use reconcile_sim_journal::{Batch, Batcher};
 use reconcile_sim_replay::Diagnostic;
 use reconcile_sim_replay::recording::{Filter, Recording};
+use reconcile_sim_report::{JudgedLog, Report};
 use reconcile_sim_simulator::judge::{InLog, Judge};
 
 use crate::error::Error;
 use crate::options::{self, Reporting};
-use crate::report::conduct::{self, Conduct};
-use crate::{Outcome, terminal};
+use crate::{Outcome, report, terminal};
 
 const BATCH_BYTES: usize = 4 << 20;
 
@@ -51,21 +51,21 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let Arguments { paths, writer, namespace, since, until, recording, reporting } = arguments;
     let kubernetes = recording.kubernetes()?.unwrap_or_default();
     let log = &read(paths, &Filter { namespaces: namespace.clone(), since: *since, until: *until })?;
-    let conduct = match recording.open_journal()? {
+    let judged = match recording.open_journal()? {
         None => judge(kubernetes, log, None)?,
         Some(mut journal) => {
             let entry = journal.begin_log(log.name(), kubernetes.label())?;
             let (store, batches) = mpsc::sync_channel(2);
-            let (entry, conduct) = std::thread::scope(|scope| {
+            let (entry, judged) = std::thread::scope(|scope| {
                 let judging = scope.spawn(move || judge(kubernetes, log, Some(&store)));
                 let entry = batches.into_iter().try_fold(entry, |entry, batch| entry.store(&batch))?;
                 Ok::<_, Error>((entry, judging.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
             })?;
-            entry.finish(&conduct.findings)?;
-            conduct
+            entry.finish(&judged.findings)?;
+            judged
         }
     };
-    conduct::judge(conduct, writer, reporting, recording.journal_path())
+    report::print(&Report::of_log(judged, writer, &reporting.settings(recording, true)?)?, reporting.format)
 }
 
 /// Reads logs with a progress bar, and prints their warnings.
@@ -83,7 +83,7 @@ fn judge(
     kubernetes: Kubernetes,
     log: &Recording,
     store: Option<&mpsc::SyncSender<Batch>>,
-) -> Result<Conduct, Diagnostic> {
+) -> Result<JudgedLog, Diagnostic> {
     let bar = terminal::progress("judging", log.writes() as u64);
     let (catalog, mut batcher) = (Catalog::of(kubernetes), Batcher::default());
     let (mut judge, mut last) = (Judge::<InLog>::default(), Target::default());
@@ -103,5 +103,5 @@ fn judge(
     if let Some(store) = store {
         let _ = store.send(batcher.take());
     }
-    Ok(Conduct { name: log.name().into(), findings, counts, live: None })
+    Ok(JudgedLog { name: log.name().into(), findings, counts })
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use reconcile_sim_replay::{Release, Rollout, names};
+use reconcile_sim_report::Source;
 use reconcile_sim_simulator::strategy::BuiltIn;
 
 use crate::error::Error;
@@ -32,5 +33,5 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let releases = arguments.paths.iter().map(|path| Release::read(path)).collect::<Result<Vec<_>, _>>()?;
     let Rollout { trace, origins, warnings } = Rollout::on(kubernetes, &releases, arguments.switch_from)?;
     warnings.into_iter().for_each(terminal::warning);
-    batch::judge(&[trace], &[], Some(origins), &arguments.playing, &arguments.reporting)
+    batch::judge(&[trace], &[], Source::Releases(origins), &arguments.playing, &arguments.reporting)
 }

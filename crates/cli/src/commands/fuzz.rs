@@ -9,15 +9,15 @@ use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_fuzz::generate::{EVENTS, Generator};
 use reconcile_sim_fuzz::{self as fuzz, Campaign, Shard, StrategyPlayer};
 use reconcile_sim_replay::{Release, Rollout, Trace};
+use reconcile_sim_report::{Ignore, Input, Known, Report, Settings};
 use reconcile_sim_simulator::strategy::Candidate;
 use reconcile_sim_simulator::{FieldReport, Finding};
 use reconcile_sim_tree::Value;
 
+use crate::batch::Job;
 use crate::error::Error;
-use crate::known::Ignore;
-use crate::options::{FailOn, Playing, ReportFormat, Reporting};
-use crate::report::{FuzzReport, Known, Report};
-use crate::{Outcome, batch, output_file, terminal};
+use crate::options::{FailOn, Playing, ReportFormat};
+use crate::{Outcome, batch, output_file, report, terminal};
 
 /// Generate histories, and shrink each distinct failure to a small trace
 #[derive(clap::Args)]
@@ -52,6 +52,10 @@ pub(crate) struct Arguments {
     /// How to print the report
     #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
     format: ReportFormat,
+
+    /// The least severity that gives status 1; every failure is shrunk and reported either way
+    #[arg(long, value_enum, value_name = "SEVERITY", default_value_t = FailOn::Warning)]
+    fail_on: FailOn,
 
     /// Do not count these findings as failures; repeatable
     #[arg(long, value_name = "CODE[:KIND[/NAME]][@PATH]")]
@@ -94,10 +98,15 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let candidates = playing.choice.candidates();
     let outcome = search(&campaign, &candidates, playing)?;
     let files = outcome.failures.iter().map(|failure| write(&failure.trace, out)).collect::<Result<Vec<_>, _>>()?;
-    let runs = replay(&outcome, &candidates, arguments)?;
-    let report = FuzzReport::new(&campaign, &candidates, &outcome, &files, &runs);
-    report.print(arguments.format)?;
-    Ok(if report.has_passed() { Outcome::Passed } else { Outcome::Failed })
+    let replays = replay(&outcome, &files, &candidates, playing)?;
+    let settings = Settings {
+        known: Known::new(arguments.ignore.clone()),
+        fail_on: arguments.fail_on.into(),
+        show_secrets: arguments.show_secrets,
+        each_must_pass: playing.choice.is_named(),
+        journal: playing.recording.journal_path().map(Into::into),
+    };
+    report::print(&Report::of_fuzz(&campaign, &candidates, &outcome, replays, &settings)?, arguments.format)
 }
 
 fn starts(kubernetes: Kubernetes, paths: &[PathBuf]) -> Result<Vec<Value>, Error> {
@@ -133,17 +142,16 @@ fn write(trace: &Trace, folder: &Path) -> Result<PathBuf, Error> {
 }
 
 /// Plays each shrunk trace under its own strategy, as `sim replay` would, for the journal and the report.
-fn replay(outcome: &fuzz::Outcome, candidates: &[Candidate], arguments: &Arguments) -> Result<Report, Error> {
-    let lineups = outcome.failures.iter().filter_map(|failure| {
-        let candidate = candidates.iter().find(|candidate| candidate.name == failure.strategy)?;
-        Some((&failure.trace, slice::from_ref(candidate)))
-    });
-    let &Arguments { format, show_secrets, ref playing, .. } = arguments;
-    let ignore = arguments.ignore.clone();
-    let reporting =
-        Reporting { format, fail_on: FailOn::Warning, ignore, baseline: None, update_baseline: false, show_secrets };
-    let traces = batch::play(&lineups.collect::<Vec<_>>(), playing, &reporting)?;
-    let mut report = Report::new(traces, None, playing.choice.is_named(), playing.recording.journal_path());
-    report.leave_out(Known::read(&reporting)?)?;
-    Ok(report)
+fn replay(
+    outcome: &fuzz::Outcome,
+    files: &[PathBuf],
+    candidates: &[Candidate],
+    playing: &Playing,
+) -> Result<Vec<Input>, Error> {
+    let mut jobs = Vec::new();
+    for (failure, file) in outcome.failures.iter().zip(files) {
+        let strategy = candidates.iter().find(|candidate| candidate.name == failure.strategy);
+        jobs.push(Job { trace: &failure.trace, file: Some(file), strategies: strategy.map_or(&[], slice::from_ref) });
+    }
+    batch::play(&jobs, playing)
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use reconcile_sim_apiserver::Kubernetes;
 use reconcile_sim_replay::source::{self, Source};
 use reconcile_sim_replay::{Diagnostic, Trace, names};
+use reconcile_sim_report as report;
 use reconcile_sim_simulator::parallel;
 
 use crate::error::Error;
@@ -31,7 +32,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     if !arguments.playing.choice.is_named() {
         traces.iter().for_each(warn_of_unplayed);
     }
-    batch::judge(&traces, &files, None, &arguments.playing, &arguments.reporting)
+    batch::judge(&traces, &files, report::Source::Traces, &arguments.playing, &arguments.reporting)
 }
 
 fn warn_of_unplayed(trace: &Trace) {
@@ -48,11 +49,11 @@ fn read(paths: &[PathBuf], playing: &Playing) -> Result<(Vec<Trace>, Vec<PathBuf
         playing.jobs(),
         |file| read_one(file, chosen),
         |results| {
-            let told = results.map(|(warnings, trace)| {
+            let traces = results.map(|(warnings, trace)| {
                 warnings.into_iter().for_each(terminal::warning);
                 trace
             });
-            told.collect::<Result<_, _>>()
+            traces.collect::<Result<_, _>>()
         },
     )?;
     Ok((traces, files))

@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use reconcile_sim_journal::Origin;
-use reconcile_sim_live::{self as live, Ending, LiveCluster, Plan, Process};
+use reconcile_sim_live::{self as live, LiveCluster, Plan, Process};
+use reconcile_sim_report::Report;
 use reconcile_sim_simulator::nudge::NUDGES;
 use reconcile_sim_simulator::{OPERATOR, Run};
 
@@ -19,9 +20,7 @@ use self::recorder::Recorder;
 use crate::error::Error;
 use crate::interrupt::Interrupt;
 use crate::options::{Recording, Reporting};
-use crate::report::Known;
-use crate::report::conduct::{self, Conduct, Live};
-use crate::{Outcome, terminal};
+use crate::{Outcome, report, terminal};
 
 /// Run a real operator or deploy tool against the fake API, and judge its writes
 #[derive(clap::Args)]
@@ -84,7 +83,7 @@ fn duration(text: &str) -> Result<Duration, String> {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     // A wrong baseline must not show only at the end of a long run.
-    Known::read(&arguments.reporting)?;
+    arguments.reporting.settings(&arguments.recording, true)?;
     let inputs = Inputs::read(&arguments.apply, arguments.trace.as_deref(), arguments.recording.kubernetes()?)?;
     let mut process = Process::new(arguments.command.clone(), Vec::new());
     let name = inputs.trace_name.unwrap_or_else(|| process.short_name());
@@ -118,18 +117,6 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
             &Run { fixed_point, reads, dry_runs, findings: outcome.findings.clone(), ..Run::default() },
         )?;
     }
-    let live::Outcome {
-        ending, findings, counts, steps, was_stopped, was_compared_with_fresh, unserved, summary, ..
-    } = outcome;
-    let step = steps.last().map_or("", String::as_str);
-    let cut_short = match ending {
-        Ending::Finished => None,
-        Ending::Failed(error) => return Err(error.into()),
-        Ending::Interrupted => Some(format!("A signal ended the run after {step}")),
-        Ending::TimedOut(why) => Some(format!("The --timeout of {:?} ran out after {step}: {why}", arguments.timeout)),
-    };
-    let live =
-        Some(Live { reads, dry_runs, steps, cut_short, was_stopped, was_compared_with_fresh, unserved, summary });
-    let conduct = Conduct { name: name.clone(), findings, counts: [(OPERATOR.into(), counts)].into(), live };
-    conduct::judge(conduct, &[], &arguments.reporting, arguments.recording.journal_path())
+    let settings = arguments.reporting.settings(&arguments.recording, true)?;
+    report::print(&Report::of_session(&name, outcome, arguments.timeout, &settings)?, arguments.reporting.format)
 }

@@ -1,5 +1,6 @@
 //! `sim strategies`.
 
+use reconcile_sim_replay::StrategyFile;
 use reconcile_sim_simulator::strategy::BuiltIn;
 use serde::Serialize;
 
@@ -7,7 +8,6 @@ use crate::Outcome;
 use crate::choice::StrategyChoice;
 use crate::error::Error;
 use crate::options::Format;
-use crate::own::{Logic, OwnStrategy};
 use crate::report::{JSON_VERSION, Page};
 use crate::terminal::{self, PLAIN, STRONG};
 
@@ -53,11 +53,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     Ok(Outcome::Passed)
 }
 
-fn own_entry(own: &OwnStrategy) -> Entry {
-    let decided = match own.logic {
-        Logic::Parts(_) => "as its parts say",
-        Logic::Command(_) => "as its command decides",
-    };
+fn own_entry(own: &StrategyFile) -> Entry {
+    let decided = if own.is_command() { "as its command decides" } else { "as its parts say" };
     Entry { name: own.name.clone(), stands_for: "your strategy file", writes_when: decided, sends: decided }
 }
 

@@ -71,7 +71,7 @@ impl Page {
     /// The last line of a report. It is never wrapped, so that it can be copied.
     pub(super) fn hint(&mut self, command: Option<String>) {
         if let Some(command) = command {
-            self.line(&format!("For a finding's story: {STRONG}{}{STRONG:#}", printable(&command)));
+            self.line(&format!("To see how a finding came about: {STRONG}{}{STRONG:#}", printable(&command)));
         }
     }
 

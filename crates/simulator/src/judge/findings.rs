@@ -40,6 +40,8 @@ impl Finding {
             last: write.time,
             other_writer: Text::default(),
             audit_id: write.audit_id.clone(),
+            action: write.action,
+            subresource: write.subresource.clone(),
         };
         Self {
             code,

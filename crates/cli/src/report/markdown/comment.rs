@@ -1,6 +1,6 @@
 //! A comment that fits in a pull request, and says what it lacks.
 
-use crate::report::text::counted;
+use reconcile_sim_report::wording::counted;
 
 /// GitHub refuses a comment of more characters. Bytes are counted here, which are never fewer.
 const LIMIT: usize = 65_536;

@@ -1,97 +1,129 @@
 //! `--format markdown`: a comment for a pull request, with the verdict first and the worst findings next.
 
+mod blocks;
 mod comment;
 mod inline;
-mod shared;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use reconcile_sim_report::wording::{counted, listed};
+use reconcile_sim_report::{JudgedRun, Report, Source};
+use reconcile_sim_simulator::Code;
+
+use self::blocks::Block;
 use self::comment::Comment;
 use self::inline::{cell, code, prose};
-use self::shared::Shared;
-use super::outline::{Case, Outline, Suite};
-use super::text::{counted, harm};
-use super::verdict::listed;
+use super::hint::explain_command;
+use super::phrases;
 
 const MOST_FAILURES: usize = 20;
 const MOST_CAVEATS: usize = 15;
 const MOST_ROWS: usize = 30;
+const MOST_NAMED: usize = 8;
 
-pub(super) fn render(Outline { suites, asides, explain }: &Outline) -> String {
+pub(super) fn render(report: &Report) -> String {
     let mut comment = Comment::default();
-    verdict(&mut comment, suites);
-    match suites.as_slice() {
-        [suite] if suite.is_ranked => ranking(&mut comment, suite),
-        _ => table(&mut comment, suites),
+    verdict(&mut comment, report);
+    if report.is_of_writers() {
+        table_of_writers(&mut comment, report);
+    } else {
+        table_of_strategies(&mut comment, report);
     }
-    // Before the findings, which may take all the room.
-    let caveats: Vec<_> = suites.iter().flat_map(|suite| &suite.caveats).collect();
-    comment.parts(caveats.iter().map(|caveat| format!("- {}\n", prose(caveat))), MOST_CAVEATS, "caveat");
-    findings(&mut comment, suites);
-    asides.iter().for_each(|aside| comment.paragraph(&prose(aside)));
-    if let Some(command) = explain {
-        comment.paragraph(&format!("For a finding's story, run {} where the journal is.", code(command)));
+    // These come before the findings, which may take all the room.
+    let item = |sentence: &String| format!("- {}\n", prose(sentence));
+    if let Some(session) = report.live() {
+        comment.parts(phrases::work_done(session, MOST_NAMED).iter().map(item), usize::MAX, "line");
+    }
+    comment.parts(phrases::caveats(report).iter().map(item), MOST_CAVEATS, "caveat");
+    findings(&mut comment, report);
+    for remark in report.remarks_on_verdict() {
+        comment.paragraph(&prose(&remark));
+    }
+    if let Source::Fuzz(search) = &report.source {
+        comment.paragraph(&prose(&phrases::search_total(report, search)));
+    }
+    if let Some(command) = explain_command(report) {
+        comment.paragraph(&format!("To see how a finding came about, run {} where the journal is.", code(&command)));
     }
     comment.finish()
 }
 
-fn verdict(comment: &mut Comment, suites: &[Suite]) {
-    let failures: Vec<_> = suites.iter().flat_map(|suite| suite.failures().map(move |why| (suite, why))).collect();
-    let subject = match suites {
-        [suite] => code(&suite.name),
-        _ => counted(suites.len(), "input"),
+fn verdict(comment: &mut Comment, report: &Report) {
+    let subject = match report.inputs.as_slice() {
+        [input] => code(&input.name),
+        inputs => counted(inputs.len(), "input"),
     };
-    comment.paragraph(&format!("### {}: sim on {subject}", if failures.is_empty() { "Passed" } else { "Failed" }));
-    let line = |(suite, why): &(&Suite, &str)| match suites {
-        [_] => format!("- **Failed:** {}\n", prose(why)),
-        _ => format!("- **Failed** on {}: {}\n", code(&suite.name), prose(why)),
-    };
-    comment.parts(failures.iter().map(line), MOST_FAILURES, "failure");
+    comment.paragraph(&format!("### {}: sim on {subject}", if report.has_passed() { "Passed" } else { "Failed" }));
+    let lines = report.failures().into_iter().map(|(input, failure)| {
+        let why = prose(&failure.to_string());
+        if report.inputs.len() == 1 {
+            format!("- **Failed:** {why}\n")
+        } else {
+            format!("- **Failed** on {}: {why}\n", code(&input.name))
+        }
+    });
+    comment.parts(lines, MOST_FAILURES, "failure");
 }
 
-fn ranking(comment: &mut Comment, suite: &Suite) {
-    let row = |case: &Case| {
-        format!("| {} | {} | {} |\n", cell(&code(&case.name)), cell(&prose(&case.summary)), listed(&case.codes()))
-    };
+fn row(names: &str, outcome: &str, codes: &BTreeSet<Code>) -> String {
+    format!("| {} | {} | {} |\n", cell(names), cell(&prose(outcome)), listed(codes))
+}
+
+fn table_of_writers(comment: &mut Comment, report: &Report) {
+    let writers: Vec<_> = report.runs().collect();
+    let rows = writers.iter().map(|run| row(&code(run.title()), &phrases::outcome(report, run), &run.codes()));
     comment.lead("| Writer | Outcome | Findings |\n|---|---|---|\n");
-    comment.parts(suite.cases.iter().map(row), MOST_ROWS, "table row");
+    comment.parts(rows, MOST_ROWS, "table row");
 }
 
-/// The least harmful come first, and names that came out the same share a row.
-fn table(comment: &mut Comment, suites: &[Suite]) {
-    let mut by_name: BTreeMap<&str, Vec<&Case>> = BTreeMap::new();
-    suites.iter().flat_map(|suite| &suite.cases).for_each(|case| by_name.entry(&case.name).or_default().push(case));
-    let mut rows: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (name, cases) in by_name {
-        let codes: BTreeSet<_> = cases.iter().flat_map(|case| case.codes()).collect();
-        let faulty = cases.iter().filter(|case| !case.codes().is_empty()).count();
-        let outcome = match suites {
-            [_] => cases[0].summary.clone(),
-            _ => format!("clean on {} of {}", cases.len() - faulty, cases.len()),
-        };
-        // Of two counts in the same words, the shorter is the lower.
-        rows.entry((faulty, harm(&codes), outcome.len(), outcome, codes)).or_default().push(code(name));
+/// How a strategy did on all inputs. The best sort first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Standing {
+    inputs_with_findings: usize,
+    harm: Vec<bool>,
+    /// Of two counts in the same words, the shorter is the lower.
+    outcome_length: usize,
+    outcome: String,
+    codes: BTreeSet<Code>,
+}
+
+/// Strategies that came out the same share a row.
+fn table_of_strategies(comment: &mut Comment, report: &Report) {
+    let mut runs_by_name: BTreeMap<&str, Vec<&JudgedRun>> = BTreeMap::new();
+    for run in report.runs() {
+        runs_by_name.entry(&run.name).or_default().push(run);
     }
-    let row = |((.., outcome, codes), names): ((_, _, _, String, _), Vec<String>)| {
-        format!("| {} | {} | {} |\n", cell(&names.join(", ")), cell(&prose(&outcome)), listed(&codes))
-    };
+    let mut names_by_standing: BTreeMap<Standing, Vec<String>> = BTreeMap::new();
+    for (name, runs) in runs_by_name {
+        let codes: BTreeSet<_> = runs.iter().flat_map(|run| run.codes()).collect();
+        let inputs_with_findings = runs.iter().filter(|run| !run.is_clean()).count();
+        let outcome = if report.inputs.len() == 1 {
+            phrases::outcome(report, runs[0])
+        } else {
+            format!("clean on {} of {}", runs.len() - inputs_with_findings, runs.len())
+        };
+        let harm = phrases::harm(&codes);
+        let standing = Standing { inputs_with_findings, harm, outcome_length: outcome.len(), outcome, codes };
+        names_by_standing.entry(standing).or_default().push(code(name));
+    }
+    let rows =
+        names_by_standing.iter().map(|(standing, names)| row(&names.join(", "), &standing.outcome, &standing.codes));
     comment.lead("| Under | Outcome | Findings |\n|---|---|---|\n");
-    comment.parts(rows.into_iter().map(row), MOST_ROWS, "table row");
+    comment.parts(rows, MOST_ROWS, "table row");
 }
 
 /// Those that fail the command are in the open. The others are folded away, or only counted if there are many inputs.
-fn findings(comment: &mut Comment, suites: &[Suite]) {
-    let [failing, others] = [true, false].map(|failing| shared::among(suites, failing));
-    let block = |shared: &Shared| shared.block(suites.len() > 1);
-    comment.parts(failing.iter().map(block), usize::MAX, "failing finding");
-
-    let noun = "other finding";
-    if suites.len() > 1 {
-        comment.leave_out(others.len(), noun);
+fn findings(comment: &mut Comment, report: &Report) {
+    const OTHER: &str = "other finding";
+    let (failing, others): (Vec<_>, Vec<_>) = blocks::of(report).into_iter().partition(|block| block.fails);
+    let text = |block: Block| block.text;
+    comment.parts(failing.into_iter().map(text), usize::MAX, "failing finding");
+    if report.inputs.len() > 1 {
+        comment.leave_out(others.len(), OTHER);
     } else if !others.is_empty() {
         comment
             .paragraph(&format!("<details><summary>Findings that do not fail, and notes ({})</summary>", others.len()));
-        comment.parts(others.iter().map(block), usize::MAX, noun);
+        comment.parts(others.into_iter().map(text), usize::MAX, OTHER);
         comment.paragraph("</details>");
     }
 }

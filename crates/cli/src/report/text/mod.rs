@@ -1,58 +1,68 @@
-//! `--format text`: one trace in full, or a summary of several.
+//! `--format text`, with a layout for each kind of content.
 
-mod detail;
+mod fuzz;
 mod groups;
-mod summary;
-
-use std::collections::BTreeSet;
+mod many_traces;
+mod one_trace;
+mod writers;
 
 use anstyle::Style;
-use reconcile_sim_simulator::Code;
+use reconcile_sim_report::wording::counted;
+use reconcile_sim_report::{Report, Source};
+use reconcile_sim_simulator::{Code, Severity};
 
-use super::remark::tagged;
-use super::{Page, Report, worst};
+use super::Page;
+use super::hint::explain_command;
+use super::phrases::with_id;
 use crate::terminal::{BAD, GOOD, ODD};
 
 pub(super) fn render(report: &Report) -> String {
     let mut page = Page::default();
-    match report.traces.as_slice() {
-        [trace] => detail::render(&mut page, report, trace),
-        traces => summary::render(&mut page, traces),
+    match (&report.source, report.inputs.as_slice()) {
+        (Source::Fuzz(search), _) => fuzz::render(&mut page, report, search),
+        (Source::Log | Source::Live(_), [input]) => writers::render(&mut page, report, input),
+        (_, [trace]) => {
+            one_trace::render(&mut page, report, trace);
+            verdict_on_strategies(&mut page, report);
+        }
+        (_, traces) => {
+            many_traces::render(&mut page, traces);
+            verdict_on_strategies(&mut page, report);
+        }
     }
-    verdict(&mut page, report);
-    page.hint(report.explain());
+    page.hint(explain_command(report));
     page.finish()
 }
 
-fn verdict(page: &mut Page, report: &Report) {
-    report.asides().iter().for_each(|aside| page.paragraph(aside));
-    for failure in report.failures() {
-        // A summary tells no finding, so this is where its reader gets an id.
-        let id = worst(failure.runs()).filter(|_| report.traces.len() > 1).and_then(|finding| finding.id.as_deref());
-        page.item(BAD.bold(), "FAILED ", &tagged(&format!("{}: {failure}", failure.trace), id));
+fn verdict_on_strategies(page: &mut Page, report: &Report) {
+    remarks(page, report);
+    for (input, failure) in report.failures() {
+        let mut reason = format!("{}: {failure}", input.name);
+        // The table of many traces tells no finding, so this is where its reader gets an id.
+        if report.inputs.len() > 1 {
+            reason = with_id(&reason, failure.worst_finding().and_then(|finding| finding.id.as_deref()));
+        }
+        page.item(BAD.bold(), "FAILED ", &reason);
     }
-    let expected = report.runs().filter(|run| run.expected.is_some()).count();
-    if expected > 0 && report.failures().next().is_none() {
-        page.item(GOOD.bold(), "OK ", &format!("{} as `expect` says.", counted(expected, "run")));
+    let as_expected = report.runs().filter(|run| run.is_as_expected() == Some(true)).count();
+    if as_expected > 0 && report.has_passed() {
+        page.item(GOOD.bold(), "OK ", &format!("{} as `expect` says.", counted(as_expected, "run")));
     }
 }
 
-/// Sorts the least harmful first: any one code outweighs all that are less serious.
-pub(super) fn harm(codes: &BTreeSet<Code>) -> Vec<bool> {
-    Code::ALL.iter().map(|code| codes.contains(code)).collect()
+fn remarks(page: &mut Page, report: &Report) {
+    for remark in report.remarks_on_verdict() {
+        page.paragraph(&remark);
+    }
 }
 
 /// The colour for the most serious of some codes.
-pub(super) fn colour(worst: Option<&Code>) -> Style {
-    match worst {
+fn colour(worst: Option<&Code>) -> Style {
+    match worst.map(|code| code.severity()) {
         None => GOOD,
-        Some(Code::NeedlessWrite) => ODD,
-        Some(_) => BAD,
+        Some(Severity::Warning) => ODD,
+        Some(Severity::Error) => BAD,
     }
-}
-
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// `a`, `a or b`, `a, b or c`.

@@ -9,7 +9,7 @@ use reconcile_sim_tree::Step;
 
 /// `CODE[:KIND[/NAME]][@PATH]`.
 #[derive(Clone)]
-pub(crate) struct Ignore {
+pub struct Ignore {
     /// None for `*`.
     code: Option<Code>,
     kind: Option<String>,
@@ -18,7 +18,8 @@ pub(crate) struct Ignore {
 }
 
 impl Ignore {
-    pub(crate) fn covers(&self, code: Code, object: &Target, path: &[Step]) -> bool {
+    /// Whether the rule leaves out this field of a finding.
+    pub fn covers(&self, code: Code, object: &Target, path: &[Step]) -> bool {
         self.code.is_none_or(|own| own == code)
             && self.kind.as_ref().is_none_or(|kind| kind.eq_ignore_ascii_case(&object.kind))
             && self.name.as_ref().is_none_or(|name| *name == object.name)

@@ -18,7 +18,7 @@ const EXIT_POLLS: usize = 100;
 const EXIT_POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 #[derive(Clone, PartialEq)]
-pub(crate) struct Program {
+pub(super) struct Program {
     pub(super) executable: String,
     pub(super) arguments: Vec<String>,
     /// Absolute. The program runs in it.

@@ -9,13 +9,13 @@ mod protocol;
 use std::path::{self, Path};
 use std::time::Duration;
 
-use reconcile_sim_replay::names;
-use reconcile_sim_replay::source::Source;
 use reconcile_sim_simulator::strategy::{Candidate, Recipe};
 use serde::Deserialize;
 
 use self::parts::Parts;
 use self::process::Program;
+use crate::names;
+use crate::source::Source;
 
 const VERSION: u32 = 1;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -46,19 +46,21 @@ impl TryFrom<f64> for Timeout {
 
 /// What a strategy file holds.
 #[derive(Clone, PartialEq)]
-pub(crate) struct OwnStrategy {
-    pub(crate) name: String,
-    pub(crate) logic: Logic,
+pub struct StrategyFile {
+    /// It starts with `own.`.
+    pub name: String,
+    logic: Logic,
 }
 
 #[derive(Clone, PartialEq)]
-pub(crate) enum Logic {
+enum Logic {
     Parts(Recipe),
     Command(Program),
 }
 
-impl OwnStrategy {
-    pub(crate) fn read(path: &Path) -> Result<Self, String> {
+impl StrategyFile {
+    /// The error names the file.
+    pub fn read(path: &Path) -> Result<Self, String> {
         let decoded = Source::read(path).and_then(|source| source.decode_versioned("strategy file", VERSION));
         let file = decoded.map_err(|diagnostic| diagnostic.to_string())?;
         Self::from_file(file, path).map_err(|cause| format!("{}: {cause}", path.display()))
@@ -81,7 +83,13 @@ impl OwnStrategy {
         Ok(Self { name: names::own(&name).map_err(|cause| format!("`name`: {cause}"))?, logic })
     }
 
-    pub(crate) fn candidate(&self) -> Candidate {
+    /// Whether a program decides, and not a choice of parts.
+    pub fn is_command(&self) -> bool {
+        matches!(self.logic, Logic::Command(_))
+    }
+
+    /// The strategy, ready to be played.
+    pub fn candidate(&self) -> Candidate {
         match &self.logic {
             &Logic::Parts(recipe) => {
                 let mut candidate = Candidate::new(&self.name, move || recipe.build());

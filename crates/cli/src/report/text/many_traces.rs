@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use reconcile_sim_report::wording::counted;
+use reconcile_sim_report::{Input, JudgedRun};
 use reconcile_sim_simulator::Code;
 
-use super::{any_of, colour, counted, harm};
+use super::{any_of, colour};
 use crate::report::page::{Column, Page};
-use crate::report::{RunReport, TraceReport};
+use crate::report::phrases::harm;
 use crate::terminal::GOOD;
 
 #[derive(Default)]
@@ -19,9 +21,9 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, run: &RunReport) {
+    fn add(&mut self, run: &JudgedRun) {
         self.clean += usize::from(run.is_clean());
-        self.writes += run.writes;
+        self.writes += run.counts.writes;
         self.writes_on_redeploy += run.writes_on_redeploy;
         run.codes().into_iter().for_each(|code| *self.traces_with.entry(code).or_default() += 1);
     }
@@ -37,10 +39,10 @@ impl Tally {
     }
 }
 
-pub(super) fn render(page: &mut Page, traces: &[TraceReport]) {
+pub(super) fn render(page: &mut Page, traces: &[Input]) {
     let mut tallies: BTreeMap<&str, Tally> = BTreeMap::new();
     for run in traces.iter().flat_map(|trace| &trace.runs) {
-        tallies.entry(&run.strategy).or_default().add(run);
+        tallies.entry(&run.name).or_default().add(run);
     }
     let mut ranked: Vec<_> = tallies.into_iter().collect();
     ranked.sort_by_cached_key(|(_, tally)| (traces.len() - tally.clean, harm(&tally.codes()), tally.writes));
