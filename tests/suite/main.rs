@@ -19,6 +19,8 @@ mod histories;
 mod import;
 mod journal;
 mod keeping;
+#[cfg(unix)]
+mod kustomize;
 mod layers;
 mod library_run;
 mod manual;
@@ -27,6 +29,8 @@ mod newer_fields;
 mod operator;
 #[cfg(unix)]
 mod own_command;
+#[cfg(unix)]
+mod own_deployment;
 mod own_parts;
 mod own_rust;
 mod properties;

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 
@@ -25,7 +26,6 @@ impl WebhookServer {
         Self::with_certificate(&["127.0.0.1", "localhost"], false, handler)
     }
 
-    #[expect(deprecated, reason = "ring is the provider that the server is built with")]
     pub(crate) fn with_certificate(
         names: &[&str],
         is_its_own_ca: bool,
@@ -40,11 +40,23 @@ impl WebhookServer {
             true => (authority.der().clone(), authority.key().serialize_der()),
             false => (leaf.signed_by(&key, &authority).unwrap().der().clone(), key.serialize_der()),
         };
+        let server = Self::on_port(0, certificate, key.try_into().unwrap(), handler);
+        Self { ca_bundle: STANDARD.encode(authority.pem()), ..server }
+    }
+
+    /// One whose certificate is someone else's, and that has no `ca_bundle`.
+    #[expect(deprecated, reason = "ring is the provider that the server is built with")]
+    pub(crate) fn on_port(
+        port: u16,
+        certificate: CertificateDer<'static>,
+        key: PrivateKeyDer<'static>,
+        handler: impl Fn(&str, &Value) -> Value + Send + Sync + 'static,
+    ) -> Self {
         let tls = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
         let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-        let tls = Arc::new(tls.with_single_cert(vec![certificate], key.try_into().unwrap()).unwrap());
+        let tls = Arc::new(tls.with_single_cert(vec![certificate], key).unwrap());
 
-        let socket = TcpListener::bind("127.0.0.1:0").unwrap();
+        let socket = TcpListener::bind(("127.0.0.1", port)).unwrap();
         let port = socket.local_addr().unwrap().port();
         let asked = Arc::<Mutex<Vec<_>>>::default();
         let log = Arc::clone(&asked);
@@ -58,7 +70,7 @@ impl WebhookServer {
                 std::thread::spawn(move || answer(StreamOwned::new(connection, stream), &*handler));
             }
         });
-        Self { port, ca_bundle: STANDARD.encode(authority.pem()), asked }
+        Self { port, ca_bundle: String::new(), asked }
     }
 
     pub(crate) fn client_config(&self, path: &str) -> Value {

@@ -8,7 +8,7 @@ use reconcile_sim_tree::{FieldPath, Text, Value};
 use crate::decode::check_types;
 use crate::kubernetes::{PerVersion, custom_metadata};
 use crate::schema::table::Line;
-use crate::{Kubernetes, Resource, group_of};
+use crate::{Kubernetes, Resource, ServiceRoute, group_of};
 
 /// Every version and group of a kind, by the kind's name.
 type Kinds = BTreeMap<Text, Vec<Arc<Resource>>>;
@@ -35,6 +35,8 @@ pub struct Catalog {
     kubernetes: Kubernetes,
     built_in: &'static BuiltIn,
     custom: Arc<Kinds>,
+    /// They are kept here since a kind's conversion webhook is resolved when the kind is defined.
+    pub(crate) service_routes: Arc<[ServiceRoute]>,
 }
 
 impl Catalog {
@@ -48,7 +50,7 @@ impl Catalog {
         static BUILT_IN: PerVersion<BuiltIn> = PerVersion::new();
         let built_in =
             BUILT_IN.get_or_init(kubernetes, || BuiltIn { kinds: built_in_kinds(kubernetes), scale: OnceLock::new() });
-        Self { kubernetes, built_in, custom: Arc::default() }
+        Self { kubernetes, built_in, custom: Arc::default(), service_routes: Arc::default() }
     }
 
     /// The version that its built-in kinds are of.
@@ -102,7 +104,7 @@ impl Catalog {
         let versions =
             Arc::make_mut(&mut self.custom).entry(definition.at("spec.names.kind").str().into()).or_default();
         for version in definition.at("spec.versions").items() {
-            versions.push(Arc::new(Resource::defined_by(self.kubernetes, definition, version)));
+            versions.push(Arc::new(Resource::defined_by(self.kubernetes, definition, version, &self.service_routes)));
         }
     }
 

@@ -65,7 +65,7 @@ mod webhooks;
 
 pub use api::TEMPLATE_GENERATION;
 pub use catalog::Catalog;
-pub use client_config::Endpoint;
+pub use client_config::{Endpoint, ServiceRoute};
 pub use columns::Columns;
 pub use discovery::Discovery;
 pub use kubernetes::Kubernetes;

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use reconcile_sim_tree::{Text, Value};
 
 use crate::api::definition::storage_version;
+use crate::client_config::ServiceRoute;
 use crate::custom::{ConversionWebhook, Custom, type_of_resource};
 use crate::decode::{Decoded, Route, decode};
 use crate::kinds::{self, Rules};
@@ -74,13 +75,18 @@ impl Resource {
     }
 
     /// `version` is one of the `spec.versions` of `definition`, a CRD.
-    pub(crate) fn defined_by(kubernetes: Kubernetes, definition: &Value, version: &Value) -> Self {
+    pub(crate) fn defined_by(
+        kubernetes: Kubernetes,
+        definition: &Value,
+        version: &Value,
+        routes: &[ServiceRoute],
+    ) -> Self {
         let spec = &definition["spec"];
         let api_version = |name: &Value| Text::from(format!("{}/{}", spec["group"].str(), name.str()));
         let scale = version.at("subresources.scale");
         let path = |name: &str| scale[name].as_str().map(|path| Text::from(path.trim_start_matches('.')));
         let paths = path("specReplicasPath").zip(path("statusReplicasPath"));
-        let custom = Custom::of(definition, version);
+        let custom = Custom::of(definition, version, routes);
         Self {
             api_version: api_version(&version["name"]),
             kind: spec.at("names.kind").str().into(),

@@ -68,6 +68,11 @@ fn bar(label: &'static str, length: Option<u64>, template: &str) -> ProgressBar 
         .with_finish(ProgressFinish::AndClear)
 }
 
+#[cfg(unix)]
+pub(crate) fn note(message: impl Display) {
+    tell(STRONG, "note", message);
+}
+
 pub(crate) fn warning(message: impl Display) {
     tell(ODD.bold(), "warning", message);
 }

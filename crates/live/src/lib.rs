@@ -19,7 +19,7 @@ pub use operator::{Operator, State, Unmanaged};
 pub use outcome::{Condition, Ending, Outcome, Summary};
 pub use plan::Plan;
 #[cfg(all(unix, feature = "process"))]
-pub use process::Process;
+pub use process::{Given, Process, Setup};
 pub use session::{is_webhook_configuration, run};
 pub use task::{Connection, Task};
 

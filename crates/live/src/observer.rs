@@ -31,6 +31,7 @@ pub(crate) struct Observations {
     pub(crate) nudges: usize,
     /// The objects that are nudged.
     pub(crate) inputs: BTreeMap<ObjectId, Target>,
+    pub(crate) own_deployment: Option<ObjectId>,
     /// Whether what others create over HTTP is an input too, as in a test.
     pub(crate) adopts_objects: bool,
     /// The requests of others before the operator's first start, which set another server up in the same way.
@@ -155,7 +156,7 @@ impl Observations {
     fn note_input(&mut self, sender: Sender, write: &WriteRecord) {
         let is_applied = sender == Sender::Holder(BY_TRACE) && write.manager == USER && write.is(Verb::Apply);
         let is_adopted = self.adopts_objects && sender == Sender::Client(Caller::Other) && write.is_creation();
-        if write.is_removal() {
+        if write.is_removal() || self.own_deployment == Some(write.target.id()) {
             self.inputs.remove(&write.target.id());
         } else if (is_applied || is_adopted) && write.refusal.is_none() && is_nudged(&write.target) {
             self.inputs.insert(write.target.id(), write.target.clone());

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use reconcile_sim_apiserver::Target;
 use reconcile_sim_simulator::Event;
 use reconcile_sim_simulator::nudge::NUDGES;
 use reconcile_sim_tree::Value;
@@ -15,6 +16,10 @@ use crate::Error;
 pub struct Plan {
     /// The manifests that are applied before the operator starts, in their order.
     pub inputs: Vec<Value>,
+    /// The groups and kinds of the inputs that wait until it has started, so that its webhooks see them created.
+    pub late_kinds: Vec<(String, String)>,
+    /// The input that would run the operator in a cluster. It is not nudged.
+    pub own_deployment: Option<Target>,
     /// What happens then, one event at a time.
     pub events: Vec<Event>,
     /// How often the operator is then woken.
@@ -38,6 +43,8 @@ impl Plan {
     pub fn new(quiet: Duration, timeout: Duration) -> Self {
         Self {
             inputs: Vec::new(),
+            late_kinds: Vec::new(),
+            own_deployment: None,
             events: Vec::new(),
             nudges: NUDGES,
             restarts: None,
@@ -47,6 +54,10 @@ impl Plan {
             timeout,
             interrupt: Arc::default(),
         }
+    }
+
+    pub(crate) fn is_late(&self, input: &Target) -> bool {
+        self.late_kinds.iter().any(|(group, kind)| input.group() == group && input.kind == *kind)
     }
 
     /// Refuses the events that only a modelled strategy can meet.

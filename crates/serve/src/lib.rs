@@ -5,10 +5,12 @@ mod api;
 mod credentials;
 mod listener;
 mod observer;
+mod serving_certificate;
 
 pub use api::{Api, Body, Gap};
 pub use listener::Listener;
 pub use observer::{Access, Caller, RequestObserver, Sender};
+pub use serving_certificate::ServingCertificate;
 
 /// Why the server could not start.
 #[derive(Debug, thiserror::Error)]

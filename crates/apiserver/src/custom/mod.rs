@@ -11,7 +11,7 @@ use reconcile_sim_tree::{Text, Value};
 pub(crate) use self::establish::established;
 pub(crate) use self::prune::has_unknown_fields;
 pub(crate) use self::types::type_of_resource;
-use crate::client_config::{Endpoint, review_version};
+use crate::client_config::{Endpoint, ServiceRoute, review_version};
 
 /// One version of a CRD.
 pub(crate) struct Custom {
@@ -31,7 +31,7 @@ pub(crate) struct Custom {
 
 impl Custom {
     /// `version` is one of `definition`'s `spec.versions`.
-    pub(crate) fn of(definition: &Value, version: &Value) -> Self {
+    pub(crate) fn of(definition: &Value, version: &Value, routes: &[ServiceRoute]) -> Self {
         let selectable = version["selectableFields"].items().iter();
         Self {
             schema: version.at("schema.openAPIV3Schema").clone(),
@@ -39,7 +39,7 @@ impl Custom {
             printer_columns: version["additionalPrinterColumns"].clone(),
             served: version["served"].is_true(),
             selectable_fields: selectable.map(|field| field["jsonPath"].str().trim_start_matches('.').into()).collect(),
-            conversion_webhook: ConversionWebhook::of(definition.at("spec.conversion")),
+            conversion_webhook: ConversionWebhook::of(definition.at("spec.conversion"), routes),
             terminating: definition.at("metadata.deletionTimestamp").is_set(),
             has_rules: OnceLock::new(),
         }
@@ -68,9 +68,9 @@ pub(crate) struct ConversionWebhook {
 }
 
 impl ConversionWebhook {
-    fn of(conversion: &Value) -> Option<Self> {
+    fn of(conversion: &Value, routes: &[ServiceRoute]) -> Option<Self> {
         (conversion["strategy"] == "Webhook").then(|| Self {
-            endpoint: Endpoint::of(conversion.at("webhook.clientConfig")),
+            endpoint: Endpoint::of(conversion.at("webhook.clientConfig"), routes),
             review_version: review_version(conversion.at("webhook.conversionReviewVersions")),
         })
     }

@@ -26,8 +26,8 @@ use crate::sources::Sources;
 use crate::store::{Store, Stored};
 use crate::webhooks::Calls;
 use crate::{
-    Answer, Catalog, Kubernetes, Object, ObjectId, Request, Resource, Stage, Status, Subresource, Target, Verb,
-    Warning, Webhook,
+    Answer, Catalog, Kubernetes, Object, ObjectId, Request, Resource, ServiceRoute, Stage, Status, Subresource, Target,
+    Verb, Warning, Webhook,
 };
 
 /// The manager of what the server writes by itself.
@@ -100,6 +100,11 @@ impl Server {
             Some(held) => *held = webhook,
             None => self.webhooks.push(webhook),
         }
+    }
+
+    /// Has the webhooks behind these Services called. A CRD that is established already is not affected.
+    pub fn route_services(&mut self, routes: &[ServiceRoute]) {
+        self.catalog.service_routes = routes.into();
     }
 
     /// Reads an object.

@@ -61,7 +61,8 @@ impl Handling<'_> {
             Err(cel::Error::Failed(why)) => return Err(hook.failed_condition(&self.target, &why)),
         }
         let client = &hook.spec["clientConfig"];
-        let endpoint = if calls.can_dial { Endpoint::of(client) } else { Err("this server has no network") };
+        let routes = &self.server.catalog.service_routes;
+        let endpoint = if calls.can_dial { Endpoint::of(client, routes) } else { Err("this server has no network") };
         let endpoint = match endpoint {
             Ok(endpoint) => endpoint,
             Err(why) => {
@@ -71,7 +72,15 @@ impl Handling<'_> {
         };
 
         let object = request["object"].clone();
-        let reply = calls.ask(hook.callout(phase, endpoint, request))?;
+        let reply = calls.ask(hook.callout(phase, endpoint.clone(), request))?;
+        // A route is our guess at where the operator listens, so no write is refused because it leads nowhere.
+        if let Err(why) = &reply
+            && endpoint.is_of_service()
+            && calls.unreachable.contains(&endpoint)
+        {
+            self.not_modelled(format!("the webhook {:?} is not called, as its Service leads to {why}", hook.name()));
+            return Ok(None);
+        }
         let patch = match reply.and_then(|response| AdmissionResponse::read(&response, hook, phase)) {
             Ok(AdmissionResponse { warnings, outcome }) => {
                 warnings.into_iter().for_each(|text| self.warn_once(Warning::Webhook(text)));

@@ -64,6 +64,7 @@ pub struct Calls {
     pub is_of_collection: bool,
     pub(crate) can_dial: bool,
     answered: Vec<(Callout, Reply)>,
+    pub(crate) unreachable: Vec<Endpoint>,
     wanted: RefCell<Option<Box<Callout>>>,
     /// Each try gives out the same time, UID, name and addresses, or a webhook's answer would never fit the next.
     pub(crate) sources: Option<Sources>,
@@ -92,6 +93,12 @@ impl Calls {
         self.answered.push((callout, response));
     }
 
+    /// Takes in why no trusted connection could be made, so that the review was never sent.
+    pub fn record_unreachable(&mut self, callout: Callout, why: String) {
+        self.unreachable.push(callout.endpoint.clone());
+        self.answered.push((callout, Err(why)));
+    }
+
     /// An error abandons the try.
     pub(crate) fn ask(&self, callout: Callout) -> Result<Reply, Status> {
         if let Some((_, reply)) = self.answered.iter().find(|(asked, _)| *asked == callout) {
@@ -114,6 +121,7 @@ impl Calls {
     /// Makes room for the request's next object.
     pub(crate) fn start_over(&mut self) {
         self.answered.clear();
+        self.unreachable.clear();
         (self.sources, self.cursors) = Default::default();
     }
 }

@@ -25,9 +25,13 @@ use crate::{Outcome, report, terminal};
 /// Run a real operator or deploy tool against the fake API, and judge its writes
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// Apply this manifest file or folder as `user` before the command starts; repeatable
+    /// Apply this manifest file, folder or kustomization as `user` before the command starts; repeatable
     #[arg(long, value_name = "PATH")]
     apply: Vec<PathBuf>,
+
+    /// The operator's own Deployment among the inputs, whose variables and webhooks the command gets [default: found by rule]
+    #[arg(long, value_name = "NAME[/CONTAINER]")]
+    deployment: Option<String>,
 
     /// Play this trace's events one at a time, each after quiet
     #[arg(long, value_name = "FILE")]
@@ -85,12 +89,16 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     // A wrong baseline must not show only at the end of a long run.
     arguments.reporting.settings(&arguments.recording, true)?;
     let inputs = Inputs::read(&arguments.apply, arguments.trace.as_deref(), arguments.recording.kubernetes()?)?;
-    let mut process = Process::new(arguments.command.clone(), Vec::new());
+    let setup = inputs.setup_for(&arguments.command, arguments.deployment.as_deref())?;
+    let (late_kinds, own_deployment) = (setup.late_kinds.clone(), setup.deployment.clone());
+    let mut process = Process::new(arguments.command.clone(), setup);
     let name = inputs.trace_name.unwrap_or_else(|| process.short_name());
     let origin =
         Origin { trace: &name, writer: Some(OPERATOR), kubernetes: inputs.kubernetes.label(), ..Origin::default() };
     let plan = Plan {
         inputs: inputs.manifests,
+        late_kinds,
+        own_deployment,
         events: inputs.events,
         nudges: arguments.nudge,
         restarts: arguments.restarts,

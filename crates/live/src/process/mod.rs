@@ -1,27 +1,35 @@
 //! An operator that is a program of its own, and reaches the server over loopback.
 
 mod activity;
+mod certificate;
+mod deployment;
 mod environment;
 mod group;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
+use reconcile_sim_apiserver::ServiceRoute;
 use reconcile_sim_serve::{Api, Caller, Listener};
 use tempfile::TempDir;
 use tokio::task::block_in_place;
 
 use self::activity::Members;
-use self::environment::{KUBECONFIG, OTHER_KUBECONFIG, isolate};
+pub use self::deployment::{Given, Setup};
+use self::environment::{KUBECONFIG, OTHER_KUBECONFIG, TEMPORARY, isolate};
 use self::group::ProcessGroup;
 use crate::{Error, Operator, State};
 
 /// A command. Its session must run on tokio's multi-threaded runtime.
 pub struct Process {
     words: Vec<OsString>,
-    variables: Vec<(OsString, OsString)>,
+    variables: BTreeMap<String, String>,
+    routes: Vec<ServiceRoute>,
     // The fields are dropped in this order, so the command still has its server while it stops.
     running: Option<(ProcessGroup, Members)>,
     server: Option<(Listener, TempDir)>,
@@ -29,9 +37,10 @@ pub struct Process {
 }
 
 impl Process {
-    /// `words` are the program and its arguments, and `variables` are added to its environment.
-    pub fn new(words: Vec<OsString>, variables: Vec<(OsString, OsString)>) -> Self {
-        Self { words, variables, running: None, server: None, last_output: String::new() }
+    /// `words` are the program and its arguments.
+    pub fn new(words: Vec<OsString>, setup: Setup) -> Self {
+        let Setup { variables, routes, .. } = setup;
+        Self { words, variables, routes, running: None, server: None, last_output: String::new() }
     }
 
     /// The command without the arguments that follow, since they may hold a password.
@@ -47,9 +56,13 @@ impl Operator for Process {
         self.stop();
         block_in_place(|| {
             let listener = Listener::start(Arc::clone(api), 0)?;
-            let folder = tempfile::tempdir().map_err(|error| Error::Folder(std::env::temp_dir(), error))?;
+            let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir();
+            let folder = folder.map_err(|error| Error::Folder(std::env::temp_dir(), error))?;
             listener.write_kubeconfig(&folder.path().join(KUBECONFIG), Caller::Operator)?;
             listener.write_kubeconfig(&folder.path().join(OTHER_KUBECONFIG), Caller::Other)?;
+            if !self.routes.is_empty() {
+                certificate::install(&self.routes, &folder.path().join(TEMPORARY), api)?;
+            }
             self.server = Some((listener, folder));
             Ok(())
         })
@@ -60,7 +73,10 @@ impl Operator for Process {
             return Err(Error::Operator("there is no command to start, or no server for it".into()));
         };
         let mut command = Command::new(program);
-        command.args(arguments).envs(self.variables.iter().cloned());
+        command.args(arguments).envs(&self.variables);
+        if !self.routes.is_empty() {
+            command.env("TMPDIR", folder.path().join(TEMPORARY));
+        }
         isolate(&mut command, folder.path());
         let cannot_start = |error| Error::Operator(format!("cannot start {}: {error}", program.display()));
         let group = ProcessGroup::start(command).map_err(cannot_start)?;

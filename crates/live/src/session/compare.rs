@@ -41,8 +41,11 @@ impl Session<'_> {
                 "spec": {"type": "NodePort", "ports": [{"port": 1}]}});
             cluster.send(&Request { manager: SETUP.into(), ..applying(&service) }).await;
         }
+        let (late, early): (Vec<_>, Vec<_>) =
+            self.final_inputs(&cluster).into_iter().partition(|request| self.plan.is_late(&request.target));
         let (configurations, requests): (Vec<_>, Vec<_>) =
-            self.final_inputs(&cluster).into_iter().partition(|request| is_webhook_configuration(&request.target.kind));
+            early.into_iter().partition(|request| is_webhook_configuration(&request.target.kind));
+        let mut session = Session::new(&cluster, self.operator, self.plan, self.started);
         for request in requests {
             cluster.send(&request).await;
         }
@@ -53,8 +56,10 @@ impl Session<'_> {
         for request in configurations {
             cluster.send(&request).await;
         }
-        let mut session = Session::new(&cluster, self.operator, self.plan, self.started);
-        let settled = session.start_and_settle().await;
+        let mut settled = session.send_late_inputs_unseen(&late, nudges).await;
+        if settled.is_ok() {
+            settled = session.start_and_settle().await;
+        }
         session.stop();
         settled.map(|()| cluster.install())
     }
@@ -66,6 +71,10 @@ impl Session<'_> {
             let made = observations.judge.written().filter(|(_, is_made)| *is_made).map(|(target, _)| target.id());
             (observations.setup.clone(), made.collect::<BTreeSet<_>>())
         };
+        for manifest in self.late_inputs() {
+            requests.push(applying(manifest));
+            requests.extend(self.cluster.status_of(manifest));
+        }
         for event in &self.plan.events {
             match event {
                 Event::Deploy(manifests) => {

@@ -2,11 +2,13 @@
 
 mod compare;
 mod events;
+mod late_inputs;
 mod probe;
 mod wait;
 
 use std::collections::BTreeMap;
 
+use reconcile_sim_apiserver::Target;
 use reconcile_sim_simulator::Event;
 use reconcile_sim_simulator::judge::{SessionVerdict, StepKind};
 use tokio::time::Instant;
@@ -56,6 +58,7 @@ struct Session<'a> {
     /// What the operator has yet to do before its silence means anything.
     startup: Option<Startup>,
     was_stopped: bool,
+    has_late_inputs: bool,
     /// For each step, how many of the plan's events came before it.
     events_before: BTreeMap<usize, usize>,
     events_played: usize,
@@ -65,6 +68,7 @@ struct Session<'a> {
 
 impl<'a> Session<'a> {
     fn new(cluster: &'a LiveCluster, operator: &'a mut dyn Operator, plan: &'a Plan, started: Instant) -> Self {
+        cluster.observer.lock().own_deployment = plan.own_deployment.as_ref().map(Target::id);
         Self {
             cluster,
             operator,
@@ -72,6 +76,7 @@ impl<'a> Session<'a> {
             started,
             startup: None,
             was_stopped: false,
+            has_late_inputs: false,
             events_before: BTreeMap::new(),
             events_played: 0,
             summary: Summary::default(),
@@ -83,7 +88,7 @@ impl<'a> Session<'a> {
         Plan::check(&self.plan.events)?;
         self.operator.connect(self.cluster.api())?;
         self.cluster.begin_step("the start".into(), StepKind::Change);
-        for manifest in &self.plan.inputs {
+        for manifest in self.plan.inputs.iter().filter(|input| !self.plan.is_late(&Target::of(input))) {
             self.warnings.extend(self.cluster.apply(manifest).await?);
         }
         self.start_and_settle().await?;
@@ -154,6 +159,7 @@ impl<'a> Session<'a> {
     async fn start_and_settle(&mut self) -> Result<(), Ending> {
         self.start().await?;
         self.settle(self.plan.quiet).await?;
+        self.apply_late_inputs().await?;
         self.pass_inputs_through_webhooks().await
     }
 
@@ -192,6 +198,10 @@ impl<'a> Session<'a> {
         };
         for refusal in verdict.refusals.iter().take(3) {
             what += &format!("; its write to {} got {}: {}", refusal.target, refusal.status, refusal.message);
+        }
+        if verdict.counts.writes == 0 && self.cluster.observer.lock().activity.watches > 0 {
+            what += ", though it started and was watching; a verdict needs a resource of its kind among the inputs, and \
+                     a reconciler that creates or updates something, which a new project's does not yet";
         }
         Some(self.operator.failure(&what))
     }

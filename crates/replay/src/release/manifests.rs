@@ -1,6 +1,6 @@
 //! From a release's documents to its objects.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use reconcile_sim_tree::{FieldPath, Step, Value};
@@ -71,37 +71,49 @@ fn is_helm_notice(document: &Value) -> bool {
         && document.entries().iter().all(|(key, _)| key == "Pulled" || key == "Digest")
 }
 
-fn is_kustomization(source: &Source, document: &Value) -> bool {
+pub(super) fn is_kustomization(source: &Source, document: &Value) -> bool {
     document["apiVersion"].str().starts_with("kustomize.config.k8s.io/")
         || (document["kind"].is_null()
             && Path::new(&source.name).file_stem().is_some_and(|stem| stem == "kustomization"))
 }
 
-/// One that only lists its folder's files changes nothing. Any other must be built, which only kustomize can do.
+pub(super) fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."))
+}
+
+fn listed_files(kustomization: &Value, folder: &Path) -> Vec<PathBuf> {
+    kustomization["resources"].items().iter().map(|entry| folder.join(entry.str())).collect()
+}
+
+/// The field for which a kustomization must be built. One that only lists files that are read anyway changes nothing.
+pub(super) fn field_to_build<'a>(kustomization: &'a Value, folder: &Path, read: &[PathBuf]) -> Option<&'a str> {
+    let mut fields = kustomization.entries().iter().map(|(key, _)| key.as_str());
+    if let Some(change) = fields.find(|key| !matches!(*key, "apiVersion" | "kind" | "resources")) {
+        return Some(change);
+    }
+    let lists_others = listed_files(kustomization, folder).iter().any(|file| !read.contains(file));
+    lists_others.then_some("resources")
+}
+
+/// Only kustomize can build one.
 fn check_kustomization(
     kustomization: &Manifest,
     release: &Release,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
     let file = kustomization.locate(&[]).file;
-    let folder = Path::new(&*file).parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-    let listed: Vec<_> =
-        kustomization.value["resources"].items().iter().map(|entry| folder.join(entry.str())).collect();
-    let is_read = |listed: &std::path::PathBuf| release.sources.iter().any(|source| Path::new(&source.name) == listed);
-    let change = kustomization
-        .value
-        .entries()
-        .iter()
-        .find(|(key, _)| !matches!(key.as_str(), "apiVersion" | "kind" | "resources"));
-    if change.is_some() || !listed.iter().all(is_read) {
-        let place = FieldPath::of_fields(change.map_or("resources", |(key, _)| key));
+    let folder = folder_of(Path::new(&*file));
+    let read: Vec<_> = release.sources.iter().map(|source| PathBuf::from(&source.name)).collect();
+    if let Some(field) = field_to_build(&kustomization.value, folder, &read) {
+        let place = FieldPath::of_fields(field);
         let cause = format!(
             "this kustomization must be built first; give sim the output of `kubectl kustomize {}`",
             folder.display()
         );
         return Err(kustomization.diagnostic(&place, cause));
     }
-    for source in &release.sources {
+    let listed = listed_files(&kustomization.value, folder);
+    for source in release.sources.iter().filter(|source| folder_of(Path::new(&source.name)) == folder) {
         let is_listed = listed.iter().any(|path| path == Path::new(&source.name));
         if !is_listed && *source.name != *file {
             let cause = "it is checked, though the kustomization does not list it";

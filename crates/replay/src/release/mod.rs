@@ -1,5 +1,7 @@
 //! Manifests as a history: each file or folder is a release, and they are deployed in order and then redeployed.
 
+mod kustomize;
+mod live;
 mod manifests;
 mod origins;
 mod prerequisites;
@@ -77,7 +79,18 @@ impl Rollout {
     ) -> Result<Self, Diagnostic> {
         let mut warnings = Vec::new();
         let read = releases.iter().map(|release| manifests::of(release, &mut warnings));
-        let mut contents = read.collect::<Result<Vec<_>, _>>()?;
+        let contents = read.collect::<Result<Vec<_>, _>>()?;
+        let name = releases.iter().map(|release| release.name.as_str()).collect::<Vec<_>>().join(", then ");
+        Self::of_contents(kubernetes, name, contents, earlier_tool, warnings)
+    }
+
+    fn of_contents(
+        kubernetes: Kubernetes,
+        name: String,
+        mut contents: Vec<Vec<Manifest>>,
+        earlier_tool: Option<&'static BuiltIn>,
+        mut warnings: Vec<Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
         let mut events = prerequisites::prepare(kubernetes, &mut contents, &mut warnings)?;
 
         if earlier_tool.is_some() {
@@ -107,7 +120,6 @@ impl Rollout {
         events.push(Event::Redeploy);
         warnings.dedup();
 
-        let name = releases.iter().map(|release| release.name.as_str()).collect::<Vec<_>>().join(", then ");
         let trace = Trace { name, description: None, history: History { kubernetes, events }, expect: BTreeMap::new() };
         Ok(Self { trace, origins, warnings })
     }

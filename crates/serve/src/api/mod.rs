@@ -29,7 +29,7 @@ use bytes::Bytes;
 use http::{Method, Response};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
-use reconcile_sim_apiserver::{Answer, Kubernetes, Request, Server, Status, Webhook};
+use reconcile_sim_apiserver::{Answer, Kubernetes, Request, Server, ServiceRoute, Status, Webhook};
 
 use self::call::Call;
 use self::documents::Document;
@@ -39,6 +39,7 @@ pub(crate) use self::reply::refusal;
 use self::state::State;
 use self::traffic::Traffic;
 use self::tries::Dial;
+pub(crate) use self::tries::NoReply;
 use crate::{Access, Caller, RequestObserver, Sender};
 
 /// The real server's limit.
@@ -109,6 +110,11 @@ impl Api {
     /// Registers one of a trace's webhooks.
     pub fn add_webhook(&self, webhook: Webhook) {
         self.lock().server.add_webhook(webhook);
+    }
+
+    /// Has the webhooks behind these Services called. It must come before the CRDs that name them.
+    pub fn route_services(&self, routes: &[ServiceRoute]) {
+        self.lock().server.route_services(routes);
     }
 
     /// What was asked for so far, and is not served or not modelled.

@@ -20,7 +20,14 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Posts a review, and gives the reply or why there is none. The listener brings one, as it alone has a network.
 pub(crate) type Dial =
-    for<'a> fn(&'a Callout, Value) -> Pin<Box<dyn Future<Output = Result<Value, String>> + Send + 'a>>;
+    for<'a> fn(&'a Callout, Value) -> Pin<Box<dyn Future<Output = Result<Value, NoReply>> + Send + 'a>>;
+
+/// Why a call to a webhook failed.
+pub(crate) enum NoReply {
+    /// No trusted connection could be made.
+    Unreachable(String),
+    Failed(String),
+}
 
 /// What one request has done in its tries so far, and must not do twice.
 #[derive(Default)]
@@ -92,7 +99,11 @@ impl Api {
             let mut progress = tries.progress();
             progress.is_retry = true;
             if let Some(calls) = &mut progress.calls {
-                calls.record(callout, &uid, reply);
+                match reply {
+                    Ok(reply) => calls.record(callout, &uid, Ok(reply)),
+                    Err(NoReply::Failed(why)) => calls.record(callout, &uid, Err(why)),
+                    Err(NoReply::Unreachable(why)) => calls.record_unreachable(callout, why),
+                }
             }
         }
     }

@@ -18,6 +18,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
 use super::trust;
+use crate::api::NoReply;
 
 /// Room for a patch, in base64, that replaces the largest object.
 const MAX_REPLY_BYTES: usize = 8 << 20;
@@ -27,23 +28,32 @@ pub(super) type Failure = Box<dyn Error + Send + Sync>;
 pub(super) fn dial(
     callout: &Callout,
     review: Value,
-) -> Pin<Box<dyn Future<Output = Result<Value, String>> + Send + '_>> {
+) -> Pin<Box<dyn Future<Output = Result<Value, NoReply>> + Send + '_>> {
     Box::pin(async move {
-        let late = |_| Err(format!("no answer within {} s", callout.timeout.as_secs()).into());
-        let reply = tokio::time::timeout(callout.timeout, post(callout, &review)).await.unwrap_or_else(late);
-        reply.map_err(|failure| format!("https://{}: {failure}", callout.endpoint.authority()))
+        let describe = |failure: Failure| format!("https://{}: {failure}", callout.endpoint.authority());
+        let call = async {
+            let stream = connect(&callout.endpoint).await.map_err(|failure| NoReply::Unreachable(describe(failure)))?;
+            post(stream, callout, &review).await.map_err(|failure| NoReply::Failed(describe(failure)))
+        };
+        match tokio::time::timeout(callout.timeout, call).await {
+            Ok(reply) => reply,
+            Err(_) => {
+                Err(NoReply::Failed(describe(format!("no answer within {} s", callout.timeout.as_secs()).into())))
+            }
+        }
     })
 }
 
 /// A reply may hold a Secret's values, so no failure quotes it.
-async fn post(Callout { endpoint, timeout, .. }: &Callout, review: &Value) -> Result<Value, Failure> {
+async fn post(stream: TlsStream<TcpStream>, callout: &Callout, review: &Value) -> Result<Value, Failure> {
+    let Callout { endpoint, timeout, .. } = callout;
     let request = Request::post(format!("{}?timeout={}s", endpoint.path(), timeout.as_secs()))
         .header(HOST, endpoint.authority())
         .header(USER_AGENT, "kube-apiserver-admission")
         .header(ACCEPT, "application/json, */*")
         .header(CONTENT_TYPE, "application/json")
         .body(Full::<Bytes>::from(review.to_string()))?;
-    let (mut sender, connection) = http1::handshake(TokioIo::new(connect(endpoint).await?)).await?;
+    let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
     let exchange = async {
         let response = sender.send_request(request).await?;
         if !(StatusCode::OK..=StatusCode::PARTIAL_CONTENT).contains(&response.status()) {

@@ -1,11 +1,12 @@
 //! What the user gives the operator: manifests to start with, and a trace of what happens next.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use reconcile_sim_apiserver::Kubernetes;
-use reconcile_sim_live::{Plan, is_webhook_configuration};
+use reconcile_sim_live::{Given, Plan, Setup, is_webhook_configuration};
 use reconcile_sim_replay::source::Source;
-use reconcile_sim_replay::{Release, Rollout, Trace};
+use reconcile_sim_replay::{Rollout, Trace};
 use reconcile_sim_simulator::Event;
 use reconcile_sim_tree::Value;
 
@@ -28,8 +29,7 @@ impl Inputs {
         let stated = || Kubernetes::named(Trace::stated_version(source.as_ref()?)?);
         let mut inputs = Self { kubernetes: chosen.or_else(stated).unwrap_or_default(), ..Self::default() };
         if !applied.is_empty() {
-            let release = applied.iter().map(|path| Release::read(path)).collect::<Result<Release, _>>()?;
-            let rollout = Rollout::on(inputs.kubernetes, &[release], None)?;
+            let rollout = Rollout::of_live_inputs(inputs.kubernetes, applied)?;
             rollout.warnings.iter().for_each(terminal::warning);
             inputs.manifests = rollout.into_manifests();
             // Nothing answers a webhook until the command has started.
@@ -44,5 +44,15 @@ impl Inputs {
             (inputs.events, inputs.trace_name) = (history.events, Some(name));
         }
         Ok(inputs)
+    }
+
+    /// Says what the command gets from its own Deployment.
+    pub(super) fn setup_for(&self, command: &[OsString], deployment: Option<&str>) -> Result<Setup, Error> {
+        let environment = &std::env::vars_os().collect();
+        let setup =
+            Setup::of(&Given { command, environment, deployment, inputs: &self.manifests, events: &self.events })?;
+        setup.notes.iter().for_each(terminal::note);
+        setup.warnings.iter().for_each(terminal::warning);
+        Ok(setup)
     }
 }
