@@ -32,7 +32,9 @@ fn histories_are_valid_varied_and_survive_a_trace_file() {
         assert!(EVENTS.contains(&history.events.len()));
         manifests(&history).for_each(assert_valid);
         let run = replay(&history, names::strategy("dry-run-apply").unwrap().build().as_mut(), &Options::default());
-        assert_eq!(run.warnings, BTreeSet::new(), "case {case}");
+        // A fault waits for a write, which a correct strategy may have no reason to send.
+        let mut warnings = run.warnings.iter().filter(|(_, warning)| !warning.contains("never happened"));
+        assert_eq!(warnings.next(), None, "case {case}");
         seen.extend(history.events.iter().map(Event::name));
 
         let trace = Trace { name: "t".into(), description: None, history, expect: Default::default() };

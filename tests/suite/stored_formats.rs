@@ -69,7 +69,9 @@ fn every_command_reads_a_journal_of_format_1() {
 fn a_trace_and_a_strategy_file_of_version_1_meet_their_expectations() {
     let output =
         fixtures().sim("replay trace-1.yaml --strategy strategy-1.yaml,deep-derivative --db j.db --format json");
-    assert_eq!((output.status, output.stderr.as_str()), (0, ""), "{output:?}");
+    assert_eq!(output.status, 0, "{output:?}");
+    // It has every sort of fault, and these strategies send too few writes to meet them all.
+    assert!(output.stderr.lines().all(|line| line.contains("never happened")), "{output:?}");
     assert_eq!(output.json()["runs"][1]["findings"][0]["fields"][0]["path"], ".data.old");
 }
 

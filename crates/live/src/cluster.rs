@@ -11,7 +11,7 @@ use reconcile_sim_simulator::nudge::nudge;
 use reconcile_sim_simulator::{SETUP, USER, as_foreign, missing_namespace};
 use reconcile_sim_tree::{Value, tree};
 
-use crate::Error;
+use crate::{Condition, Error};
 use crate::clock::between;
 use crate::controllers::FakeControllers;
 use crate::observer::{BY_INSISTING_WRITER, BY_NUDGE, BY_TRACE, Observations, Observer, WriteSink};
@@ -142,6 +142,33 @@ impl LiveCluster {
         }
         let due = self.observer.lock().controllers.as_ref()?.next_due()?;
         Some(between(self.now(), due))
+    }
+
+    /// The objects that the operator has made, and that are still there.
+    pub(crate) fn made(&self) -> Vec<Target> {
+        self.api.inspect(|server| {
+            let observations = self.observer.lock();
+            let made = observations.judge.written().filter(|(target, is_made)| *is_made && server.get(target).is_ok());
+            made.map(|(target, _)| target.clone()).collect()
+        })
+    }
+
+    /// Those of the custom resources that the operator has written to.
+    pub(crate) fn conditions(&self) -> Vec<Condition> {
+        let mut conditions = Vec::new();
+        self.api.inspect(|server| {
+            for (target, _) in self.observer.lock().judge.written() {
+                if !server.catalog().find(&target.api_version, &target.kind).is_some_and(|it| it.is_custom()) {
+                    continue;
+                }
+                for condition in server.get(target).unwrap_or_default().body.at("status.conditions").items() {
+                    let [name, status, reason, message] =
+                        ["type", "status", "reason", "message"].map(|key| condition[key].str().to_owned());
+                    conditions.push(Condition { object: target.clone(), name, status, reason, message });
+                }
+            }
+        });
+        conditions
     }
 
     pub(crate) fn install(&self) -> Install {

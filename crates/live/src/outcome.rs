@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reconcile_sim_apiserver::{Server, Target};
+use reconcile_sim_apiserver::Target;
 use reconcile_sim_simulator::judge::Refusal;
 use reconcile_sim_simulator::{Finding, WriteCounts, is_fixed_point};
 
@@ -106,6 +106,15 @@ impl Condition {
             _ => false,
         }
     }
+
+    /// Whether it says that the operator has more to do.
+    pub(crate) fn is_unready(&self) -> bool {
+        self.is_bad() || (matches!(self.name.as_str(), "Progressing" | "Reconciling") && self.status == "True")
+    }
+
+    pub(crate) fn has_state_of(&self, other: &Self) -> bool {
+        (&self.object, &self.name, &self.status, &self.reason) == (&other.object, &other.name, &other.status, &other.reason)
+    }
 }
 
 impl Summary {
@@ -147,23 +156,5 @@ impl Summary {
             );
         }
         cautions
-    }
-
-    /// `written` are the objects that the operator has changed, each with whether it made them.
-    pub(crate) fn add_objects<'a>(&mut self, server: &Server, written: impl Iterator<Item = &'a (Target, bool)>) {
-        for (target, is_made) in written {
-            let Ok(object) = server.get(target) else { continue };
-            if *is_made {
-                self.made.push(target.clone());
-            }
-            if !server.catalog().find(&target.api_version, &target.kind).is_some_and(|it| it.is_custom()) {
-                continue;
-            }
-            for condition in object.body.at("status.conditions").items() {
-                let [name, status, reason, message] =
-                    ["type", "status", "reason", "message"].map(|key| condition[key].str().to_owned());
-                self.conditions.push(Condition { object: target.clone(), name, status, reason, message });
-            }
-        }
     }
 }

@@ -47,6 +47,7 @@ impl Session<'_> {
             Event::Switch(_) | Event::Fault(..) => unreachable!("the plan was checked"),
         }
         self.settle(self.plan.quiet).await?;
+        self.wait_while_unready().await?;
         self.send_late_racing_writes().await
     }
 

@@ -15,7 +15,7 @@ use tokio::time::Instant;
 
 pub use self::events::is_webhook_configuration;
 use self::wait::Startup;
-use crate::{Ending, Error, LiveCluster, Operator, Outcome, Plan, State, Summary};
+use crate::{Condition, Ending, Error, LiveCluster, Operator, Outcome, Plan, State, Summary};
 
 /// Plays `plan` on `cluster`, and judges all that `operator` has written there. A managed operator is stopped at the end.
 pub async fn run(cluster: &LiveCluster, operator: &mut dyn Operator, plan: &Plan) -> Outcome {
@@ -59,6 +59,8 @@ struct Session<'a> {
     startup: Option<Startup>,
     was_stopped: bool,
     has_late_inputs: bool,
+    /// The conditions that said that the operator was not done, when it was last waited for in vain.
+    unready: Vec<Condition>,
     /// For each step, how many of the plan's events came before it.
     events_before: BTreeMap<usize, usize>,
     events_played: usize,
@@ -77,6 +79,7 @@ impl<'a> Session<'a> {
             startup: None,
             was_stopped: false,
             has_late_inputs: false,
+            unready: Vec::new(),
             events_before: BTreeMap::new(),
             events_played: 0,
             summary: Summary::default(),
@@ -122,7 +125,7 @@ impl<'a> Session<'a> {
             self.settle(if is_last { self.plan.quiet } else { self.plan.quiet_between_nudges }).await?;
         }
         self.summary.ignored_nudges = played > 0 && self.requests_and_changes().0 == requests;
-        self.probe_irregular().await
+        self.probe_changes_at_rest().await
     }
 
     async fn restart_repeatedly(&mut self, restarts: u16) -> Result<(), Ending> {
@@ -160,7 +163,8 @@ impl<'a> Session<'a> {
         self.start().await?;
         self.settle(self.plan.quiet).await?;
         self.apply_late_inputs().await?;
-        self.pass_inputs_through_webhooks().await
+        self.pass_inputs_through_webhooks().await?;
+        self.wait_while_unready().await
     }
 
     /// Stops the operator first, if it runs.
@@ -180,7 +184,9 @@ impl<'a> Session<'a> {
 
     fn stop(&mut self) {
         self.was_stopped |= self.operator.is_managed() && self.is_running();
+        self.cluster.observer.lock().judge.set_stopping(true);
         self.operator.stop();
+        self.cluster.observer.lock().judge.set_stopping(false);
     }
 
     fn is_running(&mut self) -> bool {
@@ -189,9 +195,11 @@ impl<'a> Session<'a> {
 
     /// An operator that has got nothing done would pass any test.
     fn empty_pass(&self, verdict: &SessionVerdict) -> Option<Error> {
-        let mut what = if verdict.counts.writes == 0 {
+        let mut what = if !verdict.findings.is_empty() {
+            return None;
+        } else if verdict.counts.writes == 0 {
             "wrote nothing that could be judged".to_owned()
-        } else if verdict.counts.changed + verdict.counts.no_ops == 0 && verdict.findings.is_empty() {
+        } else if verdict.counts.changed + verdict.counts.no_ops == 0 {
             "had every write refused".to_owned()
         } else {
             return None;
@@ -208,10 +216,9 @@ impl<'a> Session<'a> {
 
     fn into_outcome(self, ending: Ending, verdict: SessionVerdict, was_compared_with_fresh: bool) -> Outcome {
         let SessionVerdict { findings, refusals, heartbeats, counts, .. } = verdict;
-        let mut summary = Summary { refusals, heartbeats, ..self.summary };
-        let api = self.cluster.api();
-        api.inspect(|server| summary.add_objects(server, self.cluster.observer.lock().judge.written()));
-        let unserved = api.gaps().iter().map(ToString::to_string).collect();
+        let (made, conditions) = (self.cluster.made(), self.cluster.conditions());
+        let summary = Summary { made, conditions, refusals, heartbeats, ..self.summary };
+        let unserved = self.cluster.api().gaps().iter().map(ToString::to_string).collect();
         let observations = self.cluster.observer.lock();
         Outcome {
             ending,

@@ -13,6 +13,8 @@ use crate::clock::between;
 const TICK: Duration = Duration::from_millis(20);
 /// No timer is this quick. Such an operator is woken by its own writes, or asks to be run again at once.
 const QUICKER_THAN_TIMERS: Duration = Duration::from_millis(200);
+/// An operator that polls has no events to hold back, so it is judged by its pace, as in a log.
+const QUICK_FOR_POLLING: Duration = Duration::from_secs(1);
 /// What a busy machine may add to the time between two changes.
 const SLACK: Duration = Duration::from_millis(750);
 /// The events that were sent before the hold may keep a loop going for this long, or for one and a half of its rounds.
@@ -33,16 +35,18 @@ struct Trial {
 impl Session<'_> {
     /// For series that have recurred by themselves.
     pub(super) async fn probe(&mut self, suspects: Vec<Suspect>) -> Result<(), Ending> {
-        let (quick, slow): (Vec<_>, Vec<_>) = suspects.into_iter().partition(|it| it.gap < QUICKER_THAN_TIMERS);
+        let has_watches = self.cluster.observer.lock().activity.watches > 0;
+        let limit = if has_watches { QUICKER_THAN_TIMERS } else { QUICK_FOR_POLLING };
+        let (quick, slow): (Vec<_>, Vec<_>) = suspects.into_iter().partition(|it| it.usual_gap < limit);
         for suspect in &quick {
             self.conclude(suspect, Recurrence::OwnWrites);
         }
         self.run_trials(slow, true).await
     }
 
-    /// A loop whose rounds take longer than the quiet shows only as a change or two among the nudges.
-    pub(super) async fn probe_irregular(&mut self) -> Result<(), Ending> {
-        let suspects = self.cluster.observer.lock().judge.irregular();
+    /// A loop or a heartbeat whose rounds take longer than the quiet shows only as some changes among the nudges.
+    pub(super) async fn probe_changes_at_rest(&mut self) -> Result<(), Ending> {
+        let suspects = self.cluster.observer.lock().judge.changed_at_rest();
         self.run_trials(suspects, false).await
     }
 

@@ -7,12 +7,15 @@ use tokio::time::Instant;
 
 use super::Session;
 use crate::observer::Observations;
-use crate::{Ending, State};
+use crate::{Condition, Ending, LiveCluster, State};
 
 /// How often the operator is looked at.
 const TICK: Duration = Duration::from_millis(20);
 /// How many times the quiet an operator gets to open its first watch, or to make its first write.
 const STARTUP_IN_QUIETS: u32 = 5;
+/// How many more times the quiet it gets while its resources say that they are not ready. By default that covers a requeue
+/// after 10 s.
+const UNREADY_IN_QUIETS: u32 = 3;
 /// For how long since its last write a busy operator is waited for: this many times the quiet, but at least [`LEAST_BUSY`].
 const BUSY_IN_QUIETS: u32 = 10;
 const LEAST_BUSY: Duration = Duration::from_secs(30);
@@ -95,6 +98,29 @@ impl Session<'_> {
                 if self.is_at_rest(&silence, quiet) {
                     return Ok(());
                 }
+            }
+        }
+    }
+
+    /// An operator that says that it is not done may be polling, and then the next step must not get in before its timer.
+    pub(super) async fn wait_while_unready(&mut self) -> Result<(), Ending> {
+        let began = Instant::now();
+        let unready = |cluster: &LiveCluster| -> Vec<_> { cluster.conditions().into_iter().filter(Condition::is_unready).collect() };
+        let mut progress = self.cluster.observer.lock().activity.progress;
+        loop {
+            let conditions = unready(self.cluster);
+            let is_known = |condition: &Condition| self.unready.iter().any(|known| known.has_state_of(condition));
+            if conditions.iter().all(is_known) || !self.is_running() {
+                return Ok(());
+            }
+            if began.elapsed() >= self.plan.quiet.saturating_mul(UNREADY_IN_QUIETS) {
+                self.unready = conditions;
+                return Ok(());
+            }
+            self.tick(self.plan.quiet.min(5 * TICK)).await?;
+            if self.cluster.observer.lock().activity.progress != progress {
+                self.settle(self.plan.quiet).await?;
+                progress = self.cluster.observer.lock().activity.progress;
             }
         }
     }

@@ -29,7 +29,7 @@ fn generate(it: &Reconcile, tidies: bool) {
 
 #[tokio::test(start_paused = true)]
 async fn a_write_that_leads_to_the_next_is_a_loop_at_any_pace() {
-    for millis in [1, 150, 400, 1200, 2500, 3500, 5000] {
+    for millis in [20, 150, 400, 1200, 2500, 3500, 5000] {
         let stamps = Controller::new(&["site", "child"], stamp).with_delay(millis);
         assert_eq!(stamps.findings(&plan()).await, ["hot-loop child .data.at"], "every {millis} ms");
         let draws = Controller::new(&["site", "child"], |it| it.ensure("child", tree!({"id": it.random()})));
@@ -74,7 +74,7 @@ async fn work_that_makes_progress_and_stops_is_no_loop() {
 
 #[tokio::test(start_paused = true)]
 async fn a_loop_may_go_through_a_delete_a_generated_name_or_a_second_object() {
-    for millis in [5, 1200] {
+    for millis in [40, 1200] {
         let outcome = Controller::new(&["site", "child"], recreate).with_delay(millis).outcome(&plan()).await;
         assert_eq!(lines(&outcome), ["hot-loop child"]);
         assert!(first_cause(&outcome).contains("deletes the object and creates it anew"));

@@ -94,7 +94,7 @@ impl Controller {
             reconcile: Arc::new(reconcile),
             watched,
             warm_up: Duration::ZERO,
-            delay: Duration::from_millis(5),
+            delay: Duration::from_millis(40),
             requeue: None,
         }
     }

@@ -107,7 +107,8 @@ impl strategy::Client for ObjectClient<'_> {
 async fn operate(client: Client, history: Arc<History>, built_in: &'static BuiltIn) {
     let mut seen = BTreeMap::<ObjectId, Option<[Value; 2]>>::new();
     let mut strategy = built_in.build();
-    let _shows_that_it_has_started = client.watch(&address(INPUT));
+    // This shows that it has started. It then polls, which is simpler for objects of any kind.
+    drop(client.watch(&address(INPUT)));
     loop {
         tokio::time::sleep(Duration::from_millis(10)).await;
         let version = |target: &Target| {
@@ -140,7 +141,7 @@ async fn operate(client: Client, history: Arc<History>, built_in: &'static Built
 
 async fn live_findings(history: &Arc<History>, built_in: &'static BuiltIn) -> Vec<Finding> {
     let mut plan =
-        Plan { nudges: 2, restarts: Some(0), fresh: true, ..Plan::new(Duration::from_millis(90), Duration::MAX) };
+        Plan { nudges: 2, restarts: Some(0), fresh: true, ..Plan::new(Duration::from_millis(90), Duration::from_secs(10)) };
     let mut namespaces = BTreeSet::new();
     for (index, event) in history.events.iter().enumerate() {
         if let Event::Deploy(manifests) = event {
@@ -167,7 +168,8 @@ async fn live_findings(history: &Arc<History>, built_in: &'static BuiltIn) -> Ve
         }
     });
     let outcome = local.run_until(run(&LiveCluster::new(history.kubernetes, false), &mut task, &plan)).await;
-    assert!(matches!(outcome.ending, Ending::Finished), "{:?}", outcome.ending);
+    // A strategy may find that others have made all that it wants.
+    assert!(matches!(outcome.ending, Ending::Finished) || outcome.counts.writes == 0, "{}: {:?} after {:?}", built_in.name, outcome.ending, outcome.steps);
     outcome.findings
 }
 
@@ -208,6 +210,7 @@ async fn a_live_run_finds_what_a_replay_finds() {
     for (name, mut history) in histories() {
         history.events.push(Event::Redeploy);
         let history = Arc::new(history);
+        println!("{name}");
         for built_in in strategy::built_in() {
             let replay = replay(&history, &mut *built_in.build(), &Options::default());
             let live = live_findings(&history, built_in).await;

@@ -34,9 +34,15 @@ impl PutBacks {
 
     /// One for each side of each fight.
     pub(super) fn findings(&self, kind: &Kind) -> Vec<Finding> {
+        let fights = self.0.iter().filter(|(_, (repeats, rival))| is_fight(repeats, rival));
         let mut by_writer = BTreeMap::<Text, Finding>::new();
-        for ((_, _, path), (repeats, rival)) in self.0.iter().filter(|(_, (repeats, rival))| is_fight(repeats, rival)) {
-            for (own, other) in [(&repeats.last, rival), (rival, &repeats.last)] {
+        for ((writer, other, path), (repeats, rival)) in fights {
+            let mut sides = vec![(&repeats.last, rival)];
+            // The rival is in the fight even if it has not yet put the field back as often.
+            if !self.0.get(&(other.clone(), writer.clone(), path.clone())).is_some_and(|(repeats, rival)| is_fight(repeats, rival)) {
+                sides.push((rival, &repeats.last));
+            }
+            for (own, other) in sides {
                 let mut fields = fight::explain(kind, own, other, |_| None);
                 fields.retain(|field| field.path.starts_with(path));
                 let mut finding = repeats.finding(Code::Fight, kind, own, fields).against(&other.writer);

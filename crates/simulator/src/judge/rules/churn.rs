@@ -22,6 +22,6 @@ pub(in crate::judge) fn explain(
         let change = kind.change(path, old, new);
         (format!("this changes {when}, though nothing else has; the last write {change}"), fix_for_value(path))
     });
-    reports.retain(|report| paths.contains(&report.path));
+    reports.retain(|report| paths.iter().any(|path| path.starts_with(&report.path)));
     shortened(reports, write)
 }

@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use reconcile_sim_apiserver::Verb;
 use reconcile_sim_tree::{FieldPath, Step, Text, Value};
 
-use super::culprit;
 use crate::fields::{Difference, Leaf, Node, put};
 use crate::judge::intent::Intent;
 use crate::judge::kind::Kind;
@@ -191,7 +190,8 @@ impl Change<'_> {
             Value::Null => "removed it".to_owned(),
             new => format!("reset it to {}", kind.show(&path, new)),
         };
-        let cause = format!("{origin}, and {}'s write {fate}", culprit(write));
+        let whose = if write.by_operator() { "the operator's" } else { "the" };
+        let cause = format!("{origin}, and {whose} write {fate}");
         let fix = fix(write, &path, old, loss);
         FieldReport::new(path, reason, cause, fix, old)
     }

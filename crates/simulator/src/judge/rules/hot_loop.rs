@@ -1,6 +1,6 @@
 //! `hot-loop`: each write changes the object, and so leads to the next.
 
-use reconcile_sim_tree::{FieldPath, Value};
+use reconcile_sim_tree::{FieldPath, Step, Value};
 
 use super::{culprit, needless_write, shortened};
 use crate::fields::Difference;
@@ -96,13 +96,23 @@ pub(super) fn changes(
     let (before, after) = (kind.content(&write.before), kind.content(&write.after));
     let mut reports = Vec::new();
     let mut report = |path: &FieldPath, difference: Difference| {
-        reports.push(match difference {
+        // A list without keys is one field, so a place within it belongs in the cause.
+        let end = path.iter().position(|step| matches!(step, Step::Index(_))).unwrap_or(path.len());
+        let (field, within) = (FieldPath::from(&path[..end]), FieldPath::from(&path[end..]));
+        if reports.last().is_some_and(|last: &FieldReport| last.path == field) {
+            return;
+        }
+        let mut report = match difference {
             Difference::Value(old, new) => {
                 let (cause, fix) = explain(path, old.value, new.value);
-                FieldReport::new(path.clone(), Reason::Changed, cause, fix, new.value)
+                FieldReport::new(field, Reason::Changed, cause, fix, kind.node(&after).at(&path[..end]).value)
             }
-            Difference::Order(_) => needless_write::reordered(path, "each write puts these items in another order"),
-        });
+            Difference::Order(_) => needless_write::reordered(&field, "each write puts these items in another order"),
+        };
+        if !within.is_empty() {
+            report.cause = format!("at {within}, {}", report.cause);
+        }
+        reports.push(report);
     };
     if kind.source == Source::Replay {
         kind.node(&before).spelling_differences(&after, &mut report);

@@ -49,6 +49,9 @@ pub struct InSession {
     is_at_rest: bool,
     /// Whether a controller has changed something in this step, which the operator may rightly report in a status.
     has_controller_news: bool,
+    is_stopping: bool,
+    /// An operator may undo some of its work as it stops, such as a finalizer, and do it again as it starts.
+    changed_while_stopping: BTreeSet<ObjectId>,
     wakes: Wakes,
     has_been_woken: bool,
     counts: WriteCounts,
@@ -80,6 +83,7 @@ pub struct SessionVerdict {
 impl Judge<InSession> {
     /// Starts a step. The operator must have come to rest in the last.
     pub fn begin_step(&mut self, step: usize, kind: StepKind, now: Timestamp) {
+        self.repeats.series.review_loops(now, kind != StepKind::Nudge);
         if kind == StepKind::Change {
             self.close_period();
         } else {
@@ -87,10 +91,16 @@ impl Judge<InSession> {
             self.repeats.has_been_woken = true;
         }
         let session = &mut self.repeats;
-        session.series.begin_step(kind, now);
+        session.series.interrupt();
+        session.changed_while_stopping.clear();
         session.step = step;
         session.is_at_rest = kind != StepKind::Change;
         session.has_controller_news = false;
+    }
+
+    /// Whether the operator has been asked to stop, and has yet to do so.
+    pub fn set_stopping(&mut self, is_stopping: bool) {
+        self.repeats.is_stopping = is_stopping;
     }
 
     /// Takes in anyone's write, or the operator's dry run. Returns whether it shows that the operator is still at work.
@@ -119,9 +129,9 @@ impl Judge<InSession> {
         self.repeats.series.suspects(quiet)
     }
 
-    /// The series that changed while the operator was being nudged, but not in step with the nudges. They may be slow loops.
-    pub fn irregular(&self) -> Vec<Suspect> {
-        self.repeats.series.irregular(&self.repeats.wakes)
+    /// The series that changed while the operator was being nudged. They may be slow loops or heartbeats, and owe nothing to the nudges.
+    pub fn changed_at_rest(&self) -> Vec<Suspect> {
+        self.repeats.series.changed_at_rest(&self.repeats.wakes)
     }
 
     /// The same suspect, as it is now.
@@ -151,13 +161,14 @@ impl Judge<InSession> {
 
     /// Judges all that has happened until `now`. More steps may follow.
     pub fn verdict(&mut self, now: Timestamp) -> SessionVerdict {
+        self.repeats.series.review_loops(now, true);
         self.close_period();
         let session = &self.repeats;
         let mut findings = self.findings.clone();
         for attempts in session.attempts.values() {
             attempts.no_op_finding(session.has_been_woken).into_iter().for_each(|finding| findings.add(finding));
         }
-        session.series.loop_findings(now).into_iter().for_each(|finding| findings.add(finding));
+        session.series.loop_findings().into_iter().for_each(|finding| findings.add(finding));
         let (mut findings, _) = findings.into_parts();
         findings.retain(|finding| finding.writer == crate::OPERATOR);
 
@@ -241,7 +252,11 @@ impl InSession {
             return false;
         }
         let attempts = self.attempts.entry(id.clone()).or_insert_with(|| Attempts::new(object.kind.clone(), is_judged));
-        let is_new_attempt = attempts.observe(write, self.is_at_rest);
+        if self.is_stopping && write.changed() {
+            self.changed_while_stopping.insert(id.clone());
+        }
+        let is_at_rest = self.is_at_rest && !self.is_stopping && !self.changed_while_stopping.contains(&id);
+        let is_new_attempt = attempts.observe(write, is_at_rest);
         if !is_judged || write.dry_run {
             return false;
         }
@@ -257,7 +272,7 @@ impl InSession {
             return false;
         }
         let is_report = write.subresource == "status" && self.has_controller_news;
-        let foreign_changes = (self.is_at_rest && !is_report).then_some(&self.foreign_changes);
+        let foreign_changes = (is_at_rest && !is_report).then_some(&self.foreign_changes);
         self.series.observe(&object.kind, write, foreign_changes)
     }
 }

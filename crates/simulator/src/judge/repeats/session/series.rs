@@ -94,11 +94,8 @@ impl AllSeries {
         }
     }
 
-    pub(super) fn begin_step(&mut self, kind: StepKind, now: Timestamp) {
-        self.interrupt();
-        if kind != StepKind::Nudge {
-            self.series.values_mut().for_each(|series| series.streak.confirm_loop(now));
-        }
+    pub(super) fn review_loops(&mut self, now: Timestamp, is_last_chance: bool) {
+        self.series.values_mut().for_each(|series| series.streak.review_loop(now, is_last_chance));
     }
 
     /// Someone has given the operator a reason to write.
@@ -113,13 +110,14 @@ impl AllSeries {
         streaks.filter(|(_, streak)| streak.is_suspect(quiet)).map(|(id, streak)| streak.suspect(id)).collect()
     }
 
-    pub(super) fn irregular(&self, wakes: &Wakes) -> Vec<Suspect> {
-        let is_irregular = |series: &Series| {
-            !series.streak.is_decided() && series.at_rest.as_ref().is_some_and(|it| !it.follows_nudges(wakes))
-        };
-        let members_of_regular = |id: &SeriesId| self.is_in_regular_family(id, wakes);
-        let irregular = self.series.iter().filter(|(id, series)| is_irregular(series) && !members_of_regular(id));
-        irregular.map(|(id, series)| series.streak.suspect(id)).collect()
+    pub(super) fn changed_at_rest(&self, wakes: &Wakes) -> Vec<Suspect> {
+        let mut suspects = Vec::new();
+        for (id, series) in &self.series {
+            if series.at_rest.is_some() && !series.streak.is_decided() && !self.is_in_regular_family(id, wakes) {
+                suspects.push(series.streak.suspect(id));
+            }
+        }
+        suspects
     }
 
     pub(super) fn follow(&self, suspect: &Suspect) -> Suspect {
@@ -132,7 +130,12 @@ impl AllSeries {
         if recurrence == Recurrence::OwnWrites && self.series.values().any(leads) {
             recurrence = Recurrence::Timer;
         }
-        self.series.entry(suspect.id.clone()).and_modify(|series| series.streak.conclude(recurrence));
+        if let Some(Series { streak, at_rest, .. }) = self.series.get_mut(&suspect.id) {
+            streak.conclude(recurrence);
+            if let Some(at_rest) = at_rest {
+                at_rest.forget(|path| streak.beats_at(path));
+            }
+        }
         self.undecided.remove(&suspect.id);
     }
 
@@ -150,8 +153,8 @@ impl AllSeries {
         self.series.values().filter_map(|series| series.streak.heartbeat_target()).collect()
     }
 
-    pub(super) fn loop_findings(&self, now: Timestamp) -> Vec<Finding> {
-        self.series.values().flat_map(|it| it.streak.findings(&it.kind, it.deletion.as_deref(), now)).collect()
+    pub(super) fn loop_findings(&self) -> Vec<Finding> {
+        self.series.values().flat_map(|it| it.streak.findings(&it.kind, it.deletion.as_deref())).collect()
     }
 
     pub(super) fn close_period(&mut self, wakes: &Wakes, findings: &mut Findings, repairs: &mut Vec<Repair>) {

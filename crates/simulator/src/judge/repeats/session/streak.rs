@@ -43,6 +43,8 @@ pub struct Suspect {
     pub(super) id: SeriesId,
     /// The longest of the latest times between two changes, or zero if there has been only one.
     pub gap: Duration,
+    /// The middle one of those times, which a busy machine moves less.
+    pub usual_gap: Duration,
     /// When the last change was made.
     pub last: Timestamp,
     /// How many there have been in the whole run.
@@ -112,7 +114,9 @@ impl Streak {
     }
 
     pub(super) fn suspect(&self, id: &SeriesId) -> Suspect {
-        Suspect { id: id.clone(), gap: self.gap(), last: self.last(), changes: self.total }
+        let gaps = self.gaps();
+        let usual_gap = gaps.get(gaps.len() / 2).copied().unwrap_or_default();
+        Suspect { id: id.clone(), gap: self.gap(), usual_gap, last: self.last(), changes: self.total }
     }
 
     pub(super) fn conclude(&mut self, recurrence: Recurrence) {
@@ -145,6 +149,10 @@ impl Streak {
         self.cause == Some(Recurrence::Timer) && self.explains(change) && !is_pointless
     }
 
+    pub(super) fn beats_at(&self, path: &FieldPath) -> bool {
+        self.cause == Some(Recurrence::Timer) && self.paths.contains(path)
+    }
+
     pub(super) fn heartbeat_gap(&self) -> Option<Duration> {
         (self.cause == Some(Recurrence::Timer)).then(|| self.gap())
     }
@@ -153,16 +161,24 @@ impl Streak {
         self.heartbeat_gap().and(self.example.as_ref()).map(|write| write.target.clone())
     }
 
-    /// From now on, the end of a loop would no longer show that it was only work in progress.
-    pub(super) fn confirm_loop(&mut self, now: Timestamp) {
-        self.is_confirmed |= self.is_loop() && self.goes_on(now);
+    /// A loop that has ended by itself was only work in progress. If the inputs or the process are about to change, its end would
+    /// no longer show that.
+    pub(super) fn review_loop(&mut self, now: Timestamp, is_last_chance: bool) {
+        if !self.is_loop() || self.is_confirmed || self.was_certain {
+            return;
+        }
+        if self.goes_on(now) {
+            self.is_confirmed = is_last_chance;
+        } else {
+            self.cause = None;
+            self.interrupt();
+        }
     }
 
-    pub(super) fn findings(&self, kind: &Kind, deletion: Option<&WriteRecord>, now: Timestamp) -> Vec<Finding> {
+    pub(super) fn findings(&self, kind: &Kind, deletion: Option<&WriteRecord>) -> Vec<Finding> {
         let (Some(changes), Some(example)) = (&self.changes, &self.example) else { return Vec::new() };
         let is_loop = match self.cause {
-            Some(Recurrence::OwnWrites) => self.is_confirmed || self.was_certain || self.goes_on(now),
-            Some(_) => false,
+            Some(cause) => cause == Recurrence::OwnWrites,
             // The command ended before the cause could be tested.
             None => self.was_certain && self.gap() <= Duration::from_secs(1),
         };
@@ -188,12 +204,18 @@ impl Streak {
 
     /// The second longest, if there are enough: the longest may be a pause that the session caused.
     fn gap(&self) -> Duration {
-        let mut gaps: Vec<_> = self.times.iter().zip(self.times.iter().skip(1)).map(|(a, b)| between(*a, *b)).collect();
-        gaps.sort();
+        let mut gaps = self.gaps();
         if gaps.len() > 3 {
             gaps.pop();
         }
         gaps.pop().unwrap_or_default()
+    }
+
+    /// The shortest comes first.
+    fn gaps(&self) -> Vec<Duration> {
+        let mut gaps: Vec<_> = self.times.iter().zip(self.times.iter().skip(1)).map(|(a, b)| between(*a, *b)).collect();
+        gaps.sort();
+        gaps
     }
 }
 

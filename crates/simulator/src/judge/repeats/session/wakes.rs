@@ -114,9 +114,9 @@ impl ChangesAtRest {
         field
     }
 
-    /// Whether something changed on most of the nudges.
-    pub(super) fn follows_nudges(&self, wakes: &Wakes) -> bool {
-        self.fields.values().any(|field| field.follows_nudges(wakes))
+    /// These fields have turned out to change on a timer.
+    pub(super) fn forget(&mut self, is_heartbeat: impl Fn(&FieldPath) -> bool) {
+        self.fields.retain(|_, field| field.sort == Sort::TransitionTime || !is_heartbeat(&field.path));
     }
 
     pub(super) fn recurs(&self, wakes: &Wakes) -> bool {
