@@ -52,7 +52,10 @@ fn nudges_wake_an_operator_that_always_writes() {
 #[test]
 fn a_restart_must_not_roll_pods() {
     let found = judged(&with_site(""), "stamps-pods", "--nudge 0").1;
-    assert_eq!(found, ["churn", "needless-rollout"].map(|code| format!("{code} .spec.template.metadata.annotations.started")));
+    assert_eq!(
+        found,
+        ["churn", "needless-rollout"].map(|code| format!("{code} .spec.template.metadata.annotations.started"))
+    );
 }
 
 #[test]
@@ -92,7 +95,8 @@ fn what_an_input_owned_goes_with_it() {
     let sandbox = with_site("- {type: undeploy, targets: [{apiVersion: v1, kind: ConfigMap, name: site}]}");
     let (report, _) = judged(&sandbox, "exits", "--trace t.yaml");
     assert_eq!(report["steps"].as_array().unwrap().len(), 2);
-    let deleted = sandbox.rows("j.db", "kind", "writes WHERE verb = 'delete' AND changed GROUP BY kind ORDER BY min(seq)");
+    let deleted =
+        sandbox.rows("j.db", "kind", "writes WHERE verb = 'delete' AND changed GROUP BY kind ORDER BY min(seq)");
     assert_eq!(deleted, [r#"["ConfigMap"]"#, r#"["Deployment"]"#, r#"["ReplicaSet"]"#, r#"["Pod"]"#]);
 }
 

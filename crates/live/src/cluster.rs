@@ -11,10 +11,10 @@ use reconcile_sim_simulator::nudge::nudge;
 use reconcile_sim_simulator::{SETUP, USER, as_foreign, missing_namespace};
 use reconcile_sim_tree::{Value, tree};
 
-use crate::{Condition, Error};
 use crate::clock::between;
 use crate::controllers::FakeControllers;
 use crate::observer::{BY_INSISTING_WRITER, BY_NUDGE, BY_TRACE, Observations, Observer, WriteSink};
+use crate::{Condition, Error};
 
 /// The controllers may always have more to do, and the session must look at its clock in between.
 const MOST_SYNCS_AT_ONCE: usize = 100;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use reconcile_sim_apiserver::{Answer, Catalog, ObjectId, Request, Server, Target, Verb};
+use reconcile_sim_apiserver::{Answer, Catalog, ObjectId, Request, Server, Target, Verb, Warning};
 use reconcile_sim_serve::{Access, Caller, RequestObserver, Sender};
 use reconcile_sim_simulator::judge::{InSession, Judge};
 use reconcile_sim_simulator::nudge::is_nudged;
@@ -17,6 +17,8 @@ use crate::controllers::FakeControllers;
 pub(crate) const BY_TRACE: &str = "";
 pub(crate) const BY_NUDGE: &str = "nudge";
 pub(crate) const BY_INSISTING_WRITER: &str = "insisting writer";
+
+const MOST_PRUNED: usize = 10;
 
 /// Takes each write that is no dry run, in order.
 pub type WriteSink = Box<dyn FnMut(&Arc<WriteRecord>) + Send>;
@@ -43,6 +45,8 @@ pub(crate) struct Observations {
     pub(crate) provoked: BTreeSet<ObjectId>,
     /// Those that the operator has taken.
     pub(crate) leases: BTreeSet<Target>,
+    /// The fields of its custom resources that their schemas lack, by kind.
+    pub(crate) pruned: BTreeSet<(String, String)>,
     pub(crate) activity: Activity,
     /// Everyone's.
     pub(crate) writes: usize,
@@ -131,6 +135,7 @@ impl RequestObserver for Observer {
         }
         if write.by_operator() {
             observations.note_operators(&write);
+            observations.note_pruned(&write.target, answer, catalog);
         } else if write.role == Role::Other && write.changed() && !observations.is_set_up {
             observations.setup.push(request.clone());
         }
@@ -150,6 +155,17 @@ impl Observations {
         }
         if write.changed() && (target.group(), target.kind.as_str()) == ("coordination.k8s.io", "Lease") {
             self.leases.insert(target.clone());
+        }
+    }
+
+    fn note_pruned(&mut self, target: &Target, answer: &Answer, catalog: &Catalog) {
+        for warning in &answer.warnings {
+            if let Warning::UnknownField(path) = warning
+                && self.pruned.len() < MOST_PRUNED
+                && catalog.find(&target.api_version, &target.kind).is_some_and(|resource| resource.is_custom())
+            {
+                self.pruned.insert((target.kind.to_string(), path.clone()));
+            }
         }
     }
 

@@ -70,6 +70,8 @@ pub struct Summary {
     pub conditions: Vec<Condition>,
     /// The refusals that it never got past, and that are no findings.
     pub refusals: Vec<Refusal>,
+    /// Some fields that it sent, and that their CRDs do not declare, each after its kind.
+    pub pruned: Vec<(String, String)>,
     /// The objects that it changes on a timer.
     pub heartbeats: Vec<Target>,
     /// What it did when woken, but also does by itself, after about this long.
@@ -113,7 +115,8 @@ impl Condition {
     }
 
     pub(crate) fn has_state_of(&self, other: &Self) -> bool {
-        (&self.object, &self.name, &self.status, &self.reason) == (&other.object, &other.name, &other.status, &other.reason)
+        (&self.object, &self.name, &self.status, &self.reason)
+            == (&other.object, &other.name, &other.status, &other.reason)
     }
 }
 
@@ -130,6 +133,11 @@ impl Summary {
         for Refusal { target, status, message, .. } in &self.refusals {
             cautions.push(format!(
                 "A write to {target} was refused with {status}, and none got through afterwards: {message}"
+            ));
+        }
+        for (kind, path) in &self.pruned {
+            cautions.push(format!(
+                "The server dropped {path} from the operator's {kind}, since the CRD does not declare it."
             ));
         }
         for target in &self.unconfirmed {

@@ -6,7 +6,7 @@ use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{ConfigMap, Pod};
 use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, LogParams, Patch, PatchParams};
 use kube::{Api, Client};
-use reconcile_sim::Cluster;
+use reconcile_sim::{Cluster, Steps};
 use serde_json::json;
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
@@ -25,6 +25,39 @@ async fn the_operator_settles_after_each_change() -> Outcome {
     let verdict = cluster.settle().await?;
     verdict.assert_clean();
     assert_eq!(verdict.writes(), 2);
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_operator_is_clean_through_a_trace_a_restart_and_a_fresh_install() -> Outcome {
+    let cluster = Cluster::new();
+    cluster.apply(SITE).await?;
+    let trace = format!("events: [{{type: deploy, objects: [{}]}}]", SITE.replace("blog:1", "blog:2"));
+    let steps = Steps::new().trace(trace).fresh();
+    let verdict = cluster.run(&steps, |service| kube_operator::run(Client::new(service, "default"))).await?;
+    verdict.assert_clean();
+    assert_eq!(verdict.writes(), 2);
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_fresh_install_shows_a_key_that_is_left_behind() -> Outcome {
+    let copies_once = |service| async move {
+        let sites = Api::<ConfigMap>::default_namespaced(Client::new(service, "default"));
+        let data = sites.get("blog").await?.data;
+        let copy = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "copy"}, "data": data});
+        if sites.get_opt("copy").await?.is_none() {
+            sites.patch("copy", &PatchParams::apply("copier"), &Patch::Apply(copy)).await?;
+        }
+        std::future::pending::<Result<(), kube::Error>>().await
+    };
+    let trace = "events: [{type: deploy, objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: blog}}]}]";
+    for (steps, codes) in [(Steps::new(), &[][..]), (Steps::new().fresh(), &["stale-field"])] {
+        let cluster = Cluster::new();
+        cluster.apply(SITE).await?;
+        let verdict = cluster.run(&steps.trace(trace), copies_once).await?;
+        assert_eq!(verdict.findings().iter().map(reconcile_sim::Finding::code).collect::<Vec<_>>(), codes);
+    }
     Ok(())
 }
 

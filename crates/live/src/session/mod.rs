@@ -9,8 +9,8 @@ mod wait;
 use std::collections::BTreeMap;
 
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_simulator::Event;
 use reconcile_sim_simulator::judge::{SessionVerdict, StepKind};
+use reconcile_sim_simulator::{Code, Event};
 use tokio::time::Instant;
 
 pub use self::events::is_webhook_configuration;
@@ -35,7 +35,12 @@ pub async fn run(cluster: &LiveCluster, operator: &mut dyn Operator, plan: &Plan
     let mut was_compared_with_fresh = false;
     if plan.fresh && matches!(ending, Ending::Finished) {
         match session.compare_with_fresh(is_running).await {
-            Ok(findings) => {
+            Ok(mut findings) => {
+                // A refusal explains the whole object.
+                let is_refused = |object: &Target| {
+                    verdict.findings.iter().any(|it| it.code == Code::Rejected && it.object.id() == object.id())
+                };
+                findings.retain(|finding| !is_refused(&finding.object));
                 verdict.findings.extend(findings);
                 was_compared_with_fresh = true;
             }
@@ -217,7 +222,8 @@ impl<'a> Session<'a> {
     fn into_outcome(self, ending: Ending, verdict: SessionVerdict, was_compared_with_fresh: bool) -> Outcome {
         let SessionVerdict { findings, refusals, heartbeats, counts, .. } = verdict;
         let (made, conditions) = (self.cluster.made(), self.cluster.conditions());
-        let summary = Summary { made, conditions, refusals, heartbeats, ..self.summary };
+        let pruned = self.cluster.observer.lock().pruned.iter().cloned().collect();
+        let summary = Summary { made, conditions, pruned, refusals, heartbeats, ..self.summary };
         let unserved = self.cluster.api().gaps().iter().map(ToString::to_string).collect();
         let observations = self.cluster.observer.lock();
         Outcome {

@@ -105,7 +105,9 @@ impl Session<'_> {
     /// An operator that says that it is not done may be polling, and then the next step must not get in before its timer.
     pub(super) async fn wait_while_unready(&mut self) -> Result<(), Ending> {
         let began = Instant::now();
-        let unready = |cluster: &LiveCluster| -> Vec<_> { cluster.conditions().into_iter().filter(Condition::is_unready).collect() };
+        let unready = |cluster: &LiveCluster| -> Vec<_> {
+            cluster.conditions().into_iter().filter(Condition::is_unready).collect()
+        };
         let mut progress = self.cluster.observer.lock().activity.progress;
         loop {
             let conditions = unready(self.cluster);

@@ -1,8 +1,10 @@
 //! Each built-in strategy on each trace, in a replay and as a live operator. The two must come to the same findings, apart from
 //! the differences that are listed here.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,8 +12,8 @@ use reconcile_sim_apiserver::{Object, ObjectId, Request, Resource, Status, Targe
 use reconcile_sim_live::{Connection, Ending, LiveCluster, Plan, Task, run};
 use reconcile_sim_replay::Trace;
 use reconcile_sim_replay::source::Source;
-use reconcile_sim_simulator::strategy::{self, BuiltIn, SendOptions};
-use reconcile_sim_simulator::{Code, Event, Finding, History, Options, Reason, Run, Timing, replay};
+use reconcile_sim_simulator::strategy::{self, BuiltIn, SendOptions, Strategy};
+use reconcile_sim_simulator::{Code, Event, Finding, History, Options, Reason, Timing, replay};
 use reconcile_sim_tree::{Value, tree};
 
 use crate::client::Client;
@@ -19,12 +21,11 @@ use crate::operator::{address, config_map};
 
 /// A finding that only one path has.
 struct Difference<'a> {
+    trace: &'a str,
     finding: &'a Finding,
     is_in_replay: bool,
     /// Whether the replay has it in the last event too, a redeploy.
     lasts: bool,
-    replay: &'a Run,
-    live: &'a [Finding],
 }
 
 impl Difference<'_> {
@@ -32,27 +33,43 @@ impl Difference<'_> {
         self.is_in_replay && codes.contains(&self.finding.code)
     }
 
-    fn only_live_has(&self, codes: &[Code]) -> bool {
-        !self.is_in_replay && codes.contains(&self.finding.code)
-    }
-
-    fn other_path_has(&self, code: Code) -> bool {
-        let other = if self.is_in_replay { self.live } else { &self.replay.findings };
-        other.iter().any(|it| it.code == code && it.object.id() == self.finding.object.id())
-    }
-
     fn has_only(&self, reason: Reason) -> bool {
         self.finding.fields.iter().all(|field| field.reason == reason)
     }
 }
 
-/// Why the paths may differ, and where. A `clobbered` of the replay's is never among them.
+/// Why the paths may differ, and where. A `clobbered` of the replay's is never allowed to be missing.
 type Allowance = (&'static str, fn(&Difference) -> bool);
-const ALLOWED: &[Allowance] = &[(
-    "A later event ends the fault. A live run has no manifests, so it sees these only in the end, by waking the operator and \
-     by a fresh install.",
-    |it| it.only_replay_has(&[Code::MissedUpdate, Code::StaleField, Code::NeedlessWrite]) && !it.lasts,
-)];
+const ALLOWED: &[Allowance] = &[
+    (
+        "A later event ends the fault. A live run has no manifests, so it sees these only in the end, by waking the operator \
+         and by a fresh install.",
+        |it| it.only_replay_has(&[Code::MissedUpdate, Code::StaleField, Code::NeedlessWrite]) && !it.lasts,
+    ),
+    ("The server drops the field on a fresh install too. A live run tells of that, but not as a finding.", |it| {
+        it.only_replay_has(&[Code::MissedUpdate]) && it.has_only(Reason::Pruned)
+    }),
+    (
+        "Another writer changed the field, and the operator never put it back. It may have meant only a first value.",
+        |it| it.only_replay_has(&[Code::MissedUpdate]) && it.has_only(Reason::Overwritten),
+    ),
+    (
+        "The request asks for the wrong one of two variables with one name, and does so on a fresh install too. Only the \
+         manifest shows that.",
+        |it| {
+            it.only_replay_has(&[Code::MissedUpdate, Code::NeedlessRollout])
+                && it.trace.starts_with("duplicate-env-name")
+        },
+    ),
+    (
+        "The operator adopts a key that has the wanted value already, so no request shows that it wanted the key. Leaving it \
+         looks right, and removing it looks like a loss.",
+        |it| {
+            let is_loss = !it.is_in_replay && it.finding.code == Code::Clobbered;
+            (is_loss || it.only_replay_has(&[Code::StaleField])) && it.trace == "adopted-from-client-side-apply"
+        },
+    ),
+];
 
 /// The ConfigMap that tells the operator up to which event it wants the trace's manifests.
 const INPUT: &str = "two-paths";
@@ -103,10 +120,23 @@ impl strategy::Client for ObjectClient<'_> {
     }
 }
 
+type SharedStrategy = Rc<RefCell<Box<dyn Strategy>>>;
+
+/// Some strategies keep a record outside the process, as Helm does, which lasts as long as the server.
+fn restarted(client: &Client, built_in: &BuiltIn) -> SharedStrategy {
+    thread_local!(static LAST: RefCell<Option<(Client, SharedStrategy)>> = const { RefCell::new(None) });
+    LAST.with_borrow_mut(|last| {
+        last.take_if(|(earlier, _)| !Arc::ptr_eq(&earlier.0, &client.0));
+        let (_, strategy) = last.get_or_insert_with(|| (client.clone(), Rc::new(RefCell::new(built_in.build()))));
+        strategy.borrow_mut().restart();
+        Rc::clone(strategy)
+    })
+}
+
 /// The strategy as a controller: it reconciles an object when that or the input changes, and again after an error.
 async fn operate(client: Client, history: Arc<History>, built_in: &'static BuiltIn) {
     let mut seen = BTreeMap::<ObjectId, Option<[Value; 2]>>::new();
-    let mut strategy = built_in.build();
+    let strategy = restarted(&client, built_in);
     // This shows that it has started. It then polls, which is simpler for objects of any kind.
     drop(client.watch(&address(INPUT)));
     loop {
@@ -124,7 +154,7 @@ async fn operate(client: Client, history: Arc<History>, built_in: &'static Built
         let (wanted, dropped) = wanted_after(&history, input.body.at("data.event").str().parse().unwrap());
         for target in dropped {
             if seen.remove(&target.id()).is_some() {
-                strategy.forget(target);
+                strategy.borrow_mut().forget(target);
                 let _refusal = client.send(Verb::Delete, target, "", &tree!({"propagationPolicy": "Background"}));
             }
         }
@@ -132,7 +162,7 @@ async fn operate(client: Client, history: Arc<History>, built_in: &'static Built
             let target = Target::of(manifest);
             let versions = Some([version(&address(INPUT)), version(&target)]);
             if seen.get(&target.id()) != Some(&versions) {
-                let is_done = strategy.reconcile(&mut ObjectClient(&client, &target), manifest).is_ok();
+                let is_done = strategy.borrow_mut().reconcile(&mut ObjectClient(&client, &target), manifest).is_ok();
                 seen.insert(target.id(), versions.filter(|_| is_done));
             }
         }
@@ -140,8 +170,12 @@ async fn operate(client: Client, history: Arc<History>, built_in: &'static Built
 }
 
 async fn live_findings(history: &Arc<History>, built_in: &'static BuiltIn) -> Vec<Finding> {
-    let mut plan =
-        Plan { nudges: 2, restarts: Some(0), fresh: true, ..Plan::new(Duration::from_millis(90), Duration::from_secs(10)) };
+    let mut plan = Plan {
+        nudges: 2,
+        restarts: Some(0),
+        fresh: true,
+        ..Plan::new(Duration::from_millis(90), Duration::from_secs(10))
+    };
     let mut namespaces = BTreeSet::new();
     for (index, event) in history.events.iter().enumerate() {
         if let Event::Deploy(manifests) = event {
@@ -169,7 +203,13 @@ async fn live_findings(history: &Arc<History>, built_in: &'static BuiltIn) -> Ve
     });
     let outcome = local.run_until(run(&LiveCluster::new(history.kubernetes, false), &mut task, &plan)).await;
     // A strategy may find that others have made all that it wants.
-    assert!(matches!(outcome.ending, Ending::Finished) || outcome.counts.writes == 0, "{}: {:?} after {:?}", built_in.name, outcome.ending, outcome.steps);
+    assert!(
+        matches!(outcome.ending, Ending::Finished) || outcome.counts.writes == 0,
+        "{}: {:?} after {:?}",
+        built_in.name,
+        outcome.ending,
+        outcome.steps
+    );
     outcome.findings
 }
 
@@ -210,7 +250,6 @@ async fn a_live_run_finds_what_a_replay_finds() {
     for (name, mut history) in histories() {
         history.events.push(Event::Redeploy);
         let history = Arc::new(history);
-        println!("{name}");
         for built_in in strategy::built_in() {
             let replay = replay(&history, &mut *built_in.build(), &Options::default());
             let live = live_findings(&history, built_in).await;
@@ -228,7 +267,7 @@ async fn a_live_run_finds_what_a_replay_finds() {
                     continue;
                 }
                 let lasts = is_in_replay && finding.event == history.events.len() - 1;
-                let difference = Difference { finding, is_in_replay, lasts, replay: &replay, live: &live };
+                let difference = Difference { trace: &name, finding, is_in_replay, lasts };
                 let is_missed_loss = difference.only_replay_has(&[Code::Clobbered]);
                 match ALLOWED.iter().position(|(_, applies)| applies(&difference)) {
                     Some(index) if !is_missed_loss => uses[index] += 1,

@@ -49,7 +49,7 @@ async fn no_step_starts_after_the_timeout() {
         let outcome = Controller::new(&["site"], make_child).outcome(&Plan { timeout, fresh: true, ..plan() }).await;
         assert!(matches!(outcome.ending, Ending::TimedOut(_)) && !outcome.is_fixed_point());
         // The start takes 3 s, and each nudge 1 s.
-        assert!(outcome.steps.len() as u64 <= millis / 1000 - 1, "{:?} in {millis} ms", outcome.steps);
+        assert!((outcome.steps.len() as u64) < millis / 1000, "{:?} in {millis} ms", outcome.steps);
     }
 }
 

@@ -10,8 +10,8 @@ use reconcile_sim_tree::{FieldPath, Value};
 use super::kind::Kind;
 use super::origins::{Origins, Setter};
 use super::rules::{missed_update, stale_field};
-use crate::fields::{Difference, Leaf, judged};
-use crate::{Code, Evidence, Extent, FieldReport, Finding, Source};
+use crate::fields::{Difference, Leaf, Node, judged};
+use crate::{Code, Evidence, Extent, FieldReport, Finding, OPERATOR, Source};
 
 /// A server after an operator has come to rest on it, and the operator's part in that.
 pub struct Install {
@@ -103,6 +103,12 @@ impl Install {
             _ if origins.is_claimed(path) => SetBy::Other,
             Some(origin) if !origin.is_deliberate(path, kind) => SetBy::Nobody,
             Some(origin) if origin.setter == Setter::Writer && origin.write.by_operator() => SetBy::Operator,
+            // The operator has applied the very value that another writer made the object with.
+            Some(origin)
+                if origin.is_wanted_by(OPERATOR) && origin.setter == Setter::Writer && origin.write.is_creation() =>
+            {
+                SetBy::Operator
+            }
             Some(_) => SetBy::Other,
             None => SetBy::Nobody,
         }
@@ -130,24 +136,32 @@ impl Install {
         let (mut missed, mut stale) = (Vec::new(), Vec::new());
         kind.node(&wanted).differences(&held, &mut |top, difference| {
             let Difference::Value(wanted_part, held_part) = difference else { return };
-            let (part, install) = if wanted_part.exists() { (wanted_part, fresh) } else { (held_part, self) };
-            let at_fault = part.topmost(top, &mut |path, _| {
-                let is_held_by_other =
-                    kind.node(&held).at(path).exists() && self.set_by(kind, target, path) == SetBy::Other;
-                match install.set_by(kind, target, path) {
-                    _ if is_held_by_other || volatile.iter().any(|it| path.starts_with(it)) => Leaf::Apart,
-                    SetBy::Operator => Leaf::AtFault(()),
-                    SetBy::Other => Leaf::Apart,
-                    SetBy::Nobody => Leaf::Incidental,
+            let set_by_operator = |part: Node, install: &Self| {
+                part.topmost(top, &mut |path, _| {
+                    let is_held = kind.node(&held).at(path).exists();
+                    if volatile.iter().any(|it| path.starts_with(it))
+                        || (is_held && self.set_by(kind, target, path) == SetBy::Other)
+                    {
+                        return Leaf::Apart;
+                    }
+                    match install.set_by(kind, target, path) {
+                        SetBy::Operator => Leaf::AtFault(()),
+                        SetBy::Other => Leaf::Apart,
+                        SetBy::Nobody => Leaf::Incidental,
+                    }
+                })
+            };
+            let value_in = |object, path: &FieldPath| kind.node(object).at(path).value;
+            let wanted_paths = set_by_operator(wanted_part, fresh);
+            // What the operator no longer sets may have a default on the empty server.
+            if wanted_paths.is_empty() && (!wanted_part.exists() || fresh.set_by(kind, target, top) == SetBy::Nobody) {
+                for (path, ()) in set_by_operator(held_part, self) {
+                    stale.push(stale_field::not_in_fresh_install(kind, path.clone(), value_in(&held, &path)));
                 }
-            });
-            for (path, ()) in at_fault {
-                let [new, old] = [&wanted, &held].map(|object| kind.node(object).at(&path).value);
-                if new.is_null() {
-                    stale.push(stale_field::not_in_fresh_install(kind, path, old));
-                } else {
-                    missed.push(missed_update::differs_from_fresh_install(kind, path, old, new));
-                }
+            }
+            for (path, ()) in wanted_paths {
+                let (old, new) = (value_in(&held, &path), value_in(&wanted, &path));
+                missed.push(missed_update::differs_from_fresh_install(kind, path, old, new));
             }
         });
         (missed, stale)

@@ -31,7 +31,9 @@ impl<'a> Intent<'a> {
         }
         let holds = |object: &Value| self.object.kind.node(object).at(path).exists();
         match self.requested() {
-            Some(requested) => holds(requested) && !self.only_repeats_its_read(path, requested),
+            Some(requested) => {
+                holds(requested) && !self.only_repeats_its_read(path, requested) && !self.is_client_side_default(path)
+            }
             // A log shows a request with the defaults in it already, so any new value may have been asked for. So may a
             // `false` or a 0, which the server does not store.
             None => holds(&self.update.after) || holds(&self.update.write.request),
@@ -91,6 +93,22 @@ impl<'a> Intent<'a> {
             && !origin.write.has_writer_of(write)
             && !origin.is_wanted_by(&write.writer)
             && kind.node(&kind.whole(&origin.write.before)).at(path).value == kind.node(requested).at(path).value
+    }
+
+    /// Nobody spells out all the defaults of a pod template by hand. A client whose create left the server none to add fills
+    /// them in by itself, so a default in its request was not asked for.
+    fn is_client_side_default(&self, path: &[Step]) -> bool {
+        let kind = &self.object.kind;
+        let (Some(creation), Some(resource)) = (self.object.origins.creation(), &kind.resource) else { return false };
+        let has_all_defaults = || {
+            let typed = resource.as_typed(&creation.request);
+            typed.is_ok() && typed == resource.with_defaults(&creation.request)
+        };
+        kind.template_path().is_some()
+            && creation.has_writer_of(self.update.write)
+            && self.object.origins.last_change(path).is_some_and(|origin| !origin.write.has_writer_of(creation))
+            && has_all_defaults()
+            && kind.is_default(&self.update.whole_after, &path.into())
     }
 
     fn infer(&self) -> Option<Desired> {

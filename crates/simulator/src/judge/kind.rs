@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use reconcile_sim_apiserver::schema::Type;
 use reconcile_sim_apiserver::{Catalog, Resource, Target};
-use reconcile_sim_tree::{FieldPath, Value};
+use reconcile_sim_tree::{FieldPath, Step, Value};
 
-use crate::fields::{Node, judged, judged_with_status};
+use crate::fields::{Node, judged, judged_with_status, put};
 use crate::wording::Wording;
 use crate::{Source, Stored};
 
@@ -65,6 +65,21 @@ impl Kind {
 
     pub(super) fn is_in_template(&self, path: &FieldPath) -> bool {
         self.template_path().is_some_and(|template| path.is_under(template))
+    }
+
+    /// Whether the server would give the field this value if it were left out.
+    pub(super) fn is_default(&self, object: &Value, path: &FieldPath) -> bool {
+        let (Some(resource), Some((Step::Field(name), parent))) = (&self.resource, path.split_last()) else {
+            return false;
+        };
+        let held = self.node(object);
+        let mut holder = held.at(parent).value.clone();
+        holder.remove(name);
+        let mut without = object.clone();
+        put(&mut without, &self.ty, parent, &holder);
+        resource
+            .with_defaults(&without)
+            .is_ok_and(|defaulted| held.with(&defaulted).at(path).value == held.at(path).value)
     }
 
     pub(super) fn show(&self, path: &FieldPath, value: &Value) -> String {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
-use reconcile_sim_apiserver::Stage;
+use reconcile_sim_apiserver::{Stage, Verb};
 use reconcile_sim_tree::{FieldPath, Step, Text, Value};
 
 use super::desired::Desired;
@@ -94,6 +94,10 @@ impl Origins {
         held.starts_with(path).then_some(origin)
     }
 
+    pub(super) fn creation(&self) -> Option<&WriteRecord> {
+        self.creation.as_deref()
+    }
+
     pub(super) fn is_claimed(&self, path: &[Step]) -> bool {
         self.claimed.contains(path)
     }
@@ -136,6 +140,9 @@ impl Origins {
             let (input, output) = (kind.judged(input), kind.judged(output));
             touched(root.with(&input), &output, &mut |path| self.set(path, setter.clone(), write, kind, desired));
         }
+        if write.source == Source::Live && write.by_operator() && write.is(Verb::Apply) {
+            self.note_applied(write, kind);
+        }
         if !write.source.is_log() {
             self.record_claims(write, kind, desired, past);
         }
@@ -168,6 +175,18 @@ impl Origins {
             }
         }
         self.changes.insert(path.clone(), Origin { setter, write: Arc::clone(write), wanted_by });
+    }
+
+    /// An apply holds only what its sender wants, even where someone else has given the field that value already.
+    fn note_applied(&mut self, write: &WriteRecord, kind: &Kind) {
+        for path in NamedFields::of(write, kind).leaves() {
+            let Some(origin) = self.get(&path) else { continue };
+            if !origin.is_from_writer_of(write) && !origin.is_wanted_by(&write.writer) {
+                let mut origin = origin.into_owned();
+                origin.wanted_by.push(write.writer.clone());
+                self.changes.insert(path, origin);
+            }
+        }
     }
 
     fn record_claims(&mut self, write: &WriteRecord, kind: &Kind, desired: Option<&Desired>, past: &Past) {

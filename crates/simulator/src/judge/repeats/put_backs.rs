@@ -39,7 +39,11 @@ impl PutBacks {
         for ((writer, other, path), (repeats, rival)) in fights {
             let mut sides = vec![(&repeats.last, rival)];
             // The rival is in the fight even if it has not yet put the field back as often.
-            if !self.0.get(&(other.clone(), writer.clone(), path.clone())).is_some_and(|(repeats, rival)| is_fight(repeats, rival)) {
+            if !self
+                .0
+                .get(&(other.clone(), writer.clone(), path.clone()))
+                .is_some_and(|(repeats, rival)| is_fight(repeats, rival))
+            {
                 sides.push((rival, &repeats.last));
             }
             for (own, other) in sides {

@@ -8,7 +8,6 @@ use reconcile_sim_tree::{FieldPath, Step, Text, Value};
 
 use crate::fields::{Difference, Leaf, Node, put};
 use crate::judge::intent::Intent;
-use crate::judge::kind::Kind;
 use crate::judge::object::{JudgedObject, Update};
 use crate::judge::origins::{Origin, Setter, admissions, touched};
 use crate::{FieldReport, Reason, SETUP, Source, USER, WriteRecord};
@@ -106,7 +105,7 @@ impl Change<'_> {
         };
         match loss {
             // A log shows a request with the server's defaults in it already, so they look asked for.
-            Some(_) if write.source.is_log() && is_default(kind, &self.update.whole_before, path) => Leaf::Incidental,
+            Some(_) if write.source.is_log() && kind.is_default(&self.update.whole_before, path) => Leaf::Incidental,
             Some(loss) => Leaf::AtFault(loss),
             None => Leaf::Incidental,
         }
@@ -241,15 +240,4 @@ pub(super) fn may_undo(write: &WriteRecord, earlier: &WriteRecord) -> bool {
 fn kubectl_user(write: &WriteRecord) -> Option<&str> {
     let is_kubectl = write.manager == "kubectl" || write.manager.starts_with("kubectl-");
     if is_kubectl { write.writer.strip_suffix(write.manager.as_str()) } else { None }
-}
-
-/// Whether the server would give the field this value if it were left out.
-fn is_default(kind: &Kind, object: &Value, path: &FieldPath) -> bool {
-    let (Some(resource), Some((Step::Field(name), parent))) = (&kind.resource, path.split_last()) else { return false };
-    let held = kind.node(object);
-    let mut holder = held.at(parent).value.clone();
-    holder.remove(name);
-    let mut without = object.clone();
-    put(&mut without, &kind.ty, parent, &holder);
-    resource.with_defaults(&without).is_ok_and(|defaulted| held.with(&defaulted).at(path).value == held.at(path).value)
 }

@@ -248,6 +248,10 @@ impl InSession {
 
     fn observe_operator(&mut self, write: &Arc<WriteRecord>, object: &JudgedObject, is_judged: bool) -> bool {
         let id = write.target.id();
+        // A process that is stopping may report its own cancelled work.
+        if self.is_stopping && write.refusal.is_some() {
+            return false;
+        }
         if !is_judged && write.refusal.is_none() && !self.attempts.contains_key(&id) {
             return false;
         }
