@@ -57,7 +57,21 @@ fn filters_narrow_it_and_a_named_writer_still_has_its_fight() {
 }
 
 #[test]
-fn the_journal_tells_a_real_writers_story() {
+fn an_explanation_shows_the_write_that_the_report_cites() {
+    let sandbox = with_log();
+    let report = sandbox.sim("audit faults.jsonl.gz --format json").json();
+    let findings = report["runs"].as_array().unwrap().iter().flat_map(|run| run["findings"].as_array().unwrap());
+    let mut explained = 0;
+    for finding in findings {
+        let explanation = sandbox.sim(&format!("explain {} --format json", finding["id"].as_str().unwrap())).json();
+        assert_eq!(explanation["finding"]["write"]["auditId"], finding["auditID"], "{finding}");
+        explained += 1;
+    }
+    assert_eq!(explained, 7);
+}
+
+#[test]
+fn the_journal_explains_a_real_writers_findings() {
     let sandbox = with_log();
     sandbox.sim("audit faults.jsonl.gz");
     let ids = sandbox.rows(
@@ -65,9 +79,10 @@ fn the_journal_tells_a_real_writers_story() {
         "id",
         "findings JOIN runs USING (run) WHERE writer GLOB '*:[pstw]*er' GROUP BY id ORDER BY code",
     );
-    let stories = ids.iter().map(|id| sandbox.sim(&format!("explain {}", id.trim_matches(['[', '"', ']']))).stdout);
+    let explanations =
+        ids.iter().map(|id| sandbox.sim(&format!("explain {}", id.trim_matches(['[', '"', ']']))).stdout);
     insta::with_settings!({snapshot_path => "../../snapshots/explain", prepend_module_to_snapshot => false, omit_expression => true}, {
-        insta::assert_snapshot!("audit", stories.collect::<Vec<_>>().join("\n---\n"));
+        insta::assert_snapshot!("audit", explanations.collect::<Vec<_>>().join("\n---\n"));
     });
     assert_eq!(sandbox.sim("show configmap/settings --format json").json()["data"]["mode"], "safe");
 }

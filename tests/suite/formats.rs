@@ -60,6 +60,11 @@ fn the_verdict_of_each_format_is_the_exit_status() {
     let sandbox = sandbox();
     sandbox.write("met.yaml", format!("{KEY_REMOVED}expect: {{deep-derivative: [stale-field]}}"));
     sandbox.write("unmet.yaml", format!("{KEY_REMOVED}expect: {{converge: [fight], deep-derivative: []}}"));
+    let needless = "expect: {converge: [needless-write]}";
+    sandbox.write("unmet-warning.yaml", format!("{KEY_REMOVED}{needless}"));
+    sandbox.write("log.jsonl.gz", include_bytes!("../fixtures/faults.jsonl.gz"));
+    let ticker = "audit log.jsonl.gz --writer system:serviceaccount:operators:ticker";
+    let wasteful = "fuzz v1.yaml --seed 1 --cases 1 --events 3 --strategy create-or-patch";
     sandbox.write("invalid.yaml", KEY_REMOVED.replace("name: app", "name: Not_A_Name"));
     sandbox.write("invalid-map.yaml", CONFIG_MAP.replace("name: app", "name: Not_A_Name"));
     for (command, failures) in [
@@ -75,6 +80,17 @@ fn the_verdict_of_each_format_is_the_exit_status() {
         (&format!("{FUZZ} --ignore *:ConfigMap"), 0),
         ("fuzz map.yaml --seed 1 --cases 1 --events 3", 0),
         ("fuzz invalid-map.yaml --seed 1 --cases 1 --events 3", 1),
+        (&format!("{STALE} --fail-on error"), 1),
+        (&format!("{UPGRADE} --fail-on error"), 0),
+        ("replay unmet-warning.yaml", 1),
+        ("replay unmet-warning.yaml --fail-on error", 0),
+        ("replay unmet.yaml --fail-on error", 2),
+        ("replay invalid.yaml --fail-on error", 1),
+        (ticker, 1),
+        (&format!("{ticker} --fail-on error"), 0),
+        ("audit log.jsonl.gz --fail-on error", 6),
+        (wasteful, 1),
+        (&format!("{wasteful} --fail-on error"), 0),
     ] {
         let [xml, markdown] =
             ["junit", "markdown"].map(|it| sandbox.sim(&format!("{command} --db :memory: --format {it}")));
@@ -84,6 +100,16 @@ fn the_verdict_of_each_format_is_the_exit_status() {
         assert_eq!([xml.status, markdown.status], [i32::from(failures > 0); 2], "{command}");
         let verdict = if failures > 0 { "Failed" } else { "Passed" };
         assert!(rendered(&markdown.stdout).all.starts_with(verdict), "{command}: {markdown:?}");
+    }
+}
+
+#[test]
+fn a_warning_that_does_not_fail_is_still_reported() {
+    let sandbox = sandbox();
+    let sim = |format| sandbox.sim(&format!("{UPGRADE} --fail-on error --format {format}"));
+    assert_eq!(sim("json").json()["runs"][0]["findings"][0]["severity"], "warning");
+    for output in ["text", "junit", "markdown"].map(sim) {
+        assert!(output.stdout.contains("warning: needless-write") && !output.stdout.contains("FAILED"), "{output:?}");
     }
 }
 

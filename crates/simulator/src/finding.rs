@@ -97,7 +97,7 @@ pub struct Finding {
     pub object: Target,
     /// Where and why. Never empty: a cause that concerns the whole object has the empty path.
     pub fields: Vec<FieldReport>,
-    /// The writes that prove it, by `seq`. Of many, these are the earliest few.
+    /// The writes that prove it, by `seq`. Of many, these are the earliest few and the one that `fields` tell of.
     pub writes: Vec<usize>,
     /// What it rests on.
     pub evidence: Evidence,
@@ -145,9 +145,10 @@ pub fn is_fixed_point<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> bo
 
 impl Finding {
     /// Eight hexadecimal digits that stay the same whenever this strategy or writer shows this fault in this trace.
-    pub fn id(&self, trace: &str, player: &str) -> String {
+    pub fn id(&self, trace: &str, strategy_or_writer: &str) -> String {
         let Self { code, event, object, fields, .. } = self;
-        let mut hash = Sha256::new_with_prefix(format!("{trace}\0{player}\0{}\0{event}\0{object}", code.name()));
+        let mut hash =
+            Sha256::new_with_prefix(format!("{trace}\0{strategy_or_writer}\0{}\0{event}\0{object}", code.name()));
         fields.iter().for_each(|field| hash.update(format!("\0{}", field.path)));
         hash.finalize()[..4].iter().map(|byte| format!("{byte:02x}")).collect()
     }

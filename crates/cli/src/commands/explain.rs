@@ -1,23 +1,23 @@
 //! `sim explain`.
 
+mod aftermath;
+mod clean_strategies;
 mod codes;
-mod cures;
-mod sequel;
-mod story;
+mod explanation;
 mod text;
 
 use reconcile_sim_replay::names;
 use reconcile_sim_simulator::{Code, NoteCode};
 use serde_json::json;
 
-use self::story::Story;
+use self::explanation::Explanation;
 use crate::error::Error;
 use crate::options::{Format, Reading};
 use crate::reading::parse_path;
 use crate::report::JSON_VERSION;
 use crate::{Outcome, terminal};
 
-/// Tell the story of a finding from the journal, or describe a code
+/// Show from the journal how a finding came about, or describe a code
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// A finding's id, as in any report, or a code such as stale-field
@@ -83,9 +83,9 @@ fn finding(id: &str, arguments: &Arguments) -> Result<(), Error> {
             return Err(Error::NotFound(format!("the finding {id} has no field that starts with {prefix}")));
         }
     }
-    let story = Story::read(&reader, &finding)?;
+    let explanation = Explanation::read(&reader, &finding)?;
     match arguments.format {
-        Format::Text => terminal::print(&text::story(&story)),
-        Format::Json => terminal::print_json(&json!({"version": JSON_VERSION, "finding": story})),
+        Format::Text => terminal::print(&text::explanation(&explanation)),
+        Format::Json => terminal::print_json(&json!({"version": JSON_VERSION, "finding": explanation})),
     }
 }

@@ -6,6 +6,8 @@ mod junit;
 mod markdown;
 mod page;
 mod phrases;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub(crate) use json::{JSON_VERSION, JsonObject};

@@ -27,10 +27,10 @@ pub(super) fn finding(code: Code) -> Description {
             "Read the server's message in the finding. For custom resources, use server-side apply.",
         ],
         Code::MissedUpdate => [
-            "The operator has stopped writing, and a wanted field does not hold its value.",
+            "The operator came to rest while a wanted field did not hold its value.",
             "The cluster does not do what the manifest says, and nothing reports it.",
-            "A comparison that skips zeros or looks only at a hash, or a field that the server drops.",
-            "Compare with the live object, and not only with what you sent last.",
+            "A comparison that skips zeros or looks only at a hash, a field that the server drops, or a missing watch.",
+            "Compare with the live object, and not only with what you sent last. Watch all that you read or own.",
         ],
         Code::StaleField => [
             "The operator has stopped writing, and something that it no longer wants is still there.",

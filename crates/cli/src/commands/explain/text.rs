@@ -1,11 +1,11 @@
-//! Stories and descriptions, for people.
+//! Explanations and descriptions, for people.
 
 use std::collections::HashSet;
 
 use reconcile_sim_replay::names;
 
 use super::codes::{self, Description};
-use super::story::{Course, Field, Mention, Story};
+use super::explanation::{Course, Explanation, Field, WriteSummary};
 use crate::reading::describe_value;
 use crate::report::Page;
 use crate::terminal::{BAD, GOOD, ODD, PLAIN, STRONG};
@@ -23,43 +23,50 @@ pub(super) fn description(Description { code, meaning, harm, causes, fix }: &Des
     page.finish()
 }
 
-pub(super) fn story(story: &Story) -> String {
+pub(super) fn explanation(explanation: &Explanation) -> String {
     let mut page = Page::default();
-    let [object, place] = &story.heading;
-    page.item(BAD.bold(), story.code, &format!(" {} in {object}", story.id));
+    let [object, place] = &explanation.heading;
+    page.item(BAD.bold(), explanation.code, &format!(" {} in {object}", explanation.id));
     page.paragraph(place);
-    names::code(story.code).into_iter().for_each(|code| page.paragraph(codes::finding(code).meaning));
+    names::code(explanation.code).into_iter().for_each(|code| page.paragraph(codes::finding(code).meaning));
 
-    story.write.iter().flat_map(|write| &write.audit_id).for_each(|id| page.paragraph(&format!("Audit ID: {id}")));
+    explanation
+        .write
+        .iter()
+        .flat_map(|write| &write.audit_id)
+        .for_each(|id| page.paragraph(&format!("Audit ID: {id}")));
 
     let mut reasons = HashSet::new();
-    let (followed, named): (Vec<_>, Vec<_>) = story.fields.iter().partition(|field| reasons.insert(field.reason));
-    followed.iter().for_each(|field| follow(&mut page, story, field));
+    let (followed, named): (Vec<_>, Vec<_>) = explanation.fields.iter().partition(|field| reasons.insert(field.reason));
+    followed.iter().for_each(|field| follow(&mut page, explanation, field));
     name(&mut page, &named);
 
     page.gap();
-    page.item(STRONG, "Then: ", &story.sequel);
+    page.item(STRONG, "Then: ", &explanation.aftermath);
     let mut fixes = HashSet::new();
-    for field in story.fields.iter().filter(|field| fixes.insert(field.fix)) {
+    for field in explanation.fields.iter().filter(|field| fixes.insert(field.fix)) {
         page.item(STRONG, "Fix: ", field.fix);
     }
-    match story.clean_strategies.as_deref() {
-        None if story.has_wants => {
+    match explanation.clean_strategies.as_deref() {
+        None if explanation.has_manifest => {
             page.paragraph("To try other strategies, replay this run's input with the same flags.")
         }
-        None => page.paragraph("This run has no trace to try strategies on; `sim import` makes one from a log."),
+        None if explanation.is_from_log => {
+            page.paragraph("This run has no trace to try strategies on; `sim import` makes one from a log.")
+        }
+        None => {}
         Some([]) => page.heading(ODD.bold(), "No strategy is clean on this history."),
         Some(clean) => page.item(GOOD.bold(), "Clean on this history: ", &clean.join(", ")),
     }
     page.finish()
 }
 
-fn follow(page: &mut Page, story: &Story, field: &Field) {
+fn follow(page: &mut Page, explanation: &Explanation, field: &Field) {
     page.gap();
     page.heading(STRONG, if field.path.is_empty() { "the whole object" } else { field.path });
     let mut line = |label: &str, text: &str| page.item(PLAIN, &format!("  {label:<8}"), text);
     if let Some(Course { wanted, before, set_by, .. }) = &field.course {
-        if story.has_wants {
+        if explanation.has_manifest {
             line(
                 "wanted",
                 &if wanted.is_set() { describe_value(wanted) } else { "nothing: it is not in the manifest".into() },
@@ -69,7 +76,7 @@ fn follow(page: &mut Page, story: &Story, field: &Field) {
         line("before", &format!("{}{since}", describe_value(before)));
     }
     let stages = field.course.as_ref().map_or(&[][..], |course| &course.stages);
-    match (&story.write, stages.first()) {
+    match (&explanation.write, stages.first()) {
         (Some(write), Some(asked)) => {
             line("sent", &format!("{}, asking for {}", write.text, describe_value(asked.value)))
         }
@@ -80,7 +87,7 @@ fn follow(page: &mut Page, story: &Story, field: &Field) {
     for stage in stages.iter().skip(1) {
         line("server", &format!("{} made it {}", stage.stage, describe_value(stage.value)));
     }
-    match (&story.write, &field.course) {
+    match (&explanation.write, &field.course) {
         (Some(write), _) if write.refusal.is_some() => {
             line("stored", &format!("no change: refused with {}", write.status))
         }
@@ -88,7 +95,7 @@ fn follow(page: &mut Page, story: &Story, field: &Field) {
             line("stored", &format!("{}, as before", describe_value(course.stored)))
         }
         (_, Some(course)) => line("stored", &describe_value(course.stored)),
-        (Some(Mention { changed: Some(changed), .. }), None) => {
+        (Some(WriteSummary { changed: Some(changed), .. }), None) => {
             line("stored", if *changed { "a change" } else { "no change" })
         }
         _ => {}

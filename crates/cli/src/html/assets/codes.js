@@ -10,7 +10,7 @@ const LOOKS = new Map([
   ["unfinished", ["…", "plain", "This run was cut off or still going, so it may lack writes and has no verdict."]],
   ["clobbered", ["C", "wrong", "A write removed or reset what someone else had set."]],
   ["rejected", ["R", "wrong", "The server keeps refusing the write."]],
-  ["missed-update", ["M", "wrong", "A wanted field does not hold its value."]],
+  ["missed-update", ["M", "wrong", "The writer came to rest while a wanted field did not hold its value."]],
   ["stale-field", ["S", "wrong", "Something that is no longer wanted is still there."]],
   ["fight", ["F", "churn", "Two writers keep undoing each other."]],
   ["hot-loop", ["H", "churn", "Each reconcile changes the object, and so triggers the next."]],

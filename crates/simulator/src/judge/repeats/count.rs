@@ -52,7 +52,13 @@ impl RepeatCount {
     pub(super) fn finding(&self, code: Code, kind: &Kind, example: &WriteRecord, fields: Vec<FieldReport>) -> Finding {
         let mut finding = Finding::of_write(code, kind, &Value::Null, example, fields);
         finding.event = self.first_event;
-        finding.writes = self.proofs.clone();
+        if example.dry_run {
+            finding.writes = self.proofs.clone();
+        } else {
+            // The example stays the last, since that is the write which `sim explain` shows beside the fields.
+            let earlier = self.proofs.iter().copied().filter(|&seq| seq < example.seq);
+            finding.writes = earlier.take(MOST_PROOFS - 1).chain([example.seq]).collect();
+        }
         if let Some(extent) = &mut finding.extent {
             extent.count = self.count;
             extent.first = self.first;

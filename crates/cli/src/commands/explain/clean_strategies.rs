@@ -11,7 +11,7 @@ use crate::error::Error;
 
 /// None if the run has no history to play, or no server to play it on.
 /// A built-in strategy that the journal lacks is played now, and not stored.
-pub(super) fn clean_strategies(reader: &Reader, run: i64) -> Result<Option<Vec<String>>, Error> {
+pub(super) fn of_run(reader: &Reader, run: i64) -> Result<Option<Vec<String>>, Error> {
     let events = reader.events_with_secrets(run)?;
     let kubernetes = reader.run(run)?.and_then(|run| Kubernetes::named(&run.kubernetes));
     if events.is_empty() || kubernetes.is_none() {

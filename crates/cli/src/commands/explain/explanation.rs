@@ -1,20 +1,20 @@
-//! A finding's story, gathered from the journal.
+//! How a finding came about, gathered from the journal.
 
 use std::ops::ControlFlow;
 
 use reconcile_sim_journal::{Reader, StoredField, StoredRemark, StoredWrite, WriteFilter};
-use reconcile_sim_simulator::Effect;
+use reconcile_sim_simulator::{Effect, OPERATOR};
 use reconcile_sim_tree::Value;
 use serde::Serialize;
 
-use super::{cures, sequel};
+use super::{aftermath, clean_strategies};
 use crate::error::Error;
 use crate::reading::{describe_run, describe_write, find_run};
 use crate::report::JsonObject;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Story<'a> {
+pub(super) struct Explanation<'a> {
     pub(super) id: &'a str,
     pub(super) code: &'a str,
     run: i64,
@@ -24,18 +24,22 @@ pub(super) struct Story<'a> {
     pub(super) heading: [String; 2],
     /// Whether a manifest says what was wanted.
     #[serde(skip)]
-    pub(super) has_wants: bool,
+    pub(super) has_manifest: bool,
+    /// Whether the writer is one in a log, and not a strategy or the command of `sim run`.
+    #[serde(skip)]
+    pub(super) is_from_log: bool,
     /// The write that proves it, if any does.
-    pub(super) write: Option<Mention>,
+    pub(super) write: Option<WriteSummary>,
     pub(super) fields: Vec<Field<'a>>,
     /// Why the operator wrote again, or did not.
-    pub(super) sequel: String,
+    #[serde(rename = "sequel")]
+    pub(super) aftermath: String,
     pub(super) clean_strategies: Option<Vec<String>>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Mention {
+pub(super) struct WriteSummary {
     seq: usize,
     manager: String,
     pub(super) status: u16,
@@ -64,7 +68,7 @@ pub(super) struct Course<'a> {
     pub(super) wanted: &'a Value,
     pub(super) before: &'a Value,
     /// The write that made it so.
-    pub(super) set_by: Option<Mention>,
+    pub(super) set_by: Option<WriteSummary>,
     pub(super) stages: Vec<Stage<'a>>,
     pub(super) stored: &'a Value,
 }
@@ -81,7 +85,7 @@ pub(super) struct Entry {
     pub(super) changed_fields: Vec<bool>,
 }
 
-impl<'a> Story<'a> {
+impl<'a> Explanation<'a> {
     pub(super) fn read(reader: &Reader, finding: &'a StoredRemark) -> Result<Self, Error> {
         let run = find_run(reader, finding.run)?;
         let entries = entries(reader, finding)?;
@@ -104,11 +108,12 @@ impl<'a> Story<'a> {
             event: finding.event,
             object: (&finding.object).into(),
             heading: [finding.object.to_string(), describe_run(&run) + &event],
-            has_wants: run.strategy.is_some(),
-            write: proof.map(Mention::from),
+            has_manifest: run.strategy.is_some(),
+            is_from_log: run.writer.as_deref().is_some_and(|writer| writer != OPERATOR),
+            write: proof.map(WriteSummary::from),
             fields: finding.fields.iter().enumerate().map(field).collect(),
-            sequel: sequel::tell(finding, &entries, proof, later),
-            clean_strategies: cures::clean_strategies(reader, finding.run)?,
+            aftermath: aftermath::describe(finding, &entries, proof, later),
+            clean_strategies: clean_strategies::of_run(reader, finding.run)?,
         })
     }
 }
@@ -143,7 +148,7 @@ impl<'a> Field<'a> {
     }
 }
 
-impl From<&StoredWrite> for Mention {
+impl From<&StoredWrite> for WriteSummary {
     fn from(write: &StoredWrite) -> Self {
         let StoredWrite { seq, manager, status, refusal, changed, effect, audit_id, .. } = write.clone();
         let changed = (effect != Effect::Unknown).then_some(changed);
