@@ -91,8 +91,12 @@ impl Served {
     }
 
     pub(crate) fn stop(&mut self) -> Option<i32> {
-        signal("TERM", self.process.id());
+        self.signal("TERM");
         self.wait()
+    }
+
+    pub(crate) fn signal(&self, name: &str) {
+        signal(name, self.process.id());
     }
 
     pub(crate) fn wait(&mut self) -> Option<i32> {

@@ -18,6 +18,9 @@ mod generator;
 mod histories;
 mod import;
 mod journal;
+mod journal_folds;
+#[cfg(unix)]
+mod journal_readers;
 mod keeping;
 #[cfg(unix)]
 mod kustomize;

@@ -189,3 +189,17 @@ fn files_that_cannot_be_read() {
         }
     }
 }
+
+#[test]
+fn a_stored_cause_that_quotes_a_secret_is_masked_when_it_is_read() {
+    let deploy = |value| {
+        let object = secret("", &format!("immutable: true, stringData: {{k: {value}}}"));
+        format!("- {{type: deploy, objects: [{object}]}}\n")
+    };
+    let sandbox = Sandbox::with(&format!("events:\n{}{}", deploy("hunter2"), deploy("hunter3")));
+    sandbox.sim("replay t.yaml --strategy merge-patch --db j.db");
+    sandbox.database("j.db").execute("UPDATE field SET cause = 'had hunter2, got aHVudGVyMw=='", []).unwrap();
+    let id = sandbox.rows("j.db", "id", "findings WHERE code = 'rejected'")[0].replace(['[', '"', ']'], "");
+    let story = sandbox.sim(&format!("explain {id} --db j.db")).stdout;
+    assert!(story.contains("had <secret>, got <secret>"), "{story}");
+}

@@ -317,3 +317,32 @@ fn an_input_gets_its_defaults_before_it_is_nudged() {
     let shown = sandbox.sim("show deployment/web --db j.db --format json").json();
     assert_eq!(shown["spec"]["template"]["spec"]["nodeSelector"], json!({"disk": "ssd", "zone": "a"}));
 }
+
+#[test]
+fn a_denial_reveals_no_secret() {
+    // `old-password` and `new-password`.
+    const VALUES: [&str; 3] = ["-password", "b2xkLXBhc3N3b3Jk", "bmV3LXBhc3N3b3Jk"];
+    let hooks = WebhookServer::start(|_, request| {
+        let [old, new] = ["oldObject", "object"].map(|object| &request[object]["data"]["key"]);
+        let message = format!("had {old}, which is old-password, and got {new}, which is new-password");
+        if old.is_null() { allow() } else { json!({"allowed": false, "status": {"message": message}}) }
+    });
+    let webhook = configuration("Validating", &hooks, "quote", &json!({"rules": rules("*", "secrets")}));
+    let secret =
+        |value| json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"key": value}});
+    let create = |body| json!({"type": "write", "manager": "m", "verb": "create", "body": body});
+    let start = [create(webhook), create(secret("old-password"))];
+    let write = json!({"type": "write", "manager": "m", "verb": "update", "body": secret("new-password")});
+    let deploy = json!({"type": "deploy", "objects": [secret("old-password"), secret("new-password")]});
+
+    let sandbox = Sandbox::with(&json!({"events": [start[0], start[1], write]}).to_string());
+    sandbox.write("input.json", json!({"events": [start[0], deploy]}).to_string());
+    let run = |trace| under_sim(&sandbox, "tidy", &format!("--trace {trace} --quiet 300ms --nudge 0 --restarts 0"));
+    let read = |command| sandbox.command(&format!("{command} --db j.db"));
+    for mut command in [run("t.yaml"), run("input.json"), read("log --object secret/s --format json")] {
+        let output = command.output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(text.contains("which is <secret>") && !VALUES.iter().any(|value| text.contains(value)), "{text}");
+    }
+    assert!(sandbox.sim("log --run 1 --db j.db --show-secrets").stdout.contains(VALUES[1]));
+}

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use reconcile_sim_apiserver::{Catalog, Target};
-use reconcile_sim_journal::{Origin, Record};
+use reconcile_sim_journal::{PreparedRun, RunInfo};
 use reconcile_sim_replay::Trace;
 use reconcile_sim_report::{Input, JudgedRun, Report, Source};
 use reconcile_sim_simulator::strategy::{Broken, Candidate};
@@ -17,7 +17,7 @@ use crate::{Outcome, report, terminal};
 /// What is left of a run once its objects have been dropped.
 struct Played {
     report: JudgedRun,
-    record: Option<Record>,
+    record: Option<PreparedRun>,
     warnings: Vec<String>,
 }
 
@@ -49,13 +49,13 @@ pub(crate) fn judge(
 pub(crate) fn play(jobs: &[Job], playing: &Playing) -> Result<Vec<Input>, Error> {
     let pairs: Vec<_> =
         jobs.iter().flat_map(|job| job.strategies.iter().map(|strategy| (job.trace, strategy))).collect();
-    let mut journal = playing.recording.open_journal()?;
+    let journal = playing.recording.open_journal()?;
     let is_recorded = journal.is_some();
     let play_pair = |&(trace, strategy): &(&Trace, &Candidate)| -> Result<Played, Broken> {
         let run = strategy.play(&trace.history, &playing.options())?;
         Ok(Played {
             report: JudgedRun::of_replay(&run, trace, strategy),
-            record: is_recorded.then(|| record(&run, trace, strategy)),
+            record: is_recorded.then(|| prepare_for_journal(&run, trace, strategy)),
             warnings: run
                 .warnings
                 .iter()
@@ -76,7 +76,7 @@ pub(crate) fn play(jobs: &[Job], playing: &Playing) -> Result<Vec<Input>, Error>
             reports.push(report);
             record
         });
-        match &mut journal {
+        match journal {
             Some(journal) => journal.append(records)?,
             None => records.for_each(drop),
         }
@@ -110,16 +110,8 @@ fn unknown_fields(trace: &Trace) -> Vec<String> {
     warnings
 }
 
-fn record(run: &Run, trace: &Trace, strategy: &Candidate) -> Record {
+fn prepare_for_journal(run: &Run, trace: &Trace, strategy: &Candidate) -> PreparedRun {
     let events = &trace.events_as_json();
-    Record::new(
-        Origin {
-            trace: &trace.name,
-            strategy: Some(&strategy.name),
-            writer: None,
-            kubernetes: trace.history.kubernetes.label(),
-            events,
-        },
-        run,
-    )
+    let info = RunInfo::new(reconcile_sim_simulator::Source::Replay, &trace.name, trace.history.kubernetes.label());
+    PreparedRun::new(RunInfo { strategy: Some(&strategy.name), events, ..info }, run)
 }

@@ -1,5 +1,6 @@
 //! The signals that ask a long command to stop.
 
+use std::ffi::c_int;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -13,8 +14,8 @@ pub(crate) struct Interrupt(Arc<AtomicBool>);
 impl Interrupt {
     pub(crate) fn catch() -> Result<Self, Error> {
         let flag = Arc::default();
-        for signal in TERM_SIGNALS {
-            signal_hook::flag::register(*signal, Arc::clone(&flag)).map_err(Error::Signals)?;
+        for signal in TERM_SIGNALS.iter().copied().chain(hangup()) {
+            signal_hook::flag::register(signal, Arc::clone(&flag)).map_err(Error::Signals)?;
         }
         Ok(Self(flag))
     }
@@ -27,4 +28,17 @@ impl Interrupt {
     pub(crate) fn has_come(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }
+}
+
+/// SIGHUP, unless it is being ignored, as under `nohup`. Asking the system takes unsafe code, but a child inherits the answer.
+#[cfg(unix)]
+fn hangup() -> Option<c_int> {
+    let child = std::process::Command::new("/bin/sh").args(["-c", "kill -s HUP $$"]).output();
+    let is_ignored = child.is_ok_and(|child| child.status.success());
+    (!is_ignored).then_some(signal_hook::consts::SIGHUP)
+}
+
+#[cfg(not(unix))]
+fn hangup() -> Option<c_int> {
+    None
 }

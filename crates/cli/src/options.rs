@@ -118,7 +118,7 @@ pub(crate) struct Reading {
 
 impl Reading {
     pub(crate) fn open(&self) -> Result<Reader, journal::Error> {
-        Reader::open(&self.db, self.show_secrets)
+        Reader::open(&self.db, self.show_secrets, |warning| terminal::warning(warning))
     }
 }
 

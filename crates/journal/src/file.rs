@@ -3,14 +3,21 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, OptionalExtension, TransactionBehavior};
 
-use crate::{Cause, DEFAULT_PATH};
+use crate::error::Cause;
+use crate::{BUSY_TIMEOUT, DEFAULT_PATH, FORMAT};
 
-pub(crate) const FORMAT: u32 = 1;
-pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+const FORMAT_1: &str = include_str!("format_1.sql");
+const FORMAT_2: &str = include_str!("format_2.sql");
+/// Lets the queries for format 2 read an older file, which stays as it is.
+const FORMAT_1_AS_2: &str = "
+    PRAGMA temp_store = MEMORY;
+    CREATE TEMP TABLE shared_object (run, log, kind, namespace, name, writes)";
+const RETRY: Duration = Duration::from_millis(10);
 const APPLICATION_ID: u32 = u32::from_be_bytes(*b"rsim");
 
 /// Each table, and the order that puts its newest row first.
@@ -33,25 +40,57 @@ pub(crate) fn open(path: &Path) -> Result<Connection, Cause> {
     let mut connection = Connection::open(std::path::absolute(path)?)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
 
-    // An empty journal holds nothing to lose, and the first run's commit brings all of it to the disk.
-    let is_empty = fs::metadata(path)?.len() == 0;
-    connection.pragma_update(None, "synchronous", if is_empty { "OFF" } else { "FULL" })?;
+    // An empty journal holds nothing to lose, and the first checkpoint brings all of it to the disk.
+    if fs::metadata(path)?.len() == 0 {
+        connection.pragma_update(None, "synchronous", "OFF")?;
+    }
+    make_current(&mut connection)?;
+    use_write_ahead_log(&connection)?;
+    // With a write-ahead log, this is enough to keep the file whole. Each checkpoint still waits for the disk.
+    connection.pragma_update(None, "synchronous", "NORMAL")?;
+    Ok(connection)
+}
 
+/// Makes the tables, or brings them to this release's format.
+fn make_current(connection: &mut Connection) -> Result<(), Cause> {
     // The lock comes first, since another process may be making the same journal.
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let is_new = transaction.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? == 0;
-    // In an old journal this is rolled back, and only proves that writing works.
-    transaction.pragma_update(None, "user_version", FORMAT)?;
-    if is_new {
+    let format = known_format(&transaction)?;
+    if format == 0 {
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        transaction.execute_batch(include_str!("schema.sql"))?;
-        transaction.commit()?;
+        transaction.execute_batch(FORMAT_1)?;
     } else {
         check_table_ends(&transaction)?;
-        transaction.rollback()?;
     }
-    connection.pragma_update(None, "synchronous", "FULL")?;
-    Ok(connection)
+    transaction.pragma_update(None, "user_version", FORMAT)?;
+    if format == FORMAT {
+        // That only proved that writing works.
+        return Ok(transaction.rollback()?);
+    }
+    transaction.execute_batch(FORMAT_2)?;
+    Ok(transaction.commit()?)
+}
+
+/// Readers then never hold up a writer. The mode stays with the file, and its side files get the file's permissions.
+fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
+    let started = Instant::now();
+    loop {
+        // The change turns a read lock into a write lock, and for that SQLite does not wait.
+        match connection.pragma_update(None, "journal_mode", "WAL") {
+            Err(error) if is_busy(&error) && started.elapsed() < BUSY_TIMEOUT => std::thread::sleep(RETRY),
+            result => return result,
+        }
+    }
+}
+
+fn is_busy(error: &rusqlite::Error) -> bool {
+    error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+}
+
+/// Moves what is committed from the write-ahead log into the file, as far as no reader is in the way. Closing does that
+/// only for the last connection, and hides its errors.
+pub(crate) fn checkpoint(connection: &Connection) -> rusqlite::Result<()> {
+    connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))
 }
 
 pub(crate) fn open_to_read(path: &Path) -> Result<Connection, Cause> {
@@ -59,29 +98,74 @@ pub(crate) fn open_to_read(path: &Path) -> Result<Connection, Cause> {
         return Err(if path.exists() { Cause::Unreadable("it is not a regular file".into()) } else { Cause::Missing });
     }
     let unreadable = |error: io::Error| Cause::Unreadable(error.to_string());
-    match File::open(path).and_then(|file| header(&file)).map_err(unreadable)?.as_slice() {
-        [] => return Ok(without_runs()?),
-        header => check_header(header)?,
+    let header = File::open(path).and_then(|file| header(&file)).map_err(unreadable)?;
+    if header.is_empty() {
+        return Ok(without_runs()?);
     }
-    let path = std::path::absolute(path).map_err(unreadable)?;
-    let open = || {
-        // Only a connection that may write can roll back what a killed writer left half done. SQLite falls back to
-        // reading if the file is write-protected.
+    check_header(&header)?;
+    let path = fs::canonicalize(path).map_err(unreadable)?;
+    let is_at_rest = has_write_ahead_log(&header) && size_of_write_ahead_log(&path) == 0;
+    let connection = connect_to_read(&path, is_at_rest).map_err(Cause::of_reading)?;
+    match known_format(&connection)? {
+        0 => return Ok(without_runs()?),
+        1 => connection.execute_batch(FORMAT_1_AS_2).map_err(Cause::of_reading)?,
+        _ => {}
+    }
+    connection.pragma_update(None, "query_only", true).map_err(Cause::of_reading)?;
+    check_table_ends(&connection).map_err(Cause::of_reading)?;
+    Ok(connection)
+}
+
+/// Even a reader of a write-ahead log makes side files. `is_at_rest` says that there is nothing in those to miss.
+fn connect_to_read(path: &Path, is_at_rest: bool) -> rusqlite::Result<Connection> {
+    // Only a connection that may write can clean up after a killed writer. SQLite falls back to reading if the file is
+    // write-protected.
+    let connect = || {
         let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
-        connection.pragma_update(None, "query_only", true)?;
-        if connection.pragma_query_value(None, "page_count", |row| row.get::<_, u64>(0))? == 0 {
-            return without_runs();
-        }
-        check_table_ends(&connection).map(|()| connection)
+        connection.busy_timeout(BUSY_TIMEOUT).map(|()| connection)
     };
-    open().map_err(Cause::of_reading)
+    let connection = connect()?;
+    // It would leave write-protected side files behind, which the next writer could not use.
+    if is_at_rest && connection.is_readonly(MAIN_DB)? {
+        return connect_without_side_files(path);
+    }
+    let Err(error) = connection.pragma_query_value(None, "page_count", |_| Ok(())) else { return Ok(connection) };
+    drop(connection);
+    match error.sqlite_error_code() {
+        // The folder is write-protected.
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) if is_at_rest => connect_without_side_files(path),
+        // The disk has no room for the log's index. A connection that locks others out keeps that in memory.
+        Some(ErrorCode::SystemIoFailure | ErrorCode::DiskFull) => {
+            let connection = connect()?;
+            connection.pragma_update(None, "locking_mode", "EXCLUSIVE").map(|()| connection)
+        }
+        _ => Err(error),
+    }
+}
+
+fn connect_without_side_files(path: &Path) -> rusqlite::Result<Connection> {
+    let uri = format!("file:{}?immutable=1", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC));
+    Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
+}
+
+fn size_of_write_ahead_log(journal: &Path) -> u64 {
+    let mut name = journal.as_os_str().to_owned();
+    name.push("-wal");
+    fs::metadata(name).map_or(0, |file| file.len())
+}
+
+/// 0 if there are no tables yet. The file's header may be behind the write-ahead log, so SQLite is asked too.
+fn known_format(connection: &Connection) -> Result<u32, Cause> {
+    let format = connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(Cause::of_reading)?;
+    if format > FORMAT { Err(Cause::Newer(format)) } else { Ok(format) }
 }
 
 /// Stands in for an empty file, which is what a writer leaves if it is stopped while it makes the journal.
 pub(crate) fn without_runs() -> rusqlite::Result<Connection> {
     let connection = Connection::open_in_memory()?;
-    connection.execute_batch(include_str!("schema.sql")).map(|()| connection)
+    connection.execute_batch(FORMAT_1)?;
+    connection.execute_batch(FORMAT_2)?;
+    Ok(connection)
 }
 
 /// A full integrity check would grow with the journal, so this reads only the pages that are appended to.
@@ -123,6 +207,11 @@ fn header(file: &File) -> io::Result<Vec<u8>> {
     const HEADER_BYTES: u64 = 100;
     let mut header = Vec::new();
     file.take(HEADER_BYTES).read_to_end(&mut header).map(|_| header)
+}
+
+fn has_write_ahead_log(header: &[u8]) -> bool {
+    const READ_VERSION_AT: usize = 19;
+    header.get(READ_VERSION_AT) == Some(&2)
 }
 
 fn check_header(header: &[u8]) -> Result<(), Cause> {

@@ -1,4 +1,4 @@
-//! The tables and what their columns refer to, as `schema.sql` declares them. Merging and pruning name no table but
+//! The tables and what their columns refer to, as the SQL files declare them. Merging and pruning name no table but
 //! `body` and `run`, so they follow the schema as it grows.
 
 use rusqlite::Result;

@@ -8,9 +8,10 @@ use std::{fs, io};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Transaction, TransactionBehavior, params_from_iter};
 
+use crate::error::{Cause, Error};
 use crate::layout::{self, BODY, RUN, Table};
-use crate::record::Body;
-use crate::{Cause, Error, file, insert, verify};
+use crate::write::{Body, body_id};
+use crate::{file, verify};
 
 /// Journals that were read from end to end, and found whole.
 pub struct Shards<'a> {
@@ -49,7 +50,9 @@ impl<'a> Shards<'a> {
             })
         };
         let numbers = self.paths.iter().map(append).collect::<Result<_, _>>()?;
-        transaction.commit().map(|()| numbers).map_err(unwritable)
+        transaction.commit().map_err(unwritable)?;
+        file::checkpoint(&journal).map_err(unwritable)?;
+        Ok(numbers)
     }
 }
 
@@ -115,7 +118,7 @@ fn copy_bodies(shard: &Connection, journal: &Transaction) -> Result<HashMap<i64,
     let mut select = shard.prepare("SELECT id, sha256, json FROM body ORDER BY id")?;
     let bodies = select.query_and_then([], |row| {
         let body = Body { sha256: row.get(1)?, json: row.get(2)? };
-        Ok((row.get(0)?, insert::body_id(journal, &body).map_err(Failure::Writing)?))
+        Ok((row.get(0)?, body_id(journal, &body).map_err(Failure::Writing)?))
     })?;
     bodies.collect()
 }

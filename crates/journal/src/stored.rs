@@ -22,7 +22,7 @@ pub struct StoredRun {
 
 impl StoredRun {
     /// Whoever was judged.
-    pub fn player(&self) -> &str {
+    pub fn judged(&self) -> &str {
         self.strategy.as_deref().or(self.writer.as_deref()).unwrap_or_default()
     }
 }
@@ -54,10 +54,10 @@ pub struct StoredWrite {
     pub patch: Value,
 }
 
-/// A finding or a note.
+/// A finding, or a note, which has no id.
 #[derive(Debug, Clone)]
 #[allow(missing_docs)]
-pub struct StoredRemark {
+pub struct StoredFinding {
     pub run: i64,
     /// Only a finding has one.
     pub id: Option<String>,

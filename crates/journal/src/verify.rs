@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension};
 use sha2::{Digest, Sha256};
 
-use crate::Cause;
+use crate::error::Cause;
 use crate::layout::Table;
 
 pub(crate) fn whole(journal: &Connection, tables: &[Table]) -> Result<(), Cause> {

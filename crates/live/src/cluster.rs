@@ -8,7 +8,7 @@ use reconcile_sim_apiserver::{Answer, Kubernetes, Request, Server, Subresource, 
 use reconcile_sim_serve::Api;
 use reconcile_sim_simulator::judge::{Install, StepKind};
 use reconcile_sim_simulator::nudge::nudge;
-use reconcile_sim_simulator::{SETUP, USER, as_foreign, missing_namespace};
+use reconcile_sim_simulator::{SETUP, USER, as_foreign, missing_namespace, secrets};
 use reconcile_sim_tree::{Value, tree};
 
 use crate::clock::between;
@@ -51,9 +51,16 @@ impl LiveCluster {
     /// Applies one of the operator's inputs as the manager `user`, with its status. Returns the warnings.
     pub async fn apply(&self, manifest: &Value) -> Result<Vec<String>, Error> {
         let target = Target::of(manifest);
-        let answer = self.send(&applying(manifest)).await;
-        answer.result.map_err(|refusal| Error::Input(format!("the input {target} was refused: {refusal}")))?;
-        let mut warnings: Vec<_> = answer.warnings.iter().map(|warning| format!("{target}: {warning}")).collect();
+        let request = applying(manifest);
+        let answer = self.send(&request).await;
+        if let Err(refusal) = &answer.result {
+            let refusal = secrets::scrub_answer(refusal, &request, &answer);
+            return Err(Error::Input(format!("the input {target} was refused: {refusal}")));
+        }
+        let mut warnings = Vec::new();
+        for warning in &answer.warnings {
+            warnings.push(format!("{target}: {}", secrets::scrub_answer(warning, &request, &answer)));
+        }
         if let Some(request) = self.status_of(manifest)
             && let Err(refusal) = self.send(&request).await.result
         {

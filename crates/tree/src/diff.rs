@@ -43,36 +43,6 @@ fn diff(from: Option<&Value>, to: Option<&Value>, pointer: &mut String, operatio
     }
 }
 
-/// Undoes [`json_patch_between`]: gives `to` for `from`, or none if the patch was not made from this document.
-pub fn apply_patch_between(mut from: Value, patch: &Value) -> Option<Value> {
-    for operation in patch.items() {
-        let mut tokens: Vec<_> = operation["path"]
-            .str()
-            .split('/')
-            .skip(1)
-            .map(|token| token.replace("~1", "/").replace("~0", "~"))
-            .collect();
-        let value = operation.get("value").cloned();
-        let Some(last) = tokens.pop() else {
-            from = value?;
-            continue;
-        };
-        let holder = tokens.iter().try_fold(&mut from, |holder, token| match holder.is_list() {
-            true => holder.items_mut().get_mut(token.parse::<usize>().ok()?),
-            false => holder.get_mut(token),
-        })?;
-        match (holder, last.parse::<usize>(), value) {
-            (Value::Map(map), _, Some(value)) => map.insert(last.into(), value),
-            (Value::Map(map), _, None) => drop(map.remove(&last)?),
-            (Value::List(items), Ok(index), Some(value)) if index == items.len() => items.push(value),
-            (Value::List(items), Ok(index), Some(value)) => *items.make_mut().get_mut(index)? = value,
-            (Value::List(items), Ok(index), None) if index < items.len() => drop(items.remove(index)),
-            _ => return None,
-        }
-    }
-    Some(from)
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -99,11 +69,6 @@ mod tests {
             let mut patched = serde_json::Value::from(&from);
             json_patch::patch(&mut patched, &patch).unwrap();
             prop_assert_eq!(Value::from(&patched), to);
-        }
-
-        #[test]
-        fn we_apply_it_too(from in document(), to in document()) {
-            prop_assert_eq!(apply_patch_between(from.clone(), &json_patch_between(&from, &to)), Some(to));
         }
 
         #[test]

@@ -11,7 +11,7 @@ mod path;
 mod value;
 pub mod yaml;
 
-pub use diff::{apply_patch_between, json_patch_between};
+pub use diff::json_patch_between;
 pub use map::{Map, zip_sorted};
 pub use path::{FieldPath, Step};
 pub use value::{List, Text, Value};

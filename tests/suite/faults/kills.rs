@@ -1,30 +1,18 @@
 //! SIGKILL at random moments. `KILLS` sets how many, and `SEED` the choices; the scheduler has a say too.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::scene::{ROLLBACK, Running, Scene, Victim};
-
-/// How far a transaction has come, by its rollback file.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Progress {
-    None,
-    Begun,
-    /// The journal itself is being overwritten, and the next process must undo that.
-    Hot,
-}
+use super::scene::{ROLLBACK, Running, Scene, Victim, WRITE_AHEAD_LOG};
 
 #[derive(Debug, Default)]
 struct Tally {
     kills: usize,
-    /// The next three leave these out, since the rollback file might be the other writer's.
+    /// The next two leave these out, since the side files might be the other writer's.
     beside_a_writer: usize,
-    in_a_write: usize,
-    left_hot: usize,
+    left_a_write_ahead_log: usize,
     while_making_the_journal: usize,
     left_unfinished: usize,
 }
@@ -33,23 +21,19 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 
-fn progress(scene: &Scene) -> Progress {
-    let mut first = [0];
-    match File::open(scene.sandbox.path(ROLLBACK)).and_then(|mut file| file.read_exact(&mut first)) {
-        Err(_) => Progress::None,
-        Ok(()) if first == [0] => Progress::Begun,
-        Ok(()) => Progress::Hot,
-    }
+/// The sizes of the rollback file, which is used while the journal is made, and of the write-ahead log.
+fn side_files(scene: &Scene) -> [u64; 2] {
+    [ROLLBACK, WRITE_AHEAD_LOG].map(|name| scene.sandbox.path(name).metadata().map_or(0, |file| file.len()))
 }
 
-/// Writing is a small part of a command's time, so two kills in three wait for one of its transactions.
+/// Writing is a small part of a command's time, so two kills in three wait until a side file has grown or gone.
 fn await_moment(scene: &Scene, victim: Victim, running: &Running, rng: &mut Rng) {
-    let Some(aim) = [None, Some(Progress::Begun), Some(Progress::Hot)][rng.usize(..3)] else {
+    if rng.usize(..3) == 0 {
         return std::thread::sleep(scene.duration(victim).mul_f64(rng.f64()));
-    };
-    let transaction = rng.usize(1..=if victim == Victim::Serve { 4 } else { 2 });
-    for is_awaited in [false, true].repeat(transaction) {
-        while (progress(scene) >= aim) != is_awaited && !running.has_ended() {
+    }
+    for _ in 0..rng.usize(1..=if victim == Victim::Serve { 4 } else { 2 }) {
+        let sizes = side_files(scene);
+        while side_files(scene) == sizes && !running.has_ended() {
             std::thread::sleep(Duration::from_micros(50));
         }
     }
@@ -67,9 +51,7 @@ fn strike(scene: &Scene, victim: Victim, rng: &mut Rng, tally: &mut Tally) {
     let (ending, stderr) = running.wait();
     assert!(matches!(ending.code(), None | Some(0 | 1)), "{stderr}");
     assert!(other.is_none_or(|mut other| other.wait().unwrap().success()));
-    let left = if has_company { Progress::None } else { progress(scene) };
-    // The rollback file's header gives the size that the journal had.
-    let was_empty = left > Progress::None && scene.sandbox.read(ROLLBACK).get(16..20) == Some(&[0; 4]);
+    let [rollback, write_ahead_log] = if has_company { [0, 0] } else { side_files(scene) };
 
     // Whichever comes first has to clean up.
     if rng.bool() {
@@ -81,9 +63,8 @@ fn strike(scene: &Scene, victim: Victim, rng: &mut Rng, tally: &mut Tally) {
     if ending.code().is_none() {
         tally.kills += 1;
         tally.beside_a_writer += usize::from(has_company);
-        tally.in_a_write += usize::from(left > Progress::None);
-        tally.left_hot += usize::from(left == Progress::Hot);
-        tally.while_making_the_journal += usize::from(was_empty);
+        tally.left_a_write_ahead_log += usize::from(write_ahead_log > 0);
+        tally.while_making_the_journal += usize::from(rollback > 0);
         tally.left_unfinished += usize::from(is_unfinished);
     }
 }

@@ -13,9 +13,10 @@ use crate::sandbox::{KEY_REMOVED, Sandbox};
 const REPLAY: &str = "replay t.yaml --strategy create-or-update";
 
 /// Leaves the rollback file of a transaction that has begun to overwrite `db` as `hot.db-journal`, and `db` as `hot.db`.
+/// Such a file is used while a journal is made, and by format 1.
 fn cut_off(sandbox: &Sandbox, db: &str, change: &str) {
     let database = sandbox.database(db);
-    database.execute_batch(&format!("BEGIN; {change}")).unwrap();
+    database.execute_batch(&format!("PRAGMA journal_mode = DELETE; BEGIN; {change}")).unwrap();
     database.cache_flush().unwrap();
     sandbox.write("hot.db-journal", sandbox.read(&format!("{db}-journal")));
     sandbox.write("hot.db", sandbox.read(db));

@@ -12,6 +12,7 @@ use crate::sandbox::{KEY_REMOVED, Sandbox};
 
 pub(super) const JOURNAL: &str = "disk/j.db";
 pub(super) const ROLLBACK: &str = "disk/j.db-journal";
+pub(super) const WRITE_AHEAD_LOG: &str = "disk/j.db-wal";
 /// Another writer, whose one run is of the trace `other`.
 const OTHER: &str = "replay other.yaml --strategy create-or-update";
 
@@ -88,7 +89,7 @@ impl Scene {
 
     /// Leaves no journal, or one of old runs.
     pub(super) fn reset(&self, is_new: bool) {
-        for name in [JOURNAL, ROLLBACK, "config"] {
+        for name in [JOURNAL, ROLLBACK, WRITE_AHEAD_LOG, "disk/j.db-shm", "config"] {
             let _ = fs::remove_file(self.sandbox.path(name));
         }
         if !is_new {

@@ -1,21 +1,19 @@
 //! `sim audit`.
 
 use std::path::PathBuf;
-use std::sync::mpsc;
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::{Catalog, Kubernetes, Target};
-use reconcile_sim_journal::{Batch, Batcher};
+use reconcile_sim_apiserver::{Catalog, Kubernetes};
+use reconcile_sim_journal::{OpenRun, RunInfo, Verdict};
 use reconcile_sim_replay::Diagnostic;
 use reconcile_sim_replay::recording::{Filter, Recording};
 use reconcile_sim_report::{JudgedLog, Report};
 use reconcile_sim_simulator::judge::{InLog, Judge};
+use reconcile_sim_simulator::{Source, is_fixed_point};
 
 use crate::error::Error;
 use crate::options::{self, Reporting};
 use crate::{Outcome, report, terminal};
-
-const BATCH_BYTES: usize = 4 << 20;
 
 /// Find the writers that misbehave in a cluster's audit logs or watch streams
 #[derive(clap::Args)]
@@ -51,20 +49,13 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let Arguments { paths, writer, namespace, since, until, recording, reporting } = arguments;
     let kubernetes = recording.kubernetes()?.unwrap_or_default();
     let log = &read(paths, &Filter { namespaces: namespace.clone(), since: *since, until: *until })?;
-    let judged = match recording.open_journal()? {
-        None => judge(kubernetes, log, None)?,
-        Some(mut journal) => {
-            let entry = journal.begin_log(log.name(), kubernetes.label())?;
-            let (store, batches) = mpsc::sync_channel(2);
-            let (entry, judged) = std::thread::scope(|scope| {
-                let judging = scope.spawn(move || judge(kubernetes, log, Some(&store)));
-                let entry = batches.into_iter().try_fold(entry, |entry, batch| entry.store(&batch))?;
-                Ok::<_, Error>((entry, judging.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
-            })?;
-            entry.finish(&judged.findings)?;
-            judged
-        }
-    };
+    let info = RunInfo::new(Source::AuditLog, log.name(), kubernetes.label());
+    let mut run = recording.open_journal()?.map(|journal| journal.begin(info)).transpose()?;
+    let judged = judge(kubernetes, log, run.as_mut())?;
+    if let Some(run) = run {
+        let findings = &judged.findings;
+        run.finish(Verdict { fixed_point: is_fixed_point(findings), findings, ..Verdict::default() })?;
+    }
     report::print(&Report::of_log(judged, writer, &reporting.settings(recording, true)?)?, reporting.format)
 }
 
@@ -78,30 +69,21 @@ pub(super) fn read(paths: &[PathBuf], filter: &Filter) -> Result<Recording, Diag
     Ok(log)
 }
 
-/// One object at a time, so that memory does not grow with their number. It stops early if `store` fails.
-fn judge(
-    kubernetes: Kubernetes,
-    log: &Recording,
-    store: Option<&mpsc::SyncSender<Batch>>,
-) -> Result<JudgedLog, Diagnostic> {
+/// One object at a time, so that memory does not grow with their number. It stops early if the journal fails.
+fn judge(kubernetes: Kubernetes, log: &Recording, mut run: Option<&mut OpenRun>) -> Result<JudgedLog, Diagnostic> {
     let bar = terminal::progress("judging", log.writes() as u64);
-    let (catalog, mut batcher) = (Catalog::of(kubernetes), Batcher::default());
-    let (mut judge, mut last) = (Judge::<InLog>::default(), Target::default());
+    let catalog = Catalog::of(kubernetes);
+    let mut judge = Judge::<InLog>::default();
     for write in log.records() {
         let write = judge.observe(write?, &catalog);
         bar.inc(1);
-        let Some(store) = store else { continue };
-        if write.target != last {
-            batcher.forget(&std::mem::replace(&mut last, write.target.clone()));
-        }
-        if batcher.add(&write) > BATCH_BYTES && store.send(batcher.take()).is_err() {
-            break;
+        if let Some(run) = &mut run {
+            run.add(&write);
+            if run.has_failed() {
+                break;
+            }
         }
     }
     let (findings, counts) = judge.finish(&catalog);
-    // The receiver is gone only if it has an error to tell.
-    if let Some(store) = store {
-        let _ = store.send(batcher.take());
-    }
     Ok(JudgedLog { name: log.name().into(), findings, counts })
 }

@@ -14,11 +14,11 @@ use crate::{Outcome, terminal};
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(subcommand)]
-    chore: Chore,
+    command: Command,
 }
 
 #[derive(clap::Subcommand)]
-enum Chore {
+enum Command {
     /// Append the runs of other journals, all of them or none
     Merge {
         /// The journals to copy from, in this order; they are only read
@@ -47,9 +47,9 @@ fn run_count(text: &str) -> Result<NonZeroU32, String> {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
-    let summary = match &arguments.chore {
-        Chore::Merge { shards, db } => merge(shards, db)?,
-        Chore::Prune { keep, db } => prune(*keep, db)?,
+    let summary = match &arguments.command {
+        Command::Merge { shards, db } => merge(shards, db)?,
+        Command::Prune { keep, db } => prune(*keep, db)?,
     };
     terminal::print(&summary).map(|()| Outcome::Passed)
 }

@@ -29,6 +29,9 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     // All are read before the journal is opened, so that bad input leaves it as it was.
     let (traces, files) = read(&arguments.paths, &arguments.playing)?;
+    for trace in traces.iter().filter(|trace| trace.history.events.is_empty()) {
+        terminal::warning(format!("{}: the trace has no events, so nothing was played or judged", trace.name));
+    }
     if !arguments.playing.choice.is_named() {
         traces.iter().for_each(warn_of_unplayed);
     }

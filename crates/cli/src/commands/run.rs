@@ -1,22 +1,21 @@
 //! `sim run`.
 
 mod inputs;
-mod recorder;
 
 use std::ffi::OsString;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use reconcile_sim_journal::Origin;
+use reconcile_sim_journal::{RunInfo, Verdict};
 use reconcile_sim_live::{self as live, LiveCluster, Plan, Process};
 use reconcile_sim_report::Report;
 use reconcile_sim_simulator::nudge::NUDGES;
-use reconcile_sim_simulator::{OPERATOR, Run};
+use reconcile_sim_simulator::{OPERATOR, Source};
 
 use self::inputs::Inputs;
-use self::recorder::Recorder;
 use crate::error::Error;
 use crate::interrupt::Interrupt;
 use crate::options::{Recording, Reporting};
@@ -92,9 +91,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let setup = inputs.setup_for(&arguments.command, arguments.deployment.as_deref())?;
     let (late_kinds, own_deployment) = (setup.late_kinds.clone(), setup.deployment.clone());
     let mut process = Process::new(arguments.command.clone(), setup);
+    if let Some(trace) = inputs.trace_name.as_ref().filter(|_| inputs.events.is_empty()) {
+        terminal::warning(format!("{trace}: the trace has no events"));
+    }
     let name = inputs.trace_name.unwrap_or_else(|| process.short_name());
-    let origin =
-        Origin { trace: &name, writer: Some(OPERATOR), kubernetes: inputs.kubernetes.label(), ..Origin::default() };
+    let info = RunInfo { writer: Some(OPERATOR), ..RunInfo::new(Source::Live, &name, inputs.kubernetes.label()) };
     let plan = Plan {
         inputs: inputs.manifests,
         late_kinds,
@@ -107,9 +108,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
         ..Plan::new(arguments.quiet, arguments.timeout)
     };
     let cluster = LiveCluster::new(inputs.kubernetes, arguments.ready == Readiness::Auto);
-    let (recorder, sink) =
-        arguments.recording.open_journal()?.map(|it| Recorder::start(it, origin)).transpose()?.unzip();
-    cluster.record_to(sink);
+    let mut run = None;
+    if let Some(journal) = arguments.recording.open_journal()? {
+        let sender = journal.sender();
+        cluster.record_to(Some(Box::new(move |write| sender.add(Arc::clone(write)))));
+        run = Some(journal.begin(info)?);
+    }
 
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().map_err(Error::Runtime)?;
@@ -119,11 +123,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     outcome.warnings.iter().chain(&outcome.unserved).for_each(terminal::warning);
 
     let (fixed_point, reads, dry_runs) = (outcome.is_fixed_point(), outcome.reads, outcome.dry_runs);
-    if let Some(recorder) = recorder {
-        recorder.conclude(
-            origin,
-            &Run { fixed_point, reads, dry_runs, findings: outcome.findings.clone(), ..Run::default() },
-        )?;
+    if let Some(run) = run {
+        run.finish(Verdict { fixed_point, reads, dry_runs, findings: &outcome.findings, notes: &[] })?;
     }
     let settings = arguments.reporting.settings(&arguments.recording, true)?;
     report::print(&Report::of_session(&name, outcome, arguments.timeout, &settings)?, arguments.reporting.format)

@@ -96,7 +96,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
         let hint = "`sim log --object` lists its writes, and --at picks one";
         return Err(Error::NotFound(format!("the journal has no {target} after write {seq} of run {run}; {hint}")));
     } else if arguments.fields {
-        setters::print(&reader, until(arguments.at), inspect::leaves(&last.ty, &object), arguments.format)?;
+        setters::print(&reader, &until(arguments.at), inspect::leaves(&last.ty, &object), arguments.format)?;
     } else {
         if !arguments.show_managed_fields {
             object.unset("metadata.managedFields");

@@ -1,7 +1,7 @@
 //! A journal packed for the page. `assets/journal.js` declares the same shapes.
 
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_journal::{Error, Reader, StoredField, StoredRemark, StoredRun, StoredWrite};
+use reconcile_sim_journal::{Error, Reader, StoredField, StoredFinding, StoredRun, StoredWrite};
 use reconcile_sim_simulator::Code;
 use reconcile_sim_simulator::Effect;
 use reconcile_sim_tree::Value;
@@ -16,6 +16,7 @@ pub(crate) struct Data {
     shows_secrets: bool,
     codes: Vec<&'static str>,
     runs: Vec<Run>,
+    damaged_runs: Vec<i64>,
     texts: Pool<String>,
     values: Pool<Node>,
     /// Each change is a path, the value before and the value after.
@@ -68,10 +69,10 @@ impl Data {
     pub(crate) fn read(reader: &Reader, shows_secrets: bool) -> Result<Self, Error> {
         let mut data =
             Self { shows_secrets, codes: Code::ALL.iter().map(|code| code.name()).collect(), ..Self::default() };
-        for run in reader.runs(None)? {
-            let run = data.run(reader, run)?;
-            data.runs.push(run);
-        }
+        let numbers = reader.run_numbers(None)?;
+        data.runs = reader.read_runs(&numbers, |run| data.run(reader, run))?;
+        let is_left_out = |number: &i64| data.runs.binary_search_by_key(number, |run| run.number).is_err();
+        data.damaged_runs = numbers.into_iter().filter(is_left_out).collect();
         Ok(data)
     }
 
@@ -79,7 +80,7 @@ impl Data {
         let StoredRun { number, trace, strategy, writer, kubernetes, fixed_point, finished, .. } = run;
         let events = reader.events(number)?;
         let events = events.iter().map(|event| [self.texts.add(event["type"].str()), self.value(event)]).collect();
-        let remarks = reader.remarks(number)?.into_iter().map(|remark| self.remark(remark)).collect();
+        let remarks = reader.findings_and_notes(number)?.into_iter().map(|remark| self.remark(remark)).collect();
         let mut writes = Vec::new();
         reader.each_write(number, |write, changes| {
             let changes: Vec<_> = changes
@@ -91,8 +92,8 @@ impl Data {
         Ok(Run { number, trace, strategy, writer, kubernetes, fixed_point, finished, events, remarks, writes })
     }
 
-    fn remark(&mut self, remark: StoredRemark) -> Remark {
-        let StoredRemark { id, code, event, object, fields, proofs, .. } = remark;
+    fn remark(&mut self, remark: StoredFinding) -> Remark {
+        let StoredFinding { id, code, event, object, fields, proofs, .. } = remark;
         let field = |it: &StoredField| [&it.path, &it.cause, &it.fix].map(|text| self.texts.add(text));
         let fields = fields.iter().map(field).collect();
         Remark { id, code, event, object: self.object(&object), fields, proofs }

@@ -1,9 +1,9 @@
-//! Stand-ins for Secret values. They are numbered, so that a change still shows as one.
+//! What is shown in place of Secret values. They are numbered, so that a change still shows as one.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use reconcile_sim_apiserver::{Request, Target, Verb};
+use reconcile_sim_apiserver::{Target, Verb};
 use reconcile_sim_simulator::{Course, secrets};
 use reconcile_sim_tree::Value;
 
@@ -19,18 +19,22 @@ impl Mask {
 
     pub(super) fn object(&self, target: &Target, object: &Value) -> Value {
         let mut object = object.clone();
-        self.within(target, |stand_in| secrets::conceal(&mut object, &[], stand_in));
+        self.within(target, |redact| secrets::conceal(&mut object, &[], redact));
         object
     }
 
-    pub(super) fn write(&self, write: &mut StoredWrite) {
+    pub(super) fn hides(&self, target: &Target) -> bool {
+        self.0.is_some() && target.is_secret()
+    }
+
+    /// `stored` is the object before the write, which a refusal may quote.
+    pub(super) fn write(&self, write: &mut StoredWrite, stored: &Value) {
         let StoredWrite { object, verb, request, patch, refusal, .. } = write;
         let verb = &verb.nearest_verb();
-        self.within(object, |stand_in| {
-            let sent = Request::new(*verb, object.clone(), "", request.clone());
-            *refusal = refusal.as_ref().map(|message| secrets::scrub(message, &sent));
-            secrets::conceal_body(request, *verb, stand_in);
-            secrets::conceal_body(patch, Verb::JsonPatch, stand_in);
+        self.within(object, |redact| {
+            *refusal = refusal.as_ref().map(|message| secrets::scrub(message, *verb, request, [stored]));
+            secrets::conceal_body(request, *verb, redact);
+            secrets::conceal_body(patch, Verb::JsonPatch, redact);
         });
     }
 
@@ -38,7 +42,7 @@ impl Mask {
         let keys: Vec<_> = path.split(['.', '[']).skip(1).collect();
         let Course { wanted, before, stages, stored } = course;
         let values = [wanted, before].into_iter().chain(stages.iter_mut().map(|(_, value)| value)).chain([stored]);
-        self.within(target, |stand_in| values.for_each(|value| secrets::conceal(value, &keys, stand_in)));
+        self.within(target, |redact| values.for_each(|value| secrets::conceal(value, &keys, redact)));
     }
 
     pub(super) fn event(&self, event: &mut Value) {
@@ -49,17 +53,17 @@ impl Mask {
         let verb = Verb::named(event["verb"].str()).unwrap_or(Verb::MergePatch);
         let key = if event["kinds"].contains("Secret") { Some("patch") } else { is_secret.then_some("body") };
         if let Some(body) = key.and_then(|key| event.get_mut(key)) {
-            self.with_stand_in(|stand_in| secrets::conceal_body(body, verb, stand_in));
+            self.with_redactor(|redact| secrets::conceal_body(body, verb, redact));
         }
     }
 
-    fn within(&self, target: &Target, conceal: impl FnOnce(secrets::StandIn)) {
+    fn within(&self, target: &Target, conceal: impl FnOnce(secrets::Redactor)) {
         if target.is_secret() {
-            self.with_stand_in(conceal);
+            self.with_redactor(conceal);
         }
     }
 
-    fn with_stand_in(&self, conceal: impl FnOnce(secrets::StandIn)) {
+    fn with_redactor(&self, conceal: impl FnOnce(secrets::Redactor)) {
         let Some(mut numbers) = self.0.as_ref().map(RefCell::borrow_mut) else { return };
         conceal(&mut |value| {
             let next = numbers.len() + 1;

@@ -1,26 +1,36 @@
 //! Reading a journal. Secret values are masked here, so that no output can forget to.
 
+mod damage;
+mod filter;
+mod findings;
+mod fold;
 mod mask;
 mod objects;
-mod remarks;
+mod shared;
 mod writes;
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+pub use filter::{Selector, WriteFilter};
 pub use objects::Step;
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_tree::Value;
 use reconcile_sim_tree::json;
 use rusqlite::types::Type;
 use rusqlite::{Connection, Params, Row};
-pub use writes::{Selector, WriteFilter};
 
 use self::mask::Mask;
-use crate::{Cause, Error, StoredRun, file};
+use self::shared::SHARED_WRITES;
+use crate::error::{Cause, Error};
+use crate::{StoredRun, file};
 
-const RUNS: &str = "
-    SELECT id, trace, strategy, writer, kubernetes, fixed_point, finished, (SELECT max(seq) FROM write WHERE run = run.id)
-    FROM run";
+const RUN: &str = "
+    SELECT id, trace, strategy, writer, kubernetes, fixed_point, finished,
+           coalesce((SELECT max(seq) FROM write WHERE run = ?1),
+                    (SELECT nullif(sum(writes), 0) - 1 FROM shared_object WHERE run = ?1))
+    FROM run WHERE id = ?1";
 
 /// A journal that is open for reading.
 #[derive(Debug)]
@@ -28,36 +38,42 @@ pub struct Reader {
     path: PathBuf,
     connection: Connection,
     mask: Mask,
+    warn: fn(&str),
+    warned: RefCell<HashSet<String>>,
 }
 
 impl Reader {
-    /// Opens a journal that exists.
-    pub fn open(path: &Path, show_secrets: bool) -> Result<Self, Error> {
-        let connection = file::open_to_read(path).map_err(|cause| Error { path: path.into(), cause })?;
-        Ok(Self { path: path.into(), connection, mask: Mask::new(show_secrets) })
+    /// Opens a journal that exists. `warn` is told of whatever a read has to leave out.
+    pub fn open(path: &Path, show_secrets: bool, warn: fn(&str)) -> Result<Self, Error> {
+        let connection = file::open_to_read(path).map_err(Error::at(path))?;
+        Ok(Self { path: path.into(), connection, mask: Mask::new(show_secrets), warn, warned: RefCell::default() })
     }
 
-    /// The newest runs, oldest first.
-    pub fn runs(&self, limit: Option<usize>) -> Result<Vec<StoredRun>, Error> {
+    /// The numbers of the newest runs, oldest first.
+    pub fn run_numbers(&self, limit: Option<usize>) -> Result<Vec<i64>, Error> {
         let limit = limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
-        let mut runs = self.rows(&format!("{RUNS} ORDER BY id DESC LIMIT ?"), [limit], run)?;
-        runs.reverse();
-        Ok(runs)
+        let mut numbers = self.rows("SELECT id FROM run ORDER BY id DESC LIMIT ?", [limit], |row| row.get(0))?;
+        numbers.reverse();
+        Ok(numbers)
     }
 
     /// The run with this number.
     pub fn run(&self, number: i64) -> Result<Option<StoredRun>, Error> {
-        Ok(self.rows(&format!("{RUNS} WHERE id = ?"), [number], run)?.pop())
+        Ok(self.rows(RUN, [number], run)?.pop())
     }
 
     /// How many writes a run has, and how many of them the server accepted without storing anything. This reads them all.
     pub fn count_writes_and_no_ops(&self, run: i64) -> Result<(usize, usize), Error> {
-        let sql = "SELECT count(*), count(*) FILTER (WHERE NOT changed AND refusal IS NULL) FROM write WHERE run = ?";
-        Ok(self.rows(sql, [run], |row| row.try_into())?.pop().unwrap_or_default())
+        let sql = format!(
+            "SELECT count(*), count(*) FILTER (WHERE NOT changed AND refusal IS NULL)
+             FROM (SELECT changed, refusal FROM write WHERE run = ?1
+                   UNION ALL SELECT changed, refusal FROM {SHARED_WRITES})"
+        );
+        Ok(self.rows(&sql, [run], |row| row.try_into())?.pop().unwrap_or_default())
     }
 
     /// Each strategy that has played the same events on the same version as this run, and whether it was clean the last time.
-    pub fn rivals(&self, run: i64) -> Result<Vec<(String, bool)>, Error> {
+    pub fn strategies_on_same_history(&self, run: i64) -> Result<Vec<(String, bool)>, Error> {
         let sql = "
             SELECT strategy, NOT EXISTS (SELECT * FROM remark WHERE run = newest AND finding IS NOT NULL)
             FROM (SELECT strategy, max(id) AS newest FROM run
@@ -79,7 +95,7 @@ impl Reader {
         self.rows(sql, [run], |row| document(row, 0))
     }
 
-    /// Each query ends before its rows are used, so a slow pipe never keeps a writer waiting.
+    /// Each query ends before its rows are used, so a slow pipe never keeps the write-ahead log from being reused.
     fn rows<T>(
         &self,
         sql: &str,
@@ -88,6 +104,13 @@ impl Reader {
     ) -> Result<Vec<T>, Error> {
         let query = || self.connection.prepare_cached(sql)?.query_map(parameters, read)?.collect::<Result<_, _>>();
         query().map_err(|error| self.error(Cause::of_reading(error)))
+    }
+
+    fn warn_once(&self, warning: String) {
+        if !self.warned.borrow().contains(&warning) {
+            (self.warn)(&warning);
+            self.warned.borrow_mut().insert(warning);
+        }
     }
 
     fn error(&self, cause: Cause) -> Error {

@@ -1,7 +1,7 @@
 //! Playing a trace's events, and everyone else's writes.
 
 use reconcile_sim_apiserver::{Object, Request, Verb};
-use reconcile_sim_simulator::{Event, SETUP, Timing};
+use reconcile_sim_simulator::{Event, SETUP, Timing, secrets};
 use reconcile_sim_tree::Value;
 
 use super::Session;
@@ -53,7 +53,9 @@ impl Session<'_> {
 
     /// A trace whose writer is refused does not test what its author meant it to.
     async fn send_or_warn(&mut self, request: &Request, index: usize) {
-        if let Err(refusal) = self.cluster.send(request).await.result {
+        let answer = self.cluster.send(request).await;
+        if let Err(refusal) = &answer.result {
+            let refusal = secrets::scrub_answer(refusal, request, &answer);
             let Request { target, manager, .. } = request;
             self.warnings.push(format!("{target}: the write of {manager:?} in event {index} was refused: {refusal}"));
         }
@@ -81,10 +83,11 @@ impl Session<'_> {
         }
         let mut is_changed = false;
         for target in self.cluster.inputs() {
-            let answer =
-                self.cluster.send(&Request::new(Verb::MergePatch, target.clone(), SETUP, Value::EMPTY_MAP)).await;
+            let request = Request::new(Verb::MergePatch, target.clone(), SETUP, Value::EMPTY_MAP);
+            let answer = self.cluster.send(&request).await;
             is_changed |= answer.changed();
-            if let Err(refusal) = answer.result {
+            if let Err(refusal) = &answer.result {
+                let refusal = secrets::scrub_answer(refusal, &request, &answer);
                 self.warnings.push(format!("the input {target} does not pass the webhooks: {refusal}"));
             }
         }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use reconcile_sim_apiserver::{Kubernetes, Request, Server, Target, Verb};
-use reconcile_sim_journal::{Journal, Origin, Record};
+use reconcile_sim_journal::{Journal, PreparedRun, RunInfo, Verdict};
 use reconcile_sim_simulator::{Role, Run, Source, WriteRecord};
 use reconcile_sim_tree::{Value, yaml};
 
@@ -17,11 +17,10 @@ const SIZES: [usize; 2] = [10_000, 1_000_000];
 const MOST_SLOWDOWN: f64 = 3.0;
 const SAMPLES: usize = 31;
 const WRITES_PER_RUN: usize = 100;
-const WRITES_PER_COMMIT: usize = 10_000;
 const OTHER_OBJECTS: usize = 10;
 const OBJECT: &str = "ConfigMap/busy";
 
-type Fill = fn(&mut Journal, usize) -> Result<()>;
+type Fill = fn(Journal, usize) -> Result<()>;
 
 pub(super) fn run(sim: &Path) -> Result<()> {
     let mut worst: f64 = 0.0;
@@ -30,8 +29,7 @@ pub(super) fn run(sim: &Path) -> Result<()> {
         let folder = tempfile::tempdir_in(sim.with_file_name("."))?;
         let files = SIZES.map(|writes| folder.path().join(format!("{writes}.db")));
         for (file, writes) in files.iter().zip(SIZES) {
-            let mut journal = Journal::open(file)?;
-            fill(&mut journal, writes)?;
+            fill(Journal::open(file)?, writes)?;
             println!("{shape}, {writes} writes: {:.0} MB", file.metadata()?.len() as f64 / 1e6);
         }
         for (question, must_show) in [
@@ -62,16 +60,12 @@ fn ask(sim: &Path, question: &str, journal: &Path, must_show: &str) -> Result<Du
 }
 
 /// As a long-lived CI journal is: every run holds the object.
-fn many_runs(journal: &mut Journal, count: usize) -> Result<()> {
-    let origin = Origin {
-        trace: "bench",
-        strategy: Some("replace"),
-        kubernetes: Kubernetes::default().name(),
-        ..Origin::default()
-    };
+fn many_runs(journal: Journal, count: usize) -> Result<()> {
+    let info =
+        RunInfo { strategy: Some("replace"), ..RunInfo::new(Source::Replay, "bench", Kubernetes::default().name()) };
     let record = |first| -> Result<_> {
         let writes = Writer::new()?.writes(first, WRITES_PER_RUN)?;
-        Ok(Record::new(origin, &Run { writes, ..Run::default() }))
+        Ok(PreparedRun::new(info, &Run { writes, ..Run::default() }))
     };
     let mut failure = Ok(());
     let records = (0..count).step_by(WRITES_PER_RUN).map(record);
@@ -80,12 +74,13 @@ fn many_runs(journal: &mut Journal, count: usize) -> Result<()> {
 }
 
 /// As `sim serve` leaves it after a long fight over the object.
-fn one_long_run(journal: &mut Journal, count: usize) -> Result<()> {
-    let (mut run, mut writer) = (journal.start("bench", Kubernetes::default().name())?, Writer::new()?);
-    for first in (0..count).step_by(WRITES_PER_COMMIT) {
-        journal.extend(&mut run, writer.writes(first, WRITES_PER_COMMIT)?)?;
+fn one_long_run(journal: Journal, count: usize) -> Result<()> {
+    let mut run = journal.begin(RunInfo::new(Source::Live, "bench", Kubernetes::default().name()))?;
+    let mut writer = Writer::new()?;
+    for number in 0..count {
+        run.add(&writer.write(number)?);
     }
-    Ok(())
+    Ok(run.finish(Verdict::default())?)
 }
 
 /// Each write stores a value of its own, so that the journal cannot share requests or patches.

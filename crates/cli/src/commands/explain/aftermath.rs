@@ -1,6 +1,6 @@
 //! What came after a finding: why the operator wrote again, or why nothing put the fault right.
 
-use reconcile_sim_journal::{StoredRemark, StoredWrite};
+use reconcile_sim_journal::{StoredFinding, StoredWrite};
 use reconcile_sim_replay::names;
 use reconcile_sim_simulator::{Code, Effect, Reason};
 
@@ -8,7 +8,7 @@ use super::explanation::Entry;
 use crate::reading::{describe_write, moment};
 
 /// `all` are the writes to the object, and `later` those after the proof or, with none, after the event.
-pub(super) fn describe(finding: &StoredRemark, all: &[Entry], proof: Option<&StoredWrite>, later: &[Entry]) -> String {
+pub(super) fn describe(finding: &StoredFinding, all: &[Entry], proof: Option<&StoredWrite>, later: &[Entry]) -> String {
     let own = || all.iter().map(|entry| &entry.write).filter(|write| write.by_operator);
     let in_event = || own().filter(|write| write.event == finding.event);
     let changes = || count_in_words(in_event().filter(|write| write.changed));

@@ -19,7 +19,7 @@ pub(super) fn of_run(reader: &Reader, run: i64) -> Result<Option<Vec<String>>, E
     }
     let text = Value::map([("events", Value::list(events))]).to_string();
     let trace = Trace::on_top_of(&[], kubernetes, &Source::parse(&format!("run {run}.json"), text.as_bytes())?)?;
-    let mut stored = reader.rivals(run)?;
+    let mut stored = reader.strategies_on_same_history(run)?;
     let mut clean = Vec::new();
     for strategy in strategy::built_in() {
         let verdict = stored.extract_if(.., |(name, _)| name == strategy.name).next();

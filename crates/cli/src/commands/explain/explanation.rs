@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use reconcile_sim_journal::{Reader, StoredField, StoredRemark, StoredWrite, WriteFilter};
+use reconcile_sim_journal::{Reader, StoredField, StoredFinding, StoredWrite, WriteFilter};
 use reconcile_sim_simulator::{Effect, OPERATOR};
 use reconcile_sim_tree::Value;
 use serde::Serialize;
@@ -86,7 +86,7 @@ pub(super) struct Entry {
 }
 
 impl<'a> Explanation<'a> {
-    pub(super) fn read(reader: &Reader, finding: &'a StoredRemark) -> Result<Self, Error> {
+    pub(super) fn read(reader: &Reader, finding: &'a StoredFinding) -> Result<Self, Error> {
         let run = find_run(reader, finding.run)?;
         let entries = entries(reader, finding)?;
         let is_proof = |entry: &Entry| entry.write.by_operator && finding.proofs.contains(&entry.write.seq);
@@ -119,7 +119,7 @@ impl<'a> Explanation<'a> {
 }
 
 /// Oldest first.
-fn entries(reader: &Reader, finding: &StoredRemark) -> Result<Vec<Entry>, Error> {
+fn entries(reader: &Reader, finding: &StoredFinding) -> Result<Vec<Entry>, Error> {
     let filter =
         WriteFilter { run: Some(finding.run), object: Some((&finding.object).into()), ..WriteFilter::default() };
     let mut entries = Vec::new();

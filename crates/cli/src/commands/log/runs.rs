@@ -1,6 +1,6 @@
 //! The list of runs.
 
-use reconcile_sim_journal::{Reader, StoredRemark, StoredRun};
+use reconcile_sim_journal::{Reader, StoredFinding, StoredRun};
 use serde_json::json;
 
 use super::keep_newest;
@@ -13,18 +13,18 @@ struct Listed {
     run: StoredRun,
     writes: usize,
     no_ops: usize,
-    findings: Vec<StoredRemark>,
+    findings: Vec<StoredFinding>,
 }
 
 pub(super) fn print(reader: &Reader, limit: usize, format: Format) -> Result<(), Error> {
-    let mut runs = Vec::new();
-    for run in reader.runs(Some(limit.saturating_add(1)))? {
-        let mut findings = reader.remarks(run.number)?;
-        findings.retain(|remark| remark.id.is_some());
+    let mut numbers = reader.run_numbers(Some(limit.saturating_add(1)))?;
+    let has_older = keep_newest(&mut numbers, limit);
+    let runs = reader.read_runs(&numbers, |run| {
+        let mut findings = reader.findings_and_notes(run.number)?;
+        findings.retain(|finding| finding.id.is_some());
         let (writes, no_ops) = reader.count_writes_and_no_ops(run.number)?;
-        runs.push(Listed { run, writes, no_ops, findings });
-    }
-    let has_older = keep_newest(&mut runs, limit);
+        Ok(Listed { run, writes, no_ops, findings })
+    })?;
     match format {
         Format::Text => terminal::print(&text(&runs, has_older)),
         Format::Json => {
@@ -49,16 +49,16 @@ fn text(runs: &[Listed], has_older: bool) -> String {
         firsts.sort_by_key(|finding| &finding.code);
         firsts.dedup_by_key(|finding| &finding.code);
         let found = firsts.iter().map(|it| (format!("{} {}", it.id.as_deref().unwrap_or_default(), it.code), BAD));
-        let nothing = match run.player() {
+        let nothing = match run.judged() {
             _ if !run.finished => ("unfinished".into(), ODD),
             "" => ("not judged".into(), PLAIN),
             _ => ("none".into(), GOOD),
         };
         let mut cells =
-            [run.number.to_string(), run.trace.clone(), run.player().into(), writes.to_string(), no_ops.to_string()];
+            [run.number.to_string(), run.trace.clone(), run.judged().into(), writes.to_string(), no_ops.to_string()];
         for (text, style) in found.chain(findings.is_empty().then_some(nothing)) {
-            let [number, trace, player, writes, no_ops] = std::mem::take(&mut cells);
-            rows.push(([number, trace, player, writes, no_ops, text], style));
+            let [number, trace, judged, writes, no_ops] = std::mem::take(&mut cells);
+            rows.push(([number, trace, judged, writes, no_ops, text], style));
         }
     }
     let mut page = Page::default();
@@ -70,7 +70,7 @@ fn text(runs: &[Listed], has_older: bool) -> String {
 }
 
 fn json(Listed { run, writes, no_ops, findings }: &Listed) -> serde_json::Value {
-    let finding = |it: &StoredRemark| json!({"id": it.id, "code": it.code, "event": it.event, "object": JsonObject::from(&it.object)});
+    let finding = |it: &StoredFinding| json!({"id": it.id, "code": it.code, "event": it.event, "object": JsonObject::from(&it.object)});
     json!({
         "run": run.number, "trace": run.trace, "strategy": run.strategy, "writer": run.writer,
         "kubernetes": run.kubernetes, "fixedPoint": run.fixed_point, "finished": run.finished,

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use reconcile_sim_journal::{Reader, Step, WriteFilter};
+use reconcile_sim_simulator::Effect;
 use reconcile_sim_simulator::inspect;
-use reconcile_sim_tree::{FieldPath, Value};
+use reconcile_sim_tree::{self as tree, FieldPath, Value};
 use serde::Serialize;
 use serde_json::json;
 
@@ -28,24 +29,41 @@ struct Field {
 
 pub(super) fn print(
     reader: &Reader,
-    filter: WriteFilter,
+    filter: &WriteFilter,
     mut unexplained: Vec<(FieldPath, Value)>,
     format: Format,
 ) -> Result<(), Error> {
     let mut fields = BTreeMap::new();
-    reader.walk_back(&WriteFilter { changed: true, ..filter }, usize::MAX, |step| {
-        let before: BTreeMap<_, _> = inspect::leaves(&step.ty, &step.before).into_iter().collect();
+    let mut first_seq = 0;
+    reader.walk_back(filter, usize::MAX, |step| {
+        first_seq = step.write.seq;
+        if matches!(step.write.effect, Effect::NoOp | Effect::Refused) {
+            return ControlFlow::Continue(());
+        }
+        let before = leaves(&step, &step.before);
+        let sent = leaves(&step, &step.write.request);
         for (path, value) in unexplained.extract_if(.., |(path, value)| before.get(path) != Some(value)) {
-            let (seq, manager, spelled) = (step.write.seq, setter(&step), path.to_string());
-            fields.insert(path, Field { filled_in: is_filled_in(&step, &spelled), path: spelled, value, seq, manager });
+            let filled_in = is_filled_in(&step, &sent, &path);
+            let field = Field { path: path.to_string(), value, seq: step.write.seq, manager: setter(&step), filled_in };
+            fields.insert(path, field);
         }
         if unexplained.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
+    // The object was there from the start, and no write has changed these.
+    for (path, value) in unexplained {
+        let manager = "(before the run)".into();
+        let field = Field { path: path.to_string(), value, seq: first_seq, manager, filled_in: false };
+        fields.insert(path, field);
+    }
     let fields: Vec<_> = fields.into_values().collect();
     match format {
         Format::Json => terminal::print_json(&json!({"version": JSON_VERSION, "fields": fields})),
         Format::Text => terminal::print(&text(&fields)),
     }
+}
+
+fn leaves(step: &Step, object: &Value) -> BTreeMap<FieldPath, Value> {
+    inspect::leaves(&step.ty, object).into_iter().collect()
 }
 
 /// The first that a log shows of an older object is not that write's doing.
@@ -54,11 +72,17 @@ fn setter(Step { write, before, .. }: &Step) -> String {
 }
 
 /// It can be told only from a request that is shaped like the object.
-fn is_filled_in(Step { write, ty, .. }: &Step, path: &str) -> bool {
+fn is_filled_in(Step { write, .. }: &Step, sent: &BTreeMap<FieldPath, Value>, path: &FieldPath) -> bool {
     let is_like_object = write.request.is_map() && write.subresource.as_deref() != Some("scale");
-    let is_sent = |path: &str| !inspect::select(ty, &write.request, path).is_empty();
-    let is_string_data = write.object.is_secret() && is_sent(&path.replacen(".data", ".stringData", 1));
-    is_like_object && write.changed && !is_sent(path) && !is_string_data
+    // The fields under a path sort right after it.
+    let is_sent = sent.range::<FieldPath, _>(path..).next().is_some_and(|(next, _)| next.starts_with(path));
+    let is_string_data = match &**path {
+        [tree::Step::Field(data), tree::Step::Field(key)] if write.object.is_secret() && data == "data" => {
+            write.request["stringData"][key.as_str()].is_set()
+        }
+        _ => false,
+    };
+    is_like_object && write.changed && !is_sent && !is_string_data
 }
 
 fn text(fields: &[Field]) -> String {

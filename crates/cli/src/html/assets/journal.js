@@ -34,6 +34,7 @@
  * @property {boolean} showsSecrets
  * @property {string[]} codes Most serious first.
  * @property {Run[]} runs Oldest first.
+ * @property {number[]} damagedRuns The numbers of those that are left out.
  * @property {string[]} texts
  * @property {PackedValue[]} values
  * @property {PackedChange[][]} changes

@@ -31,7 +31,9 @@ function themeSwitch() {
 function showMatrix(query) {
   lastMatrix = matrixView(query);
   const lost = query.has("run") && el("p", { class: "refusal" }, `This page has no run ${query.get("run")}.`);
-  fill(main, lost, lastMatrix.element);
+  const numbers = journal.damagedRuns.join(", ");
+  const damaged = numbers !== "" && el("p", { class: "refusal" }, `Damaged runs are left out: ${numbers}.`);
+  fill(main, lost, damaged, lastMatrix.element);
   document.title = "sim report";
   if (opened) document.getElementById(`run-${opened.number}`)?.focus();
   opened = null;

@@ -1,3 +1,5 @@
+-- The tables of format 1. A new journal gets these, and then each later format, as an old one does.
+
 -- Each distinct JSON text once: requests, patches, events, snapshots and courses.
 CREATE TABLE body (
     id     INTEGER PRIMARY KEY,
@@ -88,12 +90,6 @@ CREATE TABLE proof (
 
 CREATE VIEW runs AS
 SELECT id AS run, trace, strategy, writer, kubernetes, fixed_point, finished FROM run;
-
-CREATE VIEW writes AS
-SELECT run, seq, event, reconcile, manager, verb, api_version, kind, namespace, name, status, changed,
-       (SELECT json FROM body WHERE id = write.request) AS request,
-       (SELECT json FROM body WHERE id = write.patch) AS patch, time, writer, audit_id
-FROM write;
 
 CREATE VIEW findings AS
 SELECT run, code, event, api_version, kind, namespace, name, path, cause, fix, finding AS id
