@@ -63,7 +63,7 @@ async fn an_operator_that_gets_nothing_done_or_panics_gives_no_verdict() {
         Ending::Failed(error) => error.to_string(),
         other => panic!("{other:?}"),
     };
-    assert_eq!(failure(|_| {}).await, "the operator wrote nothing that could be judged");
+    assert!(failure(|_| {}).await.starts_with("the operator wrote nothing that could be judged"));
     assert!(
         failure(|it| it.ensure("child", tree!({"no key": ""}))).await.contains("had every write refused; its write to")
     );

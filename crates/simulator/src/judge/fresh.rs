@@ -1,7 +1,7 @@
 //! What a real operator left after a history, beside what it makes of the same final inputs on an empty server. A write does
 //! not say what its sender wanted, but a fresh install does.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use reconcile_sim_apiserver::{ObjectId, Server, Target};
@@ -17,6 +17,8 @@ use crate::{Code, Evidence, Extent, FieldReport, Finding, OPERATOR, Source};
 pub struct Install {
     server: Server,
     objects: BTreeMap<ObjectId, Written>,
+    /// The objects whose last write was refused, and which are therefore not as the operator wants them.
+    refused: BTreeSet<ObjectId>,
 }
 
 /// An object that the operator has changed.
@@ -37,8 +39,8 @@ enum SetBy {
 }
 
 impl Install {
-    pub(super) fn new(server: Server) -> Self {
-        Self { server, objects: BTreeMap::new() }
+    pub(super) fn new(server: Server, refused: BTreeSet<ObjectId>) -> Self {
+        Self { server, objects: BTreeMap::new(), refused }
     }
 
     pub(super) fn add(&mut self, target: &Target, is_made: bool, origins: Origins, was_deleted_by_other: bool) {
@@ -59,6 +61,9 @@ impl Install {
     pub fn against(&self, fresh: &Self, again: &Self, step: usize, time: Timestamp, is_running: bool) -> Vec<Finding> {
         let mut findings = Vec::new();
         for (id, written) in fresh.objects.iter().chain(&self.objects).collect::<BTreeMap<_, _>>() {
+            if fresh.refused.contains(id) {
+                continue;
+            }
             let target = &written.target;
             let kind = Kind::new(target, Source::Live, self.server.catalog());
             let (held, wanted) = (self.get(target), fresh.get(target));

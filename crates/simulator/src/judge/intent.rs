@@ -95,19 +95,15 @@ impl<'a> Intent<'a> {
             && kind.node(&kind.whole(&origin.write.before)).at(path).value == kind.node(requested).at(path).value
     }
 
-    /// Nobody spells out all the defaults of a pod template by hand. A client whose create left the server none to add fills
-    /// them in by itself, so a default in its request was not asked for.
+    /// A writer that made the object without the field, and answers another's change by spelling out the server's default, fills in
+    /// defaults by itself. It has no value of its own here.
     fn is_client_side_default(&self, path: &[Step]) -> bool {
-        let kind = &self.object.kind;
-        let (Some(creation), Some(resource)) = (self.object.origins.creation(), &kind.resource) else { return false };
-        let has_all_defaults = || {
-            let typed = resource.as_typed(&creation.request);
-            typed.is_ok() && typed == resource.with_defaults(&creation.request)
-        };
-        kind.template_path().is_some()
-            && creation.has_writer_of(self.update.write)
-            && self.object.origins.last_change(path).is_some_and(|origin| !origin.write.has_writer_of(creation))
-            && has_all_defaults()
+        let (write, JudgedObject { kind, origins, .. }) = (self.update.write, self.object);
+        let (Some(creation), Some(origin)) = (origins.creation(), origins.last_change(path)) else { return false };
+        creation.has_writer_of(write)
+            && !origin.write.has_writer_of(write)
+            && origin.write.event == write.event
+            && !origin.is_wanted_by(&write.writer)
             && kind.is_default(&self.update.whole_after, &path.into())
     }
 

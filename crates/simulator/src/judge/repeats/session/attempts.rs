@@ -108,6 +108,10 @@ impl Attempts {
         self.deleted_by = (change.is_removal() && insists).then(|| Arc::clone(change));
     }
 
+    pub(super) fn is_refused(&self) -> bool {
+        self.refusals.contains_key("")
+    }
+
     /// Whether the operator keeps trying.
     pub(super) fn goes_on(&self) -> bool {
         self.fruitless >= 10 * REPEATS || self.put_backs.has_fight()

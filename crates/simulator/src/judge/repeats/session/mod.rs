@@ -194,7 +194,8 @@ impl Judge<InSession> {
 
     /// What the operator has left on `server`, to compare with another install.
     pub fn install(&self, server: Server) -> Install {
-        let mut install = Install::new(server);
+        let refused = self.repeats.attempts.iter().filter(|(_, attempts)| attempts.is_refused());
+        let mut install = Install::new(server, refused.map(|(id, _)| id.clone()).collect());
         for (id, (target, is_made)) in &self.repeats.written {
             let origins = self.objects.get(id).map(|object| object.origins.clone());
             let was_deleted_by_other = self.repeats.foreign_changes.get(id).is_some_and(|write| write.is_removal());
