@@ -1,6 +1,7 @@
 //! Generates histories, has a [`Player`] play them, and shrinks each distinct failure to a small trace.
 
 mod campaign;
+pub mod custom;
 mod failure;
 pub mod generate;
 mod paths;

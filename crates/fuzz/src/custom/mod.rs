@@ -1,0 +1,135 @@
+//! Changes a custom resource as a user might, given only its CRD and one sample.
+//!
+//! `schema` lists the fields, `plan` orders the histories, `edit` makes one change with a value from `values`, and
+//! `accepted` drops the changes that the server refuses.
+
+mod accepted;
+mod edit;
+mod embedded;
+mod pattern;
+mod plan;
+mod schema;
+mod spelling;
+mod text;
+mod values;
+
+use fastrand::Rng;
+use reconcile_sim_apiserver::Kubernetes;
+use reconcile_sim_tree::Value;
+
+use accepted::Installed;
+use edit::{Action, Change};
+use plan::Turn;
+use schema::{Role, Schema};
+
+/// How many random turns are tried in place of one that changes nothing.
+const RANDOM_TRIES: usize = 20;
+
+/// Later versions of one custom resource, all of which the server accepts.
+pub struct ResourceChanges {
+    schema: Schema,
+    sample: Installed,
+    /// The index of each field's node in the schema.
+    leaves: Vec<usize>,
+    fields: Vec<String>,
+    turns: Vec<Turn>,
+}
+
+impl ResourceChanges {
+    /// `definition` is the sample's CRD.
+    ///
+    /// # Errors
+    ///
+    /// The CRD has no schema for the sample's version, or the server refuses the CRD or the sample.
+    pub fn new(kubernetes: Kubernetes, definition: &Value, sample: &Value) -> Result<Self, String> {
+        let schema = Schema::new(definition, sample)?;
+        let sample = Installed::new(kubernetes, definition, sample)?;
+        let leaves: Vec<usize> = (0..schema.nodes.len()).filter(|&index| schema.nodes[index].is_leaf()).collect();
+        let fields = leaves.iter().map(|&index| schema.nodes[index].path.clone()).collect();
+        let turns = plan::turns(&schema);
+        Ok(Self { schema, sample, leaves, fields, turns })
+    }
+
+    /// The changeable leaf fields, such as `.spec.workers[*].name`. A map, a list of scalars and an embedded Kubernetes
+    /// type are one field each.
+    pub fn fields(&self) -> &[String] {
+        &self.fields
+    }
+
+    /// The indexes of the [`fields`](Self::fields) in which two versions differ.
+    pub fn differences(&self, before: &Value, after: &Value) -> Vec<usize> {
+        let mut different = Vec::new();
+        for (field, &index) in self.leaves.iter().enumerate() {
+            let node = &self.schema.nodes[index];
+            if node.values_in(before) != node.values_in(after) {
+                different.push(field);
+            }
+        }
+        different
+    }
+
+    /// One to three manifests that follow the sample, to be applied in turn by one manager. Low numbers change many
+    /// fields at once, later ones few, and the rest are random. Empty only if nothing can be changed.
+    pub fn history(&self, seed: u64, number: u64) -> Vec<Value> {
+        let mut rng = Rng::with_seed(Rng::with_seed(seed).u64(..) ^ number);
+        if let Some(turn) = usize::try_from(number).ok().and_then(|index| self.turns.get(index)) {
+            let versions = self.versions(turn, &mut rng);
+            if !versions.is_empty() {
+                return versions;
+            }
+        }
+        for _ in 0..RANDOM_TRIES {
+            let versions = self.versions(&plan::random_turn(&self.schema, &mut rng), &mut rng);
+            if !versions.is_empty() {
+                return versions;
+            }
+        }
+        let mut planned = self.turns.iter().map(|turn| self.versions(turn, &mut rng));
+        planned.find(|versions| !versions.is_empty()).unwrap_or_default()
+    }
+
+    /// The sample with another value in each field that it sets. Switches, references and the names of items stay, so
+    /// that the operator updates its children and does not replace them. They change only if nothing else can.
+    pub fn changed(&self, seed: u64) -> Value {
+        let mut rng = Rng::with_seed(seed);
+        let attempts = [
+            (Action::Change, Role::Plain),
+            (Action::Set, Role::Plain),
+            (Action::Rename, Role::ItemName),
+            (Action::Change, Role::Switch),
+        ];
+        for (action, role) in attempts {
+            let nodes = self.leaves.iter().filter(|&&index| {
+                let node = &self.schema.nodes[index];
+                node.role == role && action.suits(node) && (node.in_sample || action == Action::Set)
+            });
+            let changes: Vec<Change> = nodes.map(|&node| Change::new(node, action, &mut rng)).collect();
+            if let Some(next) = self.sample.changed_by(&self.schema, changes) {
+                return next.manifest;
+            }
+        }
+        self.sample.manifest.clone()
+    }
+
+    fn versions(&self, turn: &Turn, rng: &mut Rng) -> Vec<Value> {
+        let mut current = self.sample.clone();
+        let mut versions = Vec::new();
+        for (action, nodes) in turn {
+            let next = if *action == Action::Restore {
+                current.updated_to(self.sample.manifest.clone()).ok()
+            } else {
+                current.changed_by(&self.schema, nodes.iter().map(|&node| Change::new(node, *action, rng)).collect())
+            };
+            match next {
+                Some(next) if next.manifest != current.manifest => {
+                    versions.push(next.manifest.clone());
+                    current = next;
+                }
+                // The last version would be left paused.
+                None if *action == Action::Restore => return Vec::new(),
+                _ => {}
+            }
+        }
+        versions
+    }
+}
