@@ -154,6 +154,8 @@ fn smallest(schema: &Schema, index: usize, position: usize) -> Value {
         Form::BlockList => {
             Value::list((0..node.place().item_count()).map(|offset| smallest_object(schema, node, position + offset)))
         }
+        _ if node.role == Role::Pause && node.schema["type"] == "boolean" => false.into(),
+        _ if node.schema["enum"].contains("Managed") => "Managed".into(),
         _ => node.place().value(position),
     }
 }

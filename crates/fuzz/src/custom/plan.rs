@@ -136,7 +136,8 @@ fn turn(schema: &Schema, shape: &[Action], group: &[usize]) -> Turn {
     let mut steps = Turn::new();
     for &action in shape {
         let has_effect = |node: &Node| match action {
-            Set => !node.in_sample || node.is_collection(),
+            // An item that is added to a list lacks the fields that the sample's items have.
+            Set => !node.in_sample || node.is_collection() || node.path.contains("[*]"),
             SpellDefault => !node.in_sample,
             _ => node.in_sample || shape[0] == Set,
         };

@@ -156,6 +156,16 @@ impl Schema {
             self.add(Some(index), object, key, sample);
         }
         self.nodes[index].subtree.end = self.nodes.len();
+
+        // Setting any field of a new block would bring in the reference that the block requires.
+        let node = &self.nodes[index];
+        let mut children = node.children.iter().map(|&child| &self.nodes[child]);
+        if parent.is_some() && !node.in_sample && children.any(|child| child.required && child.role == Role::Reference)
+        {
+            for node in self.nodes[index..].iter_mut().filter(|node| node.role != Role::Pause) {
+                node.role = Role::Reference;
+            }
+        }
     }
 }
 
@@ -190,9 +200,10 @@ fn role_of(key: &str, schema: &Value, above: Option<&Node>) -> Role {
             return Role::ItemName;
         }
     }
-    if PAUSES.iter().any(|word| name.contains(word)) {
+    let selects_a_key = ["key", "name", "optional"].iter().all(|key| schema["properties"][*key].is_set());
+    if PAUSES.iter().any(|word| name.contains(word)) || schema["enum"].contains("Unmanaged") {
         Role::Pause
-    } else if !is_boolean && ends_with_any(&REFERENCES) {
+    } else if selects_a_key || (!is_boolean && ends_with_any(&REFERENCES)) {
         Role::Reference
     } else if (is_choice && !ends_with_any(&PLAIN_ENUMS)) || ends_with_any(&["type", "mode"]) {
         Role::Switch

@@ -2,7 +2,7 @@
 
 use reconcile_sim_tree::Value;
 
-use super::{embedded, pattern, text};
+use super::{embedded, pattern, spelling, text};
 
 /// How many variants are tried in search of a value that is not in use.
 const TRIES: usize = 12;
@@ -126,7 +126,9 @@ impl Place<'_> {
                 candidates.retain(|candidate| candidate != old.as_str());
                 next = pattern::fitted(self.schema, candidates, variant).into();
             }
-            Value::Int(old) if self.ends_with(&["port", "ports"]) => next = self.bounded(old.saturating_add(13)).into(),
+            Value::Int(old) if self.ends_with(&["port", "ports"]) => {
+                next = self.bounded(old.saturating_add(13).min(65535)).into()
+            }
             Value::Int(old) if *old > 3 => next = self.bounded(old.saturating_add(1)).into(),
             Value::List(_) => {
                 if let Some(last) = next.items_mut().last_mut() {
@@ -142,6 +144,12 @@ impl Place<'_> {
                 }
             }
             Value::Map(_) => {
+                // A claim keeps its class, and may only grow.
+                for path in ["requests.storage", "resources.requests.storage"] {
+                    if let Some((number, unit)) = spelling::split_number(current.at(path).str()) {
+                        next.set(path, format!("{}{unit}", number.saturating_mul(2)));
+                    }
+                }
                 // A container or a variable keeps its name.
                 for key in ["image", "value"] {
                     if current["name"].is_set() && current[key].is_set() {
