@@ -82,6 +82,9 @@ examples:
     run=(target/debug/sim run --db :memory: --apply $config/crd/bases --apply $config/samples -- "$out/manager")
     "${run[@]}"
     finds_bug 1 "${run[@]}" --bug
+    search=(target/debug/sim fuzz --seed 1 --time 1m --fail-fast --out "$out/found" "${run[@]:2}")
+    "${search[@]}" --merge-bug > "$out/log" || [ $? = 1 ]
+    grep -m1 nodeSelector "$out/log"
     for way in parts python; do
         fuzz=(target/debug/sim fuzz examples/releases/v1.yaml --seed 1 --cases 50 --db :memory: --out "$out/$way")
         for code in clobbered rejected missed-update stale-field fight needless-rollout; do fuzz+=(--ignore $code); done
@@ -145,7 +148,7 @@ packages:
     echo "ok: the README's example, on $(wc -l < compiled) crates with no SQLite, HTTP or command line"
 
 # Hold sim to the recordings of a real server and to real clients: every check of checks/README.md, or those named
-oracles *checks="replay inputs audit conformance manifests clients operators controllers stress cases": build
+oracles *checks="replay inputs audit conformance manifests clients operators controllers stress cases planted": build
     #!/usr/bin/env bash
     set -uo pipefail
     recipe() { "{{ just_executable() }}" --no-deps --set sim "{{ sim }}" "$@"; }
@@ -153,6 +156,10 @@ oracles *checks="replay inputs audit conformance manifests clients operators con
         case $1 in
             replay | inputs | audit | operators | stress) python3 "checks/$1_check.py" "{{ sim }}" ;;
             cases) python3 checks/cases_check.py "{{ sim }}" operators --only {{ operator_cases }} ;;
+            planted)
+                python3 checks/planted_check.py "{{ sim }}" checks/planted/shop --clean-seconds 60 \
+                    --only 'no bug' selector-key-kept ingress-replaced secret-duplicated &&
+                    python3 checks/planted_check.py "{{ sim }}" checks/planted/kopf --only setting-kept ;;
             clients) recipe served python3 checks/clients_check.py --helm "${HELM3:-helm}" --helm "${HELM4:-helm4}" ;;
             controllers) recipe controllers ;;
             conformance) recipe served python3 checks/conformance.py check crates/conformance/cases/*.jsonl ;;
@@ -172,6 +179,11 @@ oracles *checks="replay inputs audit conformance manifests clients operators con
         check "$name" || failed+=" $name"
     done
     [ -z "$failed" ] || { echo "Failed:$failed"; exit 1; }
+
+# Search for every planted bug, and for six minutes with none
+planted seed="1": build
+    python3 checks/planted_check.py "{{ sim }}" checks/planted/shop --seed {{ seed }}
+    python3 checks/planted_check.py "{{ sim }}" checks/planted/kopf --seed {{ seed }}
 
 # Record the new cases of a conformance file, and check the file on a second real server (needs kube-apiserver, etcd and openssl on PATH)
 [positional-arguments]

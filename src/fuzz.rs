@@ -7,8 +7,7 @@ use std::{fmt, thread};
 
 use reconcile_sim_fuzz::{Campaign, Failure, Shard, StrategyPlayer};
 use reconcile_sim_replay::names;
-use reconcile_sim_simulator::strategy::Candidate;
-use reconcile_sim_simulator::{Code, Options};
+use reconcile_sim_simulator::{Candidate, Code, Options};
 
 use crate::starting_point::StartingPoint;
 use crate::strategy::Restartable;
@@ -128,11 +127,11 @@ impl fmt::Debug for Fuzz {
 /// A finding, and a small history that shows it. It prints as both, unless that would show one of your Secrets.
 #[derive(Clone)]
 pub struct Counterexample {
-    seed: u64,
-    case: u64,
-    finding: Finding,
-    trace: Trace,
-    is_confidential: bool,
+    pub(crate) seed: u64,
+    pub(crate) case: u64,
+    pub(crate) finding: Finding,
+    pub(crate) trace: Trace,
+    pub(crate) is_confidential: bool,
 }
 
 impl Counterexample {

@@ -1,19 +1,21 @@
 //! The fake API server inside a test's own process.
 
+mod fuzz;
 mod service;
 mod steps;
 mod verdict;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use reconcile_sim_apiserver::{Kubernetes, Object, Server};
-use reconcile_sim_live::{self as live, Connection, LiveCluster, Plan, Task, Unmanaged};
+use reconcile_sim_apiserver::{Kubernetes, Object, Server, Target};
+use reconcile_sim_live::{self as live, Connection, LiveCluster, Operator, Plan, Task, Unmanaged};
 use reconcile_sim_replay::source::Source;
 use reconcile_sim_replay::{Release, Rollout, Trace, names};
 use reconcile_sim_serve::Caller;
 use reconcile_sim_simulator::Event;
+use reconcile_sim_tree::Value;
 
 pub use self::service::{Body, Service};
 pub use self::steps::Steps;
@@ -33,6 +35,8 @@ const TIMEOUT_IN_QUIETS: u32 = 100;
 /// ```
 pub struct Cluster {
     live: LiveCluster,
+    /// The last of each object that was given to [`apply`](Self::apply).
+    manifests: Mutex<Vec<Value>>,
     quiet: Duration,
 }
 
@@ -60,7 +64,7 @@ impl Cluster {
     fn of(kubernetes: Kubernetes) -> Self {
         let live = LiveCluster::new(kubernetes, true);
         live.adopt_objects();
-        Self { live, quiet: Duration::from_millis(250) }
+        Self { live, manifests: Mutex::default(), quiet: Duration::from_millis(250) }
     }
 
     /// Sets how long without a write counts as settled, in place of 250 ms. Under tokio's paused clock it costs nothing.
@@ -90,6 +94,11 @@ impl Cluster {
         let rollout = source.and_then(|source| Rollout::on(catalog.kubernetes(), &[Release::from(source)], None));
         for manifest in rollout.map_err(Error::of)?.into_inputs(&catalog) {
             self.live.apply(&manifest).await.map_err(Error::of)?;
+            let mut manifests = self.manifests.lock().unwrap_or_else(PoisonError::into_inner);
+            match manifests.iter_mut().find(|earlier| Target::of(earlier) == Target::of(&manifest)) {
+                Some(earlier) => *earlier = manifest,
+                None => manifests.push(manifest),
+            }
         }
         Ok(())
     }
@@ -116,16 +125,12 @@ impl Cluster {
     /// # Errors
     ///
     /// If the trace cannot be read or played, or the operator panics or never writes.
-    pub async fn run<F>(&self, steps: &Steps, mut operator: impl FnMut(Service) -> F + Send) -> Result<Verdict, Error>
+    pub async fn run<F>(&self, steps: &Steps, operator: impl FnMut(Service) -> F + Send) -> Result<Verdict, Error>
     where
         F: Future + Send + 'static,
     {
         let events = steps.trace.as_deref().map(|text| self.events_of(text)).transpose()?.unwrap_or_default();
-        let mut task = Task::new(|connection| {
-            let running = operator(Service { connection, caller: Caller::Operator });
-            async move { drop(running.await) }
-        });
-        Verdict::new(live::run(&self.live, &mut task, &self.plan(steps, events)).await)
+        Verdict::new(live::run(&self.live, &mut task(operator), &self.plan(steps, events)).await)
     }
 
     fn plan(&self, steps: &Steps, events: Vec<Event>) -> Plan {
@@ -151,6 +156,13 @@ impl Cluster {
         let source = Source::parse("trace", trace.as_bytes()).map_err(Error::of)?;
         Ok(Trace::on_top_of(&definitions, Some(kubernetes), &source).map_err(Error::of)?.history.events)
     }
+}
+
+fn task<F: Future + Send + 'static>(mut operator: impl FnMut(Service) -> F + Send) -> impl Operator {
+    Task::new(move |connection| {
+        let running = operator(Service { connection, caller: Caller::Operator });
+        async move { drop(running.await) }
+    })
 }
 
 impl fmt::Debug for Cluster {

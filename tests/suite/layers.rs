@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The directories of the crates that are held to it.
-const CRATES: &[&str] = &["crates/apiserver"];
+const CRATES: &[&str] = &["crates/apiserver", "crates/simulator"];
 
 /// The modules that each top-level module imports.
 type Imports = BTreeMap<String, BTreeSet<String>>;

@@ -14,6 +14,8 @@ mod explain;
 mod faults;
 mod formats;
 mod fuzz;
+#[cfg(unix)]
+mod fuzz_operator;
 mod generator;
 mod histories;
 mod import;

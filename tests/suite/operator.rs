@@ -17,7 +17,12 @@ pub(crate) fn under_sim(sandbox: &Sandbox, behaviour: &str, flags: &str) -> Comm
 
 /// The same, with the report in any format.
 pub(crate) fn under_sim_in(format: &str, sandbox: &Sandbox, behaviour: &str, flags: &str) -> Command {
-    let mut command = sandbox.command(&format!("run --db j.db --format {format} {flags} --"));
+    under(sandbox, &format!("run --db j.db --format {format} {flags}"), behaviour)
+}
+
+/// The same operator, under any subcommand.
+pub(crate) fn under(sandbox: &Sandbox, arguments: &str, behaviour: &str) -> Command {
+    let mut command = sandbox.command(&format!("{arguments} --"));
     command.arg(std::env::current_exe().unwrap()).args(["--ignored", "--exact", "--nocapture", "operator::main"]);
     command.env(BEHAVIOUR, behaviour);
     command
@@ -64,7 +69,7 @@ fn reconcile(client: &Client, behaviour: &str, site: &Value, live: &Value, start
         "only-merges" => json_patch::merge(next.pointer_mut(selector).unwrap(), &site["data"]),
         "stamps-pods" => next["spec"]["template"]["metadata"] = wanted["spec"]["template"]["metadata"].take(),
         "pins" => next["spec"]["replicas"] = json!(1),
-        "counts" => next["spec"]["minReadySeconds"] = live["metadata"]["generation"].clone(),
+        "counts" => next["spec"]["revisionHistoryLimit"] = live["metadata"]["generation"].clone(),
         _ => *next.pointer_mut(selector).unwrap() = site["data"].clone(),
     }
     if behaviour == "unlocked" {

@@ -61,7 +61,7 @@ fn a_restart_must_not_roll_pods() {
 #[test]
 fn a_loop_or_a_fight_ends_the_run_before_the_timeout() {
     let (report, found) = judged(&with_site(""), "counts", "--nudge 0 --restarts 0 --ready never");
-    assert_eq!((found, &report["cutShort"]), (vec!["hot-loop .spec.minReadySeconds".to_owned()], &Value::Null));
+    assert_eq!((found, &report["cutShort"]), (vec!["hot-loop .spec.revisionHistoryLimit".to_owned()], &Value::Null));
     let scaler = format!(
         "- {{type: write, manager: hpa, verb: merge-patch, timing: insist, {WEB}, body: {{spec: {{replicas: 3}}}}}}"
     );

@@ -7,8 +7,7 @@ use reconcile_sim_apiserver::{Catalog, Target};
 use reconcile_sim_journal::{PreparedRun, RunInfo};
 use reconcile_sim_replay::Trace;
 use reconcile_sim_report::{Input, JudgedRun, Report, Source};
-use reconcile_sim_simulator::strategy::{Broken, Candidate};
-use reconcile_sim_simulator::{Event, Run, parallel};
+use reconcile_sim_simulator::{Broken, Candidate, Event, Run, parallel};
 
 use crate::error::Error;
 use crate::options::{Playing, Reporting};

@@ -5,7 +5,8 @@ use std::path::Path;
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use reconcile_sim_replay::{StrategyFile, names};
-use reconcile_sim_simulator::strategy::{self, BuiltIn, Candidate};
+use reconcile_sim_simulator::Candidate;
+use reconcile_sim_simulator::strategy::{self, BuiltIn};
 
 #[derive(Args)]
 struct Flag {

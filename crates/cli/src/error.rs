@@ -8,7 +8,7 @@ pub(crate) enum Error {
     #[error(transparent)]
     Journal(#[from] reconcile_sim_journal::Error),
     #[error(transparent)]
-    Strategy(#[from] reconcile_sim_simulator::strategy::Broken),
+    Strategy(#[from] reconcile_sim_simulator::Broken),
     #[error(transparent)]
     Report(#[from] reconcile_sim_report::Error),
     #[error(transparent)]

@@ -11,6 +11,8 @@ mod options;
 mod output_file;
 mod reading;
 mod report;
+#[cfg(unix)]
+mod running;
 mod terminal;
 
 use std::process::ExitCode;

@@ -86,6 +86,11 @@ impl Recording {
         Ok(Some(kubernetes))
     }
 
+    #[cfg(unix)]
+    pub(crate) fn openapi(&self) -> Option<&Path> {
+        self.openapi.as_deref()
+    }
+
     /// None if nothing is kept.
     pub(crate) fn journal_path(&self) -> Option<&Path> {
         (self.db.as_os_str() != ":memory:").then_some(&self.db)

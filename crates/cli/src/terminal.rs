@@ -59,6 +59,12 @@ pub(crate) fn byte_progress(label: &'static str, length: Option<u64>) -> Progres
     bar(label, length, template)
 }
 
+/// A line that is drawn only on a terminal, for work of unknown length.
+#[cfg(unix)]
+pub(crate) fn spinner() -> ProgressBar {
+    bar("", None, "{msg} {elapsed}")
+}
+
 fn bar(label: &'static str, length: Option<u64>, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the template is valid");
     length

@@ -4,6 +4,8 @@ mod campaign;
 pub mod custom;
 mod failure;
 pub mod generate;
+#[cfg(feature = "live")]
+pub mod operator;
 mod paths;
 mod player;
 mod shrink;

@@ -1,7 +1,6 @@
 //! What is under test: anything that can play a history and give findings.
 
-use reconcile_sim_simulator::strategy::{Broken, Candidate};
-use reconcile_sim_simulator::{Finding, History, Options};
+use reconcile_sim_simulator::{Broken, Candidate, Finding, History, Options};
 
 /// Plays histories, each on a new cluster, and from several threads at once.
 pub trait Player: Sync {

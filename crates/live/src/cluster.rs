@@ -13,6 +13,7 @@ use reconcile_sim_tree::{Value, tree};
 
 use crate::clock::between;
 use crate::controllers::FakeControllers;
+use crate::faults::is_match;
 use crate::observer::{BY_INSISTING_WRITER, BY_NUDGE, BY_TRACE, Observations, Observer, WriteSink};
 use crate::{Condition, Error};
 
@@ -94,7 +95,8 @@ impl LiveCluster {
         if let Some(namespace) = self.api.inspect(|server| missing_namespace(request, server)) {
             self.api.write(label, &namespace).await;
         }
-        let request = as_foreign(request, |target| self.api.inspect(|server| server.get(target).ok()));
+        let request =
+            self.api.inspect(|server| as_foreign(&with_whole_name(request, server), |target| server.get(target).ok()));
         self.api.write(label, &request).await
     }
 
@@ -137,8 +139,9 @@ impl LiveCluster {
             }
         }
         for _ in 0..MOST_SYNCS_AT_ONCE {
+            let now = self.controllers_time();
             let pending =
-                |server: &Server| Some(self.observer.lock().controllers.as_mut()?.pending_writes(server, self.now()));
+                |server: &Server| Some(self.observer.lock().controllers.as_mut()?.pending_writes(server, now));
             let writes = self.api.inspect(pending).unwrap_or_default();
             if writes.is_empty() {
                 break;
@@ -148,7 +151,16 @@ impl LiveCluster {
             }
         }
         let due = self.observer.lock().controllers.as_ref()?.next_due()?;
-        Some(between(self.now(), due))
+        Some(between(self.controllers_time(), due))
+    }
+
+    /// For the controllers, this much time passes at once.
+    pub(crate) fn skip_time(&self, time: Duration) {
+        self.observer.lock().skipped += time;
+    }
+
+    fn controllers_time(&self) -> Timestamp {
+        self.now().saturating_add(self.observer.lock().skipped).unwrap_or(Timestamp::MAX)
     }
 
     /// The objects that the operator has made, and that are still there.
@@ -194,6 +206,19 @@ impl LiveCluster {
     pub(crate) fn now(&self) -> Timestamp {
         self.observer.clock.now()
     }
+}
+
+/// A request for a name that ends in `*` goes to the first object that matches.
+fn with_whole_name(request: &Request, server: &Server) -> Request {
+    let pattern = &request.target;
+    let mut request = request.clone();
+    if pattern.name.ends_with('*')
+        && let Some(resource) = server.catalog().find(&pattern.api_version, &pattern.kind)
+    {
+        let mut targets = server.list(resource, &pattern.namespace).into_iter().map(|object| Target::of(&object.body));
+        request.target = targets.find(|target| is_match(pattern, target)).unwrap_or(request.target);
+    }
+    request
 }
 
 pub(crate) fn applying(manifest: &Value) -> Request {

@@ -4,6 +4,7 @@
 mod clock;
 mod cluster;
 pub mod controllers;
+mod faults;
 mod observer;
 mod operator;
 mod outcome;
@@ -16,8 +17,8 @@ mod task;
 pub use cluster::LiveCluster;
 pub use observer::WriteSink;
 pub use operator::{Operator, State, Unmanaged};
-pub use outcome::{Condition, Ending, Outcome, Summary};
-pub use plan::Plan;
+pub use outcome::{Condition, Ending, Outcome, Pauses, Summary};
+pub use plan::{Haste, Plan};
 #[cfg(all(unix, feature = "process"))]
 pub use process::{Given, Process, Setup};
 pub use session::{is_webhook_configuration, run};
@@ -26,9 +27,12 @@ pub use task::{Connection, Task};
 /// Why a session can give no verdict.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The operator could not be started, failed, or did nothing.
+    /// The operator could not be started, or did nothing.
     #[error("{0}")]
     Operator(String),
+    /// The operator ended by itself, and badly.
+    #[error("{0}")]
+    Crashed(String),
     /// An input was refused, or cannot be played.
     #[error("{0}")]
     Input(String),

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use reconcile_sim_apiserver::{Answer, Catalog, ObjectId, Request, Server, Target, Verb, Warning};
-use reconcile_sim_serve::{Access, Caller, RequestObserver, Sender};
+use reconcile_sim_serve::{Access, Caller, Interference, RequestObserver, Sender};
 use reconcile_sim_simulator::judge::{InSession, Judge};
 use reconcile_sim_simulator::nudge::is_nudged;
 use reconcile_sim_simulator::{OPERATOR, Role, Source, USER, WriteRecord, as_foreign, is_judged};
@@ -12,6 +13,7 @@ use tokio::sync::Notify;
 
 use crate::clock::Clock;
 use crate::controllers::FakeControllers;
+use crate::faults::Faults;
 
 /// The labels of the session's own writes. Any other is the name of a fake controller.
 pub(crate) const BY_TRACE: &str = "";
@@ -27,6 +29,8 @@ pub type WriteSink = Box<dyn FnMut(&Arc<WriteRecord>) + Send>;
 pub(crate) struct Observations {
     pub(crate) judge: Judge<InSession>,
     pub(crate) controllers: Option<FakeControllers>,
+    /// How far the controllers' clock is ahead of the session's.
+    pub(crate) skipped: Duration,
     pub(crate) sink: Option<WriteSink>,
     /// What each step so far was.
     pub(crate) steps: Vec<String>,
@@ -47,6 +51,7 @@ pub(crate) struct Observations {
     pub(crate) leases: BTreeSet<Target>,
     /// The fields of its custom resources that their schemas lack, by kind.
     pub(crate) pruned: BTreeSet<(String, String)>,
+    pub(crate) faults: Faults,
     pub(crate) activity: Activity,
     /// Everyone's.
     pub(crate) writes: usize,
@@ -107,6 +112,13 @@ impl RequestObserver for Observer {
         }
         let racing = self.lock().racing.remove(&request.target.id()).unwrap_or_default();
         racing.iter().map(|request| as_foreign(request, |target| server.get(target).ok())).collect()
+    }
+
+    fn interfere(&mut self, sender: Sender, request: &Request) -> Option<Interference> {
+        if sender != Sender::Client(Caller::Operator) {
+            return None;
+        }
+        self.lock().faults.interfere(request, self.clock.now())
     }
 
     fn wrote(&mut self, sender: Sender, request: &Request, answer: &Answer, catalog: &Catalog) {

@@ -22,6 +22,11 @@ pub trait Operator: Send {
     /// Ends it, if it has not ended.
     fn stop(&mut self);
 
+    /// Ends it with no chance to clean up.
+    fn kill(&mut self) {
+        self.stop();
+    }
+
     /// Whether it is still there.
     fn state(&mut self) -> State;
 
@@ -30,9 +35,9 @@ pub trait Operator: Send {
         false
     }
 
-    /// An error that says that the operator, which has been stopped, did `what`.
-    fn failure(&self, what: &str) -> Error {
-        Error::Operator(format!("the operator {what}"))
+    /// A message that says that the operator, which has been stopped, did `what`.
+    fn failure(&self, what: &str) -> String {
+        format!("the operator {what}")
     }
 }
 

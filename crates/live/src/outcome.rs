@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_simulator::judge::Refusal;
+use reconcile_sim_simulator::judge::{Refusal, Volatile};
 use reconcile_sim_simulator::{Finding, WriteCounts, is_fixed_point};
 
 use crate::Error;
@@ -33,6 +33,21 @@ pub struct Outcome {
     pub warnings: Vec<String>,
     /// What the operator got done, and what is worth knowing although it is no finding.
     pub summary: Summary,
+    /// The events whose faults happened.
+    pub faults_met: Vec<usize>,
+    /// What differed between two fresh installs, if there were two.
+    pub volatile: Option<Volatile>,
+    /// How long the operator was seen to be idle before it wrote again.
+    pub pauses: Pauses,
+}
+
+/// The longest times for which an operator looked idle, and was not done.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Pauses {
+    /// In a step that started it.
+    pub at_start: Duration,
+    /// In any other.
+    pub later: Duration,
 }
 
 impl Outcome {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_simulator::Event;
+use reconcile_sim_simulator::judge::Volatile;
 use reconcile_sim_simulator::nudge::NUDGES;
 use reconcile_sim_tree::Value;
 
@@ -34,8 +35,21 @@ pub struct Plan {
     pub quiet_between_nudges: Duration,
     /// After this long, the session ends with what it knows.
     pub timeout: Duration,
+    /// If set, the session waits as little as it can, and its findings are only suspects.
+    pub haste: Option<Haste>,
     /// Setting this ends it too.
     pub interrupt: Arc<AtomicBool>,
+}
+
+/// What a session that does not wait must know of the operator. Its Pods are ready at once, and its repairs are not checked.
+#[derive(Debug, Clone)]
+pub struct Haste {
+    /// How long the operator gets to open its first watch, or to make its first write.
+    pub startup: Duration,
+    /// The quiet after a start, when it may be waiting for its caches.
+    pub quiet_at_start: Duration,
+    /// What is known to differ from one install to the next.
+    pub volatile: Volatile,
 }
 
 impl Plan {
@@ -52,6 +66,7 @@ impl Plan {
             quiet,
             quiet_between_nudges: quiet / 3,
             timeout,
+            haste: None,
             interrupt: Arc::default(),
         }
     }
@@ -62,7 +77,7 @@ impl Plan {
 
     /// Refuses the events that only a modelled strategy can meet.
     pub fn check(events: &[Event]) -> Result<(), Error> {
-        match events.iter().position(|event| matches!(event, Event::Switch(_) | Event::Fault(..))) {
+        match events.iter().position(|event| matches!(event, Event::Switch(_))) {
             Some(index) => Err(Error::Input(format!(
                 "events[{index}]: only `sim replay` can play a {} event",
                 events[index].name()

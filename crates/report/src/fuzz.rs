@@ -1,13 +1,13 @@
 //! The report on generated histories: a run for each strategy, with a finding for each of its distinct failures.
 
 use reconcile_sim_fuzz::{Campaign, Failure, Outcome};
-use reconcile_sim_simulator::strategy::Candidate;
+use reconcile_sim_simulator::Candidate;
 
 use crate::run::describe_event;
 use crate::{Error, Input, JudgedRun, Report, ReportedFinding, Search, Settings, ShrunkTrace, Source};
 
 /// It does not hold the seed, so that CI can follow a test from one run to the next.
-const NAME: &str = "generated histories";
+pub(crate) const NAME: &str = "generated histories";
 
 impl Report {
     /// `replays` has each failure's shrunk trace, with its file, as it was played once more for the journal.

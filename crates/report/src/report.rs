@@ -8,7 +8,7 @@ use reconcile_sim_replay::{Location, Origins, Trace};
 use reconcile_sim_simulator::{FieldReport, Severity};
 
 use crate::known::LeftOut;
-use crate::{Error, JudgedRun, Known, Reported};
+use crate::{Error, JudgedRun, Known, OperatorSearch, Reported};
 
 /// What the user has asked of a report.
 pub struct Settings {
@@ -28,7 +28,7 @@ pub struct Settings {
 pub struct Report {
     /// What was judged.
     pub source: Source,
-    /// Only `sim replay` has more than one.
+    /// `sim replay` has one for each trace, and a search on a real operator one for each failure.
     pub inputs: Vec<Input>,
     /// As in [`Settings`].
     pub each_must_pass: bool,
@@ -46,6 +46,8 @@ pub enum Source {
     Releases(Origins),
     /// Strategies, on generated histories.
     Fuzz(Search),
+    /// A real operator, on generated histories.
+    OperatorFuzz(Box<OperatorSearch>),
     /// The writers in a log.
     Log,
     /// A program that ran against our own server.
@@ -125,7 +127,7 @@ impl Report {
 
     /// Whether the runs are those of real writers, and not of strategies.
     pub fn is_of_writers(&self) -> bool {
-        matches!(self.source, Source::Log | Source::Live(_))
+        matches!(self.source, Source::Log | Source::Live(_) | Source::OperatorFuzz(_))
     }
 
     /// The session, if there was one.

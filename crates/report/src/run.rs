@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use reconcile_sim_replay::Trace;
-use reconcile_sim_simulator::strategy::Candidate;
-use reconcile_sim_simulator::{Code, Event, Run, WriteCounts};
+use reconcile_sim_simulator::{Candidate, Code, Event, Run, WriteCounts};
 
 use crate::{ReportedFinding, ReportedNote};
 

@@ -56,6 +56,11 @@ impl Report {
         if let Some(session) = self.live() {
             return session.cut_short.as_deref().map(Failure::CutShort);
         }
+        if let Some(search) = self.operator_search() {
+            // It is told once, and not for each failure.
+            let is_first = self.inputs.first().is_some_and(|first| first.name == input.name);
+            return search.cut_short.as_deref().filter(|_| is_first).map(Failure::CutShort);
+        }
         if self.each_must_pass || input.runs.iter().any(|run| run.expectation.is_some()) {
             return None;
         }

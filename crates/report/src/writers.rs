@@ -46,19 +46,13 @@ impl Report {
 
     /// The report on a session that was given `timeout`.
     pub fn of_session(name: &str, outcome: Outcome, timeout: Duration, settings: &Settings) -> Result<Self, Error> {
-        let fixed_point = outcome.is_fixed_point();
+        let run = run_of_session(name, &outcome);
         let last_step = outcome.steps.last().map_or("", String::as_str);
         let cut_short = match outcome.ending {
             Ending::Finished => None,
             Ending::Failed(error) => return Err(error.into()),
             Ending::Interrupted => Some(format!("A signal ended the run after {last_step}")),
             Ending::TimedOut(why) => Some(format!("The --timeout of {timeout:?} ran out after {last_step}: {why}")),
-        };
-        let run = JudgedRun {
-            fixed_point,
-            reads: outcome.reads,
-            dry_runs: outcome.dry_runs,
-            ..run_of_writer(name, OPERATOR, outcome.counts, &outcome.findings, &outcome.steps)
         };
         let session = LiveSession {
             steps: outcome.steps,
@@ -70,6 +64,15 @@ impl Report {
         };
         let input = Input { name: name.into(), runs: vec![run], ..Input::default() };
         Self::new(Source::Live(Box::new(session)), vec![input], settings)
+    }
+}
+
+pub(crate) fn run_of_session(name: &str, outcome: &Outcome) -> JudgedRun {
+    JudgedRun {
+        fixed_point: outcome.is_fixed_point(),
+        reads: outcome.reads,
+        dry_runs: outcome.dry_runs,
+        ..run_of_writer(name, OPERATOR, outcome.counts.clone(), &outcome.findings, &outcome.steps)
     }
 }
 

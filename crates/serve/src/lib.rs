@@ -9,7 +9,7 @@ mod serving_certificate;
 
 pub use api::{Api, Body, Gap};
 pub use listener::Listener;
-pub use observer::{Access, Caller, RequestObserver, Sender};
+pub use observer::{Access, Caller, Interference, RequestObserver, Sender};
 pub use serving_certificate::ServingCertificate;
 
 /// Why the server could not start.

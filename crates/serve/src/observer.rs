@@ -1,6 +1,6 @@
 //! Who is told what goes on in a server.
 
-use reconcile_sim_apiserver::{Answer, Catalog, Request, Server};
+use reconcile_sim_apiserver::{Answer, Catalog, Request, Server, Status};
 
 /// Whose credentials a request came with.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,6 +49,19 @@ pub enum Access {
     Write,
 }
 
+/// What happens to a write in place of its ordinary course.
+#[derive(Debug, Clone)]
+pub enum Interference {
+    /// It is refused with this, before it reaches the server.
+    Refuse(Status),
+    /// It is made, and its sender gets this in place of the answer.
+    LoseAnswer(Status),
+    /// It is refused with this, and nobody is told.
+    Discard(Status),
+    /// It is made, and from it on the operator's watch events of its kind are held back.
+    HoldEvents,
+}
+
 /// It is called in the order of the writes, while every client waits.
 pub trait RequestObserver: Send {
     /// A client's request for this path has come.
@@ -57,6 +70,11 @@ pub trait RequestObserver: Send {
     /// The writes of others that get in just before this one.
     fn racing(&mut self, _sender: Sender, _request: &Request, _server: &Server) -> Vec<Request> {
         Vec::new()
+    }
+
+    /// Whether this write meets a fault. It is asked once.
+    fn interfere(&mut self, _sender: Sender, _request: &Request) -> Option<Interference> {
+        None
     }
 
     /// A write or a dry run was answered. Its consequences come in calls of their own.

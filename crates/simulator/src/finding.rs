@@ -7,9 +7,11 @@ use sha2::{Digest, Sha256};
 
 use crate::{Action, Evidence};
 
-/// A kind of fault. They sort by what matters most: lost data, then missed updates, then loops, then needless writes.
+/// A kind of fault. They sort by what matters most: a crash, lost data, then missed updates, then loops, then needless writes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Code {
+    /// Under `sim fuzz`, the operator died on an input that the server accepts.
+    Crashed,
     /// A write of the operator's removed or reset what someone else had set.
     Clobbered,
     /// The server keeps refusing the operator's write.
@@ -33,6 +35,7 @@ pub enum Code {
 impl Code {
     /// Every code, most serious first.
     pub const ALL: &[Self] = &[
+        Self::Crashed,
         Self::Clobbered,
         Self::Rejected,
         Self::MissedUpdate,
@@ -47,6 +50,7 @@ impl Code {
     /// Its name in traces, reports and journals.
     pub fn name(self) -> &'static str {
         match self {
+            Self::Crashed => "crashed",
             Self::Clobbered => "clobbered",
             Self::Rejected => "rejected",
             Self::MissedUpdate => "missed-update",
@@ -225,6 +229,8 @@ pub enum Reason {
     Recreated,
     /// The operator was not woken by the change that called for a write.
     NotWatched,
+    /// The operator's process ended.
+    Exited,
     /// The request said nothing new.
     NothingNew,
     /// The field keeps an earlier version's default.
@@ -253,6 +259,7 @@ impl Reason {
             Self::Changed => "changed",
             Self::Recreated => "recreated",
             Self::NotWatched => "not-watched",
+            Self::Exited => "exited",
             Self::NothingNew => "nothing-new",
             Self::OldDefault => "old-default",
         }

@@ -32,7 +32,7 @@ pub enum Event {
     /// From now on the operator uses this tool, or for none the strategy under test. It reconciles nothing yet.
     Switch(Option<&'static BuiltIn>),
     /// The operator's next read or write of this object meets this fault. It starts no reconcile.
-    Fault(Fault, Target),
+    Fault(Fault, Target, FaultTiming),
 }
 
 impl Event {
@@ -68,6 +68,15 @@ pub enum Fault {
 impl Fault {
     /// Every fault.
     pub const ALL: [Self; 5] = [Self::StaleRead, Self::LostAnswer, Self::Crash, Self::Conflict, Self::ServerError];
+}
+
+/// Which request meets a fault.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct FaultTiming {
+    /// How many requests that could meet it go through first.
+    pub skip: usize,
+    /// Whether it waits from a real operator's first start, wherever it stands among the events. A replay has no such start.
+    pub at_start: bool,
 }
 
 /// When another writer's request is sent.

@@ -1,5 +1,6 @@
 //! Plays a [`History`] through a [`Strategy`] against the fake API server, and judges any stream of [`WriteRecord`]s.
 
+mod candidate;
 mod cluster;
 mod counts;
 mod evidence;
@@ -19,11 +20,12 @@ pub mod strategy;
 mod wording;
 mod writers;
 
+pub use candidate::{Broken, Candidate};
 pub use cluster::Cluster;
 pub use counts::{CountsByWriter, PatchCount, WriteCounts};
 pub use evidence::{Course, Evidence};
 pub use finding::{Code, Extent, FieldReport, Finding, Note, NoteCode, Reason, Severity, is_fixed_point};
-pub use history::{Event, Fault, History, Timing};
+pub use history::{Event, Fault, FaultTiming, History, Timing};
 pub use play::{Options, replay, replay_on};
 pub use record::{Action, Effect, Role, Source, Stored, WriteRecord, is_judged};
 pub use run::Run;

@@ -1,4 +1,4 @@
-// The Site operator. With --bug it has a planted bug, which `sim run` finds.
+// The Site operator. Each of its flags plants a bug.
 package main
 
 import (
@@ -18,16 +18,17 @@ import (
 
 func main() {
 	bug := flag.Bool("bug", false, "rebuild the Deployment's whole spec on every reconcile")
+	mergeBug := flag.Bool("merge-bug", false, "merge the Site's nodeSelector into the Deployment's")
 	flag.Parse()
 	ctrl.SetLogger(logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil)))
 
-	if err := run(*bug); err != nil {
+	if err := run(*bug, *mergeBug); err != nil {
 		ctrl.Log.Error(err, "the operator failed")
 		os.Exit(1)
 	}
 }
 
-func run(bug bool) error {
+func run(bug, mergeBug bool) error {
 	if err := demov1.AddToScheme(scheme.Scheme); err != nil {
 		return fmt.Errorf("registering the API: %w", err)
 	}
@@ -36,7 +37,7 @@ func run(bug bool) error {
 	if err != nil {
 		return fmt.Errorf("creating the manager: %w", err)
 	}
-	reconciler := &controller.SiteReconciler{Client: manager.GetClient(), Bug: bug}
+	reconciler := &controller.SiteReconciler{Client: manager.GetClient(), Bug: bug, MergeBug: mergeBug}
 	if err := reconciler.SetupWithManager(manager); err != nil {
 		return fmt.Errorf("creating the controller: %w", err)
 	}

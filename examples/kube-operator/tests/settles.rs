@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use futures_util::StreamExt;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{ConfigMap, Pod};
 use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, LogParams, Patch, PatchParams};
+use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client};
 use reconcile_sim::{Cluster, Steps};
 use serde_json::json;
@@ -158,5 +160,36 @@ async fn a_cluster_scoped_resource_can_follow_its_crd_from_any_task() -> Outcome
     task.await??;
     let kind = ApiResource::from_gvk(&GroupVersionKind::gvk("example.com", "v1", "Zone"));
     assert_eq!(Api::<DynamicObject>::all_with(user, &kind).get("a").await?.metadata.namespace, None);
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_search_finds_a_removed_key_that_stays() -> Outcome {
+    const CRD: &str = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+        metadata: {name: zones.example.com},
+        spec: {group: example.com, scope: Cluster, names: {kind: Zone, plural: zones},
+            versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties:
+                {spec: {type: object, properties: {region: {type: string}, owner: {type: string}}}}}}}]}}";
+    let merges = |service| async move {
+        let client = Client::new(service, "default");
+        let kind = ApiResource::from_gvk(&GroupVersionKind::gvk("example.com", "v1", "Zone"));
+        let copies = Api::<ConfigMap>::default_namespaced(client.clone());
+        let mut zones = watcher(Api::<DynamicObject>::all_with(client, &kind), watcher::Config::default())
+            .applied_objects()
+            .boxed();
+        while let Some(Ok(zone)) = zones.next().await {
+            let patch = Patch::Merge(json!({"data": zone.data["spec"]}));
+            let _refusal = copies.patch("copy", &PatchParams::default(), &patch).await;
+        }
+    };
+    let cluster = Cluster::new();
+    cluster.apply(CRD).await?;
+    cluster.apply("{apiVersion: example.com/v1, kind: Zone, metadata: {name: a}, spec: {region: north}}").await?;
+    cluster.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: copy}}").await?;
+    let found = cluster.fuzz(1, 20, merges).await?;
+    let stale = found.iter().find(|it| it.finding().code() == "stale-field").ok_or(format!("{found:#?}"))?;
+
+    let verdict = cluster.run(&Steps::new().trace(stale.trace().to_json()).fresh(), merges).await?;
+    assert!(verdict.findings().iter().any(|finding| finding.code() == "stale-field"), "{verdict:?}");
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! `--format json`. People script against these keys and their order, so they only ever grow.
 
+mod operator_search;
 mod sources;
 
 use reconcile_sim_apiserver::Target;
@@ -18,6 +19,8 @@ pub(super) struct Document<'a> {
     runs: Vec<Run<'a>>,
     #[serde(flatten)]
     search: Option<Search<'a>>,
+    #[serde(flatten)]
+    operator_search: Option<operator_search::Search<'a>>,
     #[serde(flatten)]
     limits: Option<Limits<'a>>,
     #[serde(flatten)]
@@ -119,15 +122,17 @@ struct Location {
 impl<'a> Document<'a> {
     pub(super) fn new(report: &'a Report) -> Self {
         let (inputs, search) = match &report.source {
-            Source::Fuzz(search) => (&search.replays, Some(Search::new(report, search))),
-            _ => (&report.inputs, None),
+            Source::Fuzz(search) => (&search.replays[..], Some(Search::new(report, search))),
+            Source::OperatorFuzz(search) => (&report.inputs[..search.failures.len()], None),
+            _ => (&report.inputs[..], None),
         };
         let mut runs = Vec::new();
         for input in inputs {
             runs.extend(input.runs.iter().map(|run| Run::new(report, input, run)));
         }
-        let limits = report.is_of_writers().then(|| Limits::new(report));
-        Self { version: JSON_VERSION, runs, search, limits, session: report.live().map(Session::new) }
+        let operator_search = report.operator_search().map(|search| operator_search::Search::new(report, search));
+        let limits = matches!(report.source, Source::Log | Source::Live(_)).then(|| Limits::new(report));
+        Self { version: JSON_VERSION, runs, search, operator_search, limits, session: report.live().map(Session::new) }
     }
 }
 

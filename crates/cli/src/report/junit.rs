@@ -8,6 +8,7 @@ use reconcile_sim_report::wording::listed;
 use reconcile_sim_report::{AnyCode, Failure, Input, JudgedRun, Report, Reported, ReportedFinding};
 
 use super::phrases::{self, with_id};
+use super::search_phrases;
 use crate::terminal::printable;
 
 type Xml = Writer<Vec<u8>>;
@@ -64,6 +65,14 @@ fn case_of_run(report: &Report, input: &Input, run: &JudgedRun) -> TestCase {
     let mut lines = vec![phrases::outcome(report, run)];
     if let Some(session) = report.live() {
         lines.extend(phrases::work_done(session, usize::MAX));
+    }
+    if let Some(search) = report.operator_search() {
+        if let Some(failure) = search.failure_of(input) {
+            lines.extend(search_phrases::steps(failure));
+            lines.push(search_phrases::replay_command(search, failure, search_phrases::SOME_COMMAND));
+        }
+        lines.extend(search_phrases::coverage(search, usize::MAX));
+        lines.push(search_phrases::total(search));
     }
     let mut findings: Vec<_> = run.findings.iter().collect();
     findings.sort_by_key(|finding| finding.code);

@@ -6,6 +6,7 @@ mod junit;
 mod markdown;
 mod page;
 mod phrases;
+mod search_phrases;
 #[cfg(test)]
 mod tests;
 mod text;

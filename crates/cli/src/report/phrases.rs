@@ -88,7 +88,10 @@ pub(super) fn outcome(report: &Report, run: &JudgedRun) -> String {
             let cases = counted(search.cases_played as usize, "case");
             format!("clean on {} of {cases} from seed {}", run.clean_cases, search.seed)
         }
-        Source::Log | Source::Live(_) => match run.counts.unknown {
+        Source::OperatorFuzz(search) if run.is_clean() => {
+            format!("clean on {} of {}", search.coverage.clean, counted(search.coverage.cases as usize, "case"))
+        }
+        Source::Log | Source::Live(_) | Source::OperatorFuzz(_) => match run.counts.unknown {
             0 => format!("{} of {writes} wasted", run.counts.wasted()),
             unclear => format!("{} of {writes} wasted, {unclear} unclear", run.counts.wasted()),
         },
@@ -114,6 +117,7 @@ pub(super) fn caveats(report: &Report) -> Vec<String> {
     caveats.extend(report.gaps().iter().map(|gap| format!("This {} cannot show {gap}", subject(report))));
     caveats.extend(report.suspicions().iter().map(|suspicion| format!("Suspicion: {suspicion}.")));
     caveats.extend(report.live().map(LiveSession::cautions).unwrap_or_default());
+    caveats.extend(report.operator_search().map(super::search_phrases::cautions).unwrap_or_default());
     caveats
 }
 

@@ -136,7 +136,7 @@ impl HistoryBuilder {
             Action::Write(write, timing) => (0..TRIES).any(|_| self.try_foreign_write(object, write, timing, rng)),
             Action::Webhook => self.try_webhook(object, rng),
             Action::Fault(fault) => {
-                self.events.push(Event::Fault(fault, self.target(object)));
+                self.events.push(Event::Fault(fault, self.target(object), Default::default()));
                 true
             }
         };

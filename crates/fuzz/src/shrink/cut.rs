@@ -59,7 +59,7 @@ fn remove_object(event: &mut Event, object: &ObjectId) -> bool {
             !targets.is_empty()
         }
         Event::Write(request, _) => request.target.id() != *object,
-        Event::Fault(_, target) => target.id() != *object,
+        Event::Fault(_, target, _) => target.id() != *object,
         Event::Redeploy | Event::Webhook(_) | Event::Switch(_) => true,
     }
 }

@@ -1,5 +1,6 @@
 //! What Linux says of running processes. Other systems have no `/proc`, and so show none.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -31,9 +32,11 @@ impl Members {
     }
 }
 
-pub(super) fn own_children() -> impl Iterator<Item = Pid> {
+/// A child of this process that is in none of these groups.
+pub(super) fn own_child_outside(groups: &BTreeSet<u32>) -> Option<Pid> {
     let own = process::getpid().as_raw_pid();
-    processes().filter(move |(_, stat)| stat.parent == own).filter_map(|(_, stat)| Pid::from_raw(stat.id))
+    let (_, stat) = processes().find(|(_, stat)| stat.parent == own && !groups.contains(&stat.group))?;
+    Pid::from_raw(stat.id)
 }
 
 /// The first fields of a `stat` file, as in proc_pid_stat(5).

@@ -1,10 +1,11 @@
 //! One start of the command: its output, and an end that leaves no process behind.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, channel};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use rustix::process::{self, Pid, Signal, WaitOptions};
@@ -15,6 +16,9 @@ const GRACE: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(5);
 const TAIL_BYTES: usize = 1000;
 
+/// The groups of all the commands that are running, and of their watchdogs. Any other child of ours is a stray.
+static GROUPS: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
+
 /// A process group, which ends when this is dropped.
 pub(super) struct ProcessGroup {
     leader: Child,
@@ -24,19 +28,21 @@ pub(super) struct ProcessGroup {
 }
 
 impl ProcessGroup {
-    pub(super) fn start(mut command: Command) -> io::Result<Self> {
+    pub(super) fn start(mut command: Command, is_muted: bool) -> io::Result<Self> {
         // Whatever leaves the group, as a daemon does, becomes our child once its parent is gone.
         #[cfg(target_os = "linux")]
         process::set_child_subreaper(Some(process::getpid()))?;
         let (output, writer) = io::pipe()?;
         command.process_group(0).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         let (tail_sender, tail) = channel();
-        let mut process = Self { leader: command.spawn()?, watchdog: None, tail, is_stopped: false };
-        std::thread::spawn(move || tail_sender.send(relay(output)));
+        let leader = spawn_group(&mut command)?;
+        let mut process = Self { leader, watchdog: None, tail, is_stopped: false };
+        std::thread::spawn(move || tail_sender.send(relay(output, is_muted)));
         // Its input closes even if we are killed outright.
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", r#"read -r _; kill -s KILL -- "-$0""#, &process.leader.id().to_string()]).process_group(0);
-        process.watchdog = Some(watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+        process.watchdog =
+            Some(spawn_group(watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()))?);
         Ok(process)
     }
 
@@ -46,6 +52,11 @@ impl ProcessGroup {
 
     pub(super) fn exit_status(&mut self) -> Option<ExitStatus> {
         self.leader.try_wait().ok().flatten()
+    }
+
+    pub(super) fn kill(&self) {
+        // An error means only that there is nothing left to end.
+        let _ = process::kill_process_group(Pid::from_child(&self.leader), Signal::KILL);
     }
 
     /// Ends every process, and returns the last of their output.
@@ -64,11 +75,13 @@ impl ProcessGroup {
         while asked.elapsed() < GRACE && !self.has_ended(group) {
             std::thread::sleep(POLL);
         }
-        let _ = process::kill_process_group(group, Signal::KILL);
+        self.kill();
+        let mut groups = GROUPS.lock().unwrap_or_else(PoisonError::into_inner);
         for child in [&mut self.leader].into_iter().chain(&mut self.watchdog) {
             let _ = child.kill().and_then(|()| child.wait());
+            groups.remove(&child.id());
         }
-        while let Some(stray) = activity::own_children().next() {
+        while let Some(stray) = activity::own_child_outside(&groups) {
             if process::kill_process(stray, Signal::KILL)
                 .and_then(|()| process::waitpid(Some(stray), WaitOptions::empty()))
                 .is_err()
@@ -92,12 +105,22 @@ impl Drop for ProcessGroup {
     }
 }
 
-/// Copies the output to standard error, and returns its end.
-fn relay(mut output: impl Read) -> Vec<u8> {
+/// `command` must lead a group of its own.
+fn spawn_group(command: &mut Command) -> io::Result<Child> {
+    let mut groups = GROUPS.lock().unwrap_or_else(PoisonError::into_inner);
+    let child = command.spawn()?;
+    groups.insert(child.id());
+    Ok(child)
+}
+
+/// Copies the output to standard error unless it is muted, and returns its end.
+fn relay(mut output: impl Read, is_muted: bool) -> Vec<u8> {
     let (mut buffer, mut tail) = ([0; 8192], VecDeque::new());
     while let Ok(count @ 1..) = output.read(&mut buffer) {
         // The command must not block because nobody reads us.
-        let _ = io::stderr().write_all(&buffer[..count]);
+        if !is_muted {
+            let _ = io::stderr().write_all(&buffer[..count]);
+        }
         tail.extend(&buffer[..count]);
         tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
     }

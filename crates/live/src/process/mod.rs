@@ -34,13 +34,21 @@ pub struct Process {
     running: Option<(ProcessGroup, Members)>,
     server: Option<(Listener, TempDir)>,
     last_output: String,
+    is_muted: bool,
 }
 
 impl Process {
     /// `words` are the program and its arguments.
     pub fn new(words: Vec<OsString>, setup: Setup) -> Self {
         let Setup { variables, routes, .. } = setup;
-        Self { words, variables, routes, running: None, server: None, last_output: String::new() }
+        Self { words, variables, routes, running: None, server: None, last_output: String::new(), is_muted: false }
+    }
+
+    /// The same, but its output is not passed on.
+    #[must_use]
+    pub fn muted(mut self) -> Self {
+        self.is_muted = true;
+        self
     }
 
     /// The command without the arguments that follow, since they may hold a password.
@@ -79,7 +87,7 @@ impl Operator for Process {
         }
         isolate(&mut command, folder.path());
         let cannot_start = |error| Error::Operator(format!("cannot start {}: {error}", program.display()));
-        let group = ProcessGroup::start(command).map_err(cannot_start)?;
+        let group = ProcessGroup::start(command, self.is_muted).map_err(cannot_start)?;
         let members = Members::of(group.id());
         self.running = Some((group, members));
         Ok(())
@@ -89,6 +97,13 @@ impl Operator for Process {
         if let Some((group, _)) = self.running.take() {
             self.last_output = block_in_place(|| group.stop());
         }
+    }
+
+    fn kill(&mut self) {
+        if let Some((group, _)) = &self.running {
+            group.kill();
+        }
+        self.stop();
     }
 
     fn state(&mut self) -> State {
@@ -101,10 +116,16 @@ impl Operator for Process {
     }
 
     fn is_computing(&mut self) -> bool {
-        self.running.as_mut().is_some_and(|(_, members)| members.is_any_running())
+        let (Some((_, members)), Some((listener, _))) = (&mut self.running, &self.server) else { return false };
+        if members.is_any_running() {
+            return true;
+        }
+        // On a busy machine it may be waiting for the server's thread, which has yet to see its request.
+        listener.catch_up();
+        members.is_any_running()
     }
 
-    fn failure(&self, what: &str) -> Error {
+    fn failure(&self, what: &str) -> String {
         let mut lines: Vec<_> = self.last_output.lines().rev().take(3).map(str::trim).collect();
         lines.reverse();
         let output = if lines.is_empty() {
@@ -112,6 +133,6 @@ impl Operator for Process {
         } else {
             format!("its last output: {}", lines.join(" | "))
         };
-        Error::Operator(format!("{} {what}; {output}", self.short_name()))
+        format!("{} {what}; {output}", self.short_name())
     }
 }

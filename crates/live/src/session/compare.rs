@@ -1,9 +1,9 @@
 //! Running the operator again on other servers, to see what it does there.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use reconcile_sim_apiserver::Request;
+use reconcile_sim_apiserver::{Request, Target, Verb};
 use reconcile_sim_simulator::judge::{Install, Repair, StepKind};
 use reconcile_sim_simulator::{Event, Finding, SETUP};
 use reconcile_sim_tree::tree;
@@ -11,6 +11,7 @@ use tokio::time::Instant;
 
 use super::{Session, is_webhook_configuration};
 use crate::cluster::{applying, deleting};
+use crate::faults::is_match;
 use crate::{Ending, LiveCluster};
 
 /// How many times the quiet an operator gets to make a repair by itself. By default that covers a requeue after 30 s.
@@ -23,12 +24,16 @@ impl Session<'_> {
         let step = self.begin_step("a fresh install".into(), StepKind::Change)?;
         let held = self.cluster.install();
         let fresh = self.install_afresh(false).await?;
-        if held.against(&fresh, &fresh, step, self.cluster.now(), was_running).is_empty() {
-            return Ok(Vec::new());
+        let known = self.plan.haste.as_ref().map(|haste| haste.volatile.clone()).unwrap_or_default();
+        let findings = held.against(&fresh, &known, step, self.cluster.now(), was_running);
+        if findings.is_empty() && !held.may_have_redrawn(&known) {
+            return Ok(findings);
         }
         // A second install tells which of the differences are mere chance.
-        let again = self.install_afresh(true).await?;
-        Ok(held.against(&fresh, &again, step, self.cluster.now(), was_running))
+        let volatile = fresh.volatile(&self.install_afresh(true).await?);
+        let findings = held.against(&fresh, &volatile, step, self.cluster.now(), was_running);
+        self.volatile = Some(volatile);
+        Ok(findings)
     }
 
     /// Plays everyone else's part on an empty server, and only then starts the operator.
@@ -36,10 +41,13 @@ impl Session<'_> {
         let cluster = self.cluster.another();
         self.operator.connect(cluster.api())?;
         if is_shifted {
-            // Each server gives out the same UIDs, versions and addresses, unless something has used up the first.
+            // Each server gives out the same UIDs, versions, names and addresses, unless something has used up the first.
             let service = tree!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": SETUP, "namespace": "kube-system"},
                 "spec": {"type": "NodePort", "ports": [{"port": 1}]}});
-            cluster.send(&Request { manager: SETUP.into(), ..applying(&service) }).await;
+            let generated = tree!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": SETUP, "namespace": "kube-system"}});
+            for object in [service, generated] {
+                cluster.send(&Request::new(Verb::Create, Target::of(&object), SETUP, object)).await;
+            }
         }
         let (late, early): (Vec<_>, Vec<_>) =
             self.final_inputs(&cluster).into_iter().partition(|request| self.plan.is_late(&request.target));
@@ -68,8 +76,8 @@ impl Session<'_> {
     fn final_inputs(&self, cluster: &LiveCluster) -> Vec<Request> {
         let (mut requests, made) = {
             let observations = self.cluster.observer.lock();
-            let made = observations.judge.written().filter(|(_, is_made)| *is_made).map(|(target, _)| target.id());
-            (observations.setup.clone(), made.collect::<BTreeSet<_>>())
+            let made = observations.judge.written().filter(|(_, is_made)| *is_made).map(|(target, _)| target.clone());
+            (observations.setup.clone(), made.collect::<Vec<_>>())
         };
         for manifest in self.late_inputs() {
             requests.push(applying(manifest));
@@ -84,7 +92,9 @@ impl Session<'_> {
                     }
                 }
                 Event::Undeploy(targets) => requests.extend(targets.iter().map(deleting)),
-                Event::Write(request, _) if !made.contains(&request.target.id()) => requests.push(request.clone()),
+                Event::Write(request, _) if !made.iter().any(|made| is_match(&request.target, made)) => {
+                    requests.push(request.clone())
+                }
                 Event::Webhook(webhook) => cluster.api().add_webhook(webhook.clone()),
                 _ => {}
             }
@@ -97,6 +107,9 @@ impl Session<'_> {
     pub(super) async fn confirm(&mut self, repairs: Vec<Repair>) -> Vec<Finding> {
         if repairs.is_empty() {
             return Vec::new();
+        }
+        if self.plan.haste.is_some() {
+            return repairs.into_iter().map(|repair| repair.finding).collect();
         }
         if !self.operator.is_managed() {
             self.summary.unconfirmed.extend(repairs.into_iter().map(|repair| repair.finding.object));
@@ -135,6 +148,7 @@ impl Session<'_> {
         for request in setup {
             self.cluster.send(request).await;
         }
+        self.add_faults_at_start();
         self.start_and_settle().await?;
         let mut played = 0;
         for (events, repairs) in waiting {

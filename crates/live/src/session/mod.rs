@@ -9,13 +9,13 @@ mod wait;
 use std::collections::BTreeMap;
 
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_simulator::judge::{SessionVerdict, StepKind};
+use reconcile_sim_simulator::judge::{SessionVerdict, StepKind, Volatile};
 use reconcile_sim_simulator::{Code, Event};
 use tokio::time::Instant;
 
 pub use self::events::is_webhook_configuration;
 use self::wait::Startup;
-use crate::{Condition, Ending, Error, LiveCluster, Operator, Outcome, Plan, State, Summary};
+use crate::{Condition, Ending, Error, LiveCluster, Operator, Outcome, Pauses, Plan, State, Summary};
 
 /// Plays `plan` on `cluster`, and judges all that `operator` has written there. A managed operator is stopped at the end.
 pub async fn run(cluster: &LiveCluster, operator: &mut dyn Operator, plan: &Plan) -> Outcome {
@@ -36,11 +36,12 @@ pub async fn run(cluster: &LiveCluster, operator: &mut dyn Operator, plan: &Plan
     if plan.fresh && matches!(ending, Ending::Finished) {
         match session.compare_with_fresh(is_running).await {
             Ok(mut findings) => {
-                // A refusal explains the whole object.
-                let is_refused = |object: &Target| {
-                    verdict.findings.iter().any(|it| it.code == Code::Rejected && it.object.id() == object.id())
-                };
-                findings.retain(|finding| !is_refused(&finding.object));
+                // An object that is refused, or that never stops changing, has no final state to compare.
+                let is_unsettled = |code| matches!(code, Code::Rejected | Code::Fight | Code::HotLoop);
+                findings.retain(|new| {
+                    let mut earlier = verdict.findings.iter().filter(|it| it.object.id() == new.object.id());
+                    !earlier.any(|it| is_unsettled(it.code) || it.code == new.code)
+                });
                 verdict.findings.extend(findings);
                 was_compared_with_fresh = true;
             }
@@ -69,6 +70,8 @@ struct Session<'a> {
     /// For each step, how many of the plan's events came before it.
     events_before: BTreeMap<usize, usize>,
     events_played: usize,
+    pauses: Pauses,
+    volatile: Option<Volatile>,
     summary: Summary,
     warnings: Vec<String>,
 }
@@ -87,6 +90,8 @@ impl<'a> Session<'a> {
             unready: Vec::new(),
             events_before: BTreeMap::new(),
             events_played: 0,
+            pauses: Pauses::default(),
+            volatile: None,
             summary: Summary::default(),
             warnings: Vec::new(),
         }
@@ -99,6 +104,7 @@ impl<'a> Session<'a> {
         for manifest in self.plan.inputs.iter().filter(|input| !self.plan.is_late(&Target::of(input))) {
             self.warnings.extend(self.cluster.apply(manifest).await?);
         }
+        self.add_faults_at_start();
         self.start_and_settle().await?;
         for (index, event) in self.plan.events.iter().enumerate() {
             let kind = if *event == Event::Redeploy { self.kind_of_restart() } else { StepKind::Change };
@@ -106,6 +112,7 @@ impl<'a> Session<'a> {
             self.play_event(index, event).await?;
             self.events_played += 1;
         }
+        self.drop_pending_faults();
         let restarts = self.plan.restarts.unwrap_or_else(|| (self.operator.is_managed() && self.is_running()).into());
         self.nudge(restarts > 0).await?;
         self.restart_repeatedly(restarts).await?;
@@ -216,7 +223,7 @@ impl<'a> Session<'a> {
             what += ", though it started and was watching; a verdict needs a resource of its kind among the inputs, and \
                      a reconciler that creates or updates something, which a new project's does not yet";
         }
-        Some(self.operator.failure(&what))
+        Some(Error::Operator(self.operator.failure(&what)))
     }
 
     fn into_outcome(self, ending: Ending, verdict: SessionVerdict, was_compared_with_fresh: bool) -> Outcome {
@@ -237,6 +244,9 @@ impl<'a> Session<'a> {
             was_compared_with_fresh,
             unserved,
             warnings: self.warnings,
+            faults_met: observations.faults.met.clone(),
+            volatile: self.volatile,
+            pauses: self.pauses,
             summary,
         }
     }

@@ -7,10 +7,11 @@ use tokio::time::Instant;
 
 use super::Session;
 use crate::observer::Observations;
-use crate::{Condition, Ending, LiveCluster, State};
+use crate::{Condition, Ending, Error, LiveCluster, State};
 
 /// How often the operator is looked at.
 const TICK: Duration = Duration::from_millis(20);
+const HASTY_TICK: Duration = Duration::from_millis(8);
 /// How many times the quiet an operator gets to open its first watch, or to make its first write.
 const STARTUP_IN_QUIETS: u32 = 5;
 /// How many more times the quiet it gets while its resources say that they are not ready. By default that covers a requeue
@@ -68,11 +69,12 @@ pub(super) struct Tick {
 impl Session<'_> {
     /// Waits until the operator has been idle for `quiet` since its last write, or has ended.
     pub(super) async fn settle(&mut self, quiet: Duration) -> Result<(), Ending> {
+        let tick_length = if self.plan.haste.is_some() { HASTY_TICK } else { TICK }.min(quiet);
         let mut silence = Silence::default();
         let mut writes_at_this_instant = self.cluster.observer.lock().writes;
         let mut unsampled = Duration::ZERO;
         loop {
-            let tick = self.tick(quiet.min(TICK)).await?;
+            let tick = self.tick(tick_length).await?;
             match self.operator.state() {
                 State::Running => {}
                 State::Stopped if !tick.has_pending_writes => return Ok(()),
@@ -93,8 +95,10 @@ impl Session<'_> {
             }
             // Looking at the processes after each of a thousand writes a second would slow those down.
             unsampled += tick.length;
-            if unsampled >= quiet.min(TICK) {
-                self.measure(&mut silence, std::mem::take(&mut unsampled), tick.has_pending_writes);
+            if unsampled >= tick_length {
+                // If we have not had a core for long, nor may the operator have.
+                let elapsed = std::mem::take(&mut unsampled).min(2 * tick_length);
+                self.measure(&mut silence, elapsed, tick.has_pending_writes);
                 if self.is_at_rest(&silence, quiet) {
                     return Ok(());
                 }
@@ -135,12 +139,16 @@ impl Session<'_> {
         };
         let has_sent_nothing = self.startup.as_ref().is_some_and(|startup| startup.requests == requests);
         if progress != silence.progress || has_sent_nothing {
+            let pause = if self.startup.is_some() { &mut self.pauses.at_start } else { &mut self.pauses.later };
+            *pause = silence.idle.max(*pause);
             *silence = Silence { progress, ..Silence::default() };
             return;
         }
-        let is_busy = !never_rests
-            && !self.summary.was_never_idle
-            && (has_pending_writes || self.cluster.api().has_traffic() || self.operator.is_computing());
+        let is_stale = self.cluster.observer.lock().faults.stale.is_some();
+        let is_busy = is_stale
+            || (!never_rests
+                && !self.summary.was_never_idle
+                && (has_pending_writes || self.operator.is_computing() || self.cluster.api().has_traffic()));
         if is_busy {
             silence.busy += elapsed;
             self.summary.was_never_idle =
@@ -152,7 +160,13 @@ impl Session<'_> {
 
     fn is_at_rest(&mut self, silence: &Silence, quiet: Duration) -> bool {
         let is_starting = self.startup.as_ref().is_some_and(|it| !it.is_over(&self.cluster.observer.lock()));
-        let is_at_rest = silence.idle >= if is_starting { quiet.saturating_mul(STARTUP_IN_QUIETS) } else { quiet };
+        let needed = match &self.plan.haste {
+            Some(haste) if is_starting => haste.startup,
+            Some(haste) if self.startup.is_some() => haste.quiet_at_start.max(quiet),
+            None if is_starting => quiet.saturating_mul(STARTUP_IN_QUIETS),
+            _ => quiet,
+        };
+        let is_at_rest = silence.idle >= needed;
         if is_at_rest {
             self.startup = None;
         }
@@ -162,11 +176,12 @@ impl Session<'_> {
     /// Plays everyone else's part, and then waits for the next write, for at most `longest`.
     pub(super) async fn tick(&mut self, longest: Duration) -> Result<Tick, Ending> {
         let began = Instant::now();
+        self.follow_up_faults().await?;
         match self.operator.state() {
             State::Exited => self.operator.stop(),
             State::Failed(how) => {
                 self.operator.stop();
-                return Err(self.operator.failure(&how).into());
+                return Err(Error::Crashed(self.operator.failure(&how)).into());
             }
             State::Running | State::Stopped => {}
         }
@@ -175,6 +190,9 @@ impl Session<'_> {
             return Ok(Tick { length: began.elapsed(), has_pending_writes: false });
         }
         self.check_time(|| self.last_sign())?;
+        if let Some(due) = due.filter(|_| self.plan.haste.is_some()) {
+            self.cluster.skip_time(due);
+        }
         // Without this, a stream of writes would never let the operator's own tasks run.
         tokio::task::yield_now().await;
         let _timed_out =

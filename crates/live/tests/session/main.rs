@@ -4,5 +4,6 @@ mod client;
 mod loops;
 mod operator;
 mod repairs;
+mod search;
 mod two_paths;
 mod waiting;

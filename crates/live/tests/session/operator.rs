@@ -16,7 +16,10 @@ use crate::client::{Client, parse};
 pub(crate) const NONE: [&str; 0] = [];
 
 pub(crate) fn config_map(name: &str, data: Value) -> Value {
-    tree!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "default"}, "data": data})
+    let mut object =
+        tree!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "default"}});
+    object.insert("data", data);
+    object
 }
 
 pub(crate) fn address(name: &str) -> Target {

@@ -9,7 +9,8 @@ mod protocol;
 use std::path::{self, Path};
 use std::time::Duration;
 
-use reconcile_sim_simulator::strategy::{Candidate, Recipe};
+use reconcile_sim_simulator::Candidate;
+use reconcile_sim_simulator::strategy::Recipe;
 use serde::Deserialize;
 
 use self::parts::Parts;

@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use reconcile_sim_apiserver::{Object, Status, Target, Verb};
-use reconcile_sim_simulator::strategy::{Candidate, Client, SendOptions, Strategy};
+use reconcile_sim_simulator::Candidate;
+use reconcile_sim_simulator::strategy::{Client, SendOptions, Strategy};
 use reconcile_sim_tree::json::{self, Repeats};
 use reconcile_sim_tree::{Value, tree};
 

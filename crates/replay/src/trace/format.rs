@@ -50,7 +50,7 @@ pub(super) enum Event {
     Webhook(Webhook),
     /// The operator changes tools.
     Switch(Switch),
-    /// A passing failure lies in wait for the operator's next read or write of the target.
+    /// The operator's next read or write of the target fails once.
     Fault(Fault),
 }
 
@@ -104,7 +104,7 @@ pub(super) struct Write {
     pub(super) body: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) subresource: Option<Subresource>,
-    #[serde(default, with = "TimingName", skip_serializing_if = "is_once")]
+    #[serde(default, with = "TimingName", skip_serializing_if = "is_default")]
     pub(super) timing: Timing,
 }
 
@@ -119,12 +119,18 @@ pub(super) struct Switch {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[schemars(inline)]
 pub(super) struct Fault {
     #[serde(with = "FaultName")]
     pub(super) fault: simulator::Fault,
     pub(super) target: Target,
+    /// How many requests that could meet it go through first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) skip: usize,
+    /// Under `sim run`, it waits from the operator's first start.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) at_start: bool,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -147,8 +153,8 @@ fn expectations(generator: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "propertyNames": names, "additionalProperties": {"type": "array", "items": {"enum": codes}}})
 }
 
-fn is_once(timing: &Timing) -> bool {
-    *timing == Timing::Once
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use reconcile_sim_apiserver::{Kubernetes, Request, Subresource, Target, Verb, Webhook};
-use reconcile_sim_simulator::{Code, Event, History};
+use reconcile_sim_simulator::{Code, Event, FaultTiming, History};
 use reconcile_sim_tree::{List, Text, Value};
 
 use super::Trace;
@@ -98,8 +98,9 @@ fn event(mut raw: Value, kinds: &Kinds) -> Result<Event, FieldError> {
             tool.map(Event::Switch).map_err(|cause| FieldError::at("strategy", cause))
         }
         EventType::Fault => {
-            let format::Fault { fault, target } = decode(&raw)?;
-            Ok(Event::Fault(fault, kinds.resolve_target(target.into()).map_err(|error| error.in_field("target"))?))
+            let format::Fault { fault, target, skip, at_start } = decode(&raw)?;
+            let target = kinds.resolve_target(target.into()).map_err(|error| error.in_field("target"))?;
+            Ok(Event::Fault(fault, target, FaultTiming { skip, at_start }))
         }
         EventType::Write => write(decode(&raw)?, kinds),
         EventType::Webhook => webhook(decode(&raw)?, kinds).map(Event::Webhook),

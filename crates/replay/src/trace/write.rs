@@ -28,7 +28,12 @@ impl From<&Event> for format::Event {
         match event {
             Event::Deploy(objects) => Self::Deploy(format::Deploy { objects: objects.clone() }),
             Event::Switch(tool) => Self::Switch(format::Switch { strategy: tool.map(|tool| tool.name.into()) }),
-            Event::Fault(fault, target) => Self::Fault(format::Fault { fault: *fault, target: target.into() }),
+            Event::Fault(fault, target, timing) => Self::Fault(format::Fault {
+                fault: *fault,
+                target: target.into(),
+                skip: timing.skip,
+                at_start: timing.at_start,
+            }),
             Event::Redeploy => Self::Redeploy(format::Redeploy {}),
             Event::Undeploy(targets) => {
                 Self::Undeploy(format::Undeploy { targets: targets.iter().map(Into::into).collect() })

@@ -1,5 +1,6 @@
 //! `--ignore`.
 
+use std::fmt;
 use std::str::FromStr;
 
 use reconcile_sim_apiserver::Target;
@@ -53,6 +54,19 @@ impl FromStr for Ignore {
     }
 }
 
+impl fmt::Display for Ignore {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.code.map_or("*", Code::name))?;
+        let path = Some(&self.path).filter(|path| !path.is_empty());
+        for (separator, part) in [(':', self.kind.as_ref()), ('/', self.name.as_ref()), ('@', path)] {
+            if let Some(part) = part {
+                write!(f, "{separator}{part}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
 fn split_off(text: &str, separator: char) -> (&str, Option<&str>) {
     text.split_once(separator).map_or((text, None), |(head, tail)| (head, Some(tail)))
 }
@@ -60,6 +74,13 @@ fn split_off(text: &str, separator: char) -> (&str, Option<&str>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_rule_prints_as_it_was_typed() {
+        for rule in ["*", "fight:Role", "fight:Role/a@b@.rules[*]", "churn@.data"] {
+            assert_eq!(rule.parse::<Ignore>().unwrap().to_string(), rule);
+        }
+    }
 
     #[test]
     fn a_path_covers_what_is_under_it() {

@@ -54,25 +54,24 @@ pub struct Api {
     state: Mutex<State>,
     follows_wall_clock: bool,
     dial: OnceLock<Dial>,
-    traffic: Traffic,
+    traffic: Arc<Traffic>,
 }
 
 impl Api {
     /// A new server with a clock of its own, which keeps no record.
     pub fn simulated(kubernetes: Kubernetes) -> Self {
-        let state = Mutex::new(State::new(Server::of(kubernetes), None));
-        Self { kubernetes, state, follows_wall_clock: false, dial: OnceLock::new(), traffic: Traffic::default() }
+        Self::around(Server::of(kubernetes), false, None)
     }
 
     /// A new server on the wall clock.
     pub fn live(kubernetes: Kubernetes, observer: Option<Box<dyn RequestObserver>>) -> Self {
-        Self {
-            kubernetes,
-            state: Mutex::new(State::new(Server::started_at(kubernetes, wall_clock()), observer)),
-            follows_wall_clock: true,
-            dial: OnceLock::new(),
-            traffic: Traffic::default(),
-        }
+        Self::around(Server::started_at(kubernetes, wall_clock()), true, observer)
+    }
+
+    fn around(server: Server, follows_wall_clock: bool, observer: Option<Box<dyn RequestObserver>>) -> Self {
+        let (kubernetes, traffic) = (server.catalog().kubernetes(), Arc::<Traffic>::default());
+        let state = Mutex::new(State::new(server, observer, Arc::clone(&traffic)));
+        Self { kubernetes, state, follows_wall_clock, dial: OnceLock::new(), traffic }
     }
 
     /// Stops a simulated clock at this many seconds since 1970.

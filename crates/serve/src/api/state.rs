@@ -1,10 +1,13 @@
 //! All that is behind the lock, and the one way to make a write known.
 
+use std::sync::Arc;
+
 use reconcile_sim_apiserver::{Answer, Request, Server, Warning};
 
 use super::gaps::Gaps;
 use super::history::History;
 use super::metrics::Metrics;
+use super::traffic::Traffic;
 use crate::{RequestObserver, Sender};
 
 pub(super) struct State {
@@ -13,11 +16,19 @@ pub(super) struct State {
     pub(super) gaps: Gaps,
     pub(super) history: History,
     pub(super) metrics: Metrics,
+    pub(super) traffic: Arc<Traffic>,
 }
 
 impl State {
-    pub(super) fn new(server: Server, observer: Option<Box<dyn RequestObserver>>) -> Self {
-        Self { history: History::of(&server), server, observer, gaps: Gaps::default(), metrics: Metrics::default() }
+    pub(super) fn new(server: Server, observer: Option<Box<dyn RequestObserver>>, traffic: Arc<Traffic>) -> Self {
+        Self {
+            history: History::of(&server),
+            server,
+            observer,
+            gaps: Gaps::default(),
+            metrics: Metrics::default(),
+            traffic,
+        }
     }
 
     /// Tells everyone of a write that has been answered, and then of those that it led to.

@@ -1,5 +1,6 @@
 //! What is under way between the server and the program under test, and holding back its watch events.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
@@ -13,7 +14,20 @@ pub(super) struct Traffic {
     open_requests: AtomicUsize,
     /// Each watch's kind, and its cursor for as long as it is open.
     watches: Mutex<Vec<(Text, Weak<AtomicU64>)>>,
-    is_held: watch::Sender<bool>,
+    held: watch::Sender<Held>,
+}
+
+/// Which of the operator's watch events are held back.
+#[derive(Default)]
+struct Held {
+    all: bool,
+    kinds: BTreeSet<Text>,
+}
+
+impl Held {
+    fn covers(&self, kind: &Text) -> bool {
+        self.all || self.kinds.contains(kind)
+    }
 }
 
 /// It counts until it is dropped, which may be before the answer.
@@ -28,7 +42,8 @@ impl Drop for OpenRequest<'_> {
 /// One watch's part in the traffic.
 pub(super) struct Delivery {
     cursor: Arc<AtomicU64>,
-    is_held: watch::Receiver<bool>,
+    kind: Text,
+    held: watch::Receiver<Held>,
 }
 
 impl Traffic {
@@ -42,7 +57,11 @@ impl Traffic {
         let mut watches = self.watches.lock().unwrap_or_else(PoisonError::into_inner);
         watches.retain(|(_, cursor)| cursor.strong_count() > 0);
         watches.push((kind.clone(), Arc::downgrade(&cursor)));
-        Delivery { cursor, is_held: self.is_held.subscribe() }
+        Delivery { cursor, kind: kind.clone(), held: self.held.subscribe() }
+    }
+
+    pub(super) fn hold_kind(&self, kind: &Text) {
+        self.held.send_modify(|held| _ = held.kinds.insert(kind.clone()));
     }
 }
 
@@ -54,22 +73,27 @@ impl Delivery {
 
     pub(super) async fn wait_until_released(&mut self) {
         // An error means that the server is gone, and with it whoever held the events.
-        let _ = self.is_held.wait_for(|is_held| !is_held).await;
+        let _ = self.held.wait_for(|held| !held.covers(&self.kind)).await;
     }
 }
 
 impl Api {
     /// Holds back the operator's watch events, or lets them go again. None is lost.
     pub fn hold_watch_events(&self, is_held: bool) {
-        self.traffic.is_held.send_replace(is_held);
+        self.traffic.held.send_modify(|held| held.all = is_held);
     }
 
-    /// Whether the operator waits for an answer, or has yet to be sent an event that is not being held back.
+    /// Lets the events go that an [`Interference`](crate::Interference) has held back.
+    pub fn release_kinds(&self) {
+        self.traffic.held.send_modify(|held| held.kinds.clear());
+    }
+
+    /// Whether the operator waits for an answer, or has yet to be sent an event while not all are being held back.
     pub fn has_traffic(&self) -> bool {
         if self.traffic.open_requests.load(Ordering::Relaxed) > 0 {
             return true;
         }
-        if *self.traffic.is_held.borrow() {
+        if self.traffic.held.borrow().all {
             return false;
         }
         let history = self.lock().history.clone();

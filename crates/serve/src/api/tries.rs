@@ -13,7 +13,7 @@ use reconcile_sim_tree::Value;
 use super::Api;
 use super::call::Call;
 use super::state::State;
-use crate::{Access, Sender};
+use crate::{Access, Interference, Sender};
 
 /// The real server's `--request-timeout`.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
@@ -38,6 +38,7 @@ pub(super) struct Progress {
     is_retry: bool,
     /// The writes of others that have yet to get in before the one at hand, once the observer has been asked.
     rivals: Option<VecDeque<Request>>,
+    interference: Option<Interference>,
     pub(super) collection: Option<Collection>,
 }
 
@@ -125,9 +126,20 @@ impl State {
     /// The answer to an abandoned try is a refusal that nobody is told of.
     pub(super) fn write(&mut self, sender: Sender, request: &Request, tries: &Tries) -> Answer {
         let progress = &mut *tries.progress();
-        let racing = || self.observer.as_mut().map(|observer| observer.racing(sender, request, &self.server).into());
-        let mut rivals = progress.rivals.take().or_else(racing).unwrap_or_default();
+        let mut rivals = match (progress.rivals.take(), &mut self.observer) {
+            (Some(rivals), _) => rivals,
+            (None, Some(observer)) => {
+                progress.interference = observer.interfere(sender, request);
+                observer.racing(sender, request, &self.server).into()
+            }
+            (None, None) => VecDeque::new(),
+        };
         loop {
+            if rivals.is_empty()
+                && let Some(refusal) = self.interfere_before(sender, request, progress.interference.as_ref())
+            {
+                return refusal;
+            }
             let (sender, next) = rivals.front().map_or((sender, request), |rival| (Sender::Holder(""), rival));
             let mut answer = match &mut progress.calls {
                 Some(calls) => {
@@ -143,8 +155,34 @@ impl State {
             }
             self.publish(sender, next, &mut answer);
             if rivals.pop_front().is_none() {
-                return answer;
+                return match progress.interference.take() {
+                    Some(Interference::LoseAnswer(status)) => Answer::refusal(status),
+                    _ => answer,
+                };
             }
+        }
+    }
+
+    /// Returns the answer, if the write is not to be made.
+    fn interfere_before(
+        &mut self,
+        sender: Sender,
+        request: &Request,
+        interference: Option<&Interference>,
+    ) -> Option<Answer> {
+        match interference? {
+            Interference::Refuse(status) => {
+                let stored = self.server.get(&request.target).ok();
+                let mut answer = Answer { before: stored.clone(), after: stored, ..Answer::refusal(status.clone()) };
+                self.publish(sender, request, &mut answer);
+                Some(answer)
+            }
+            Interference::Discard(status) => Some(Answer::refusal(status.clone())),
+            Interference::HoldEvents => {
+                self.traffic.hold_kind(&request.target.kind);
+                None
+            }
+            Interference::LoseAnswer(_) => None,
         }
     }
 

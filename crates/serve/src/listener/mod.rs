@@ -21,8 +21,7 @@ use crate::{Api, Caller, Error};
 
 /// An [`Api`] on a port of 127.0.0.1, which a thread of its own serves until this is dropped.
 pub struct Listener {
-    /// Dropping it ends the serving.
-    _runtime: Runtime,
+    runtime: Runtime,
     address: SocketAddr,
     credentials: Arc<Credentials>,
 }
@@ -37,9 +36,20 @@ impl Listener {
             let socket = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, port)))?;
             let address = socket.local_addr()?;
             runtime.spawn(accept(socket, Arc::new(Service::new(api, Arc::clone(&credentials)))));
-            Ok(Self { _runtime: runtime, address, credentials })
+            Ok(Self { runtime, address, credentials })
         };
         open().map_err(|error| Error::Listen(port, error))
+    }
+
+    /// Waits until the serving thread has had a core, and has looked at its sockets.
+    pub fn catch_up(&self) {
+        let (done, wait) = std::sync::mpsc::channel();
+        self.runtime.spawn(async move {
+            // A task that yields runs again only after the runtime has polled for I/O.
+            tokio::task::yield_now().await;
+            done.send(())
+        });
+        let _is_done = wait.recv();
     }
 
     /// Where it listens.

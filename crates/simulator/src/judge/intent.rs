@@ -3,7 +3,7 @@
 
 use std::cell::OnceCell;
 
-use reconcile_sim_apiserver::Catalog;
+use reconcile_sim_apiserver::{Catalog, Verb};
 use reconcile_sim_tree::{FieldPath, Step, Value};
 
 use super::desired::{Desired, with_aliases};
@@ -101,6 +101,7 @@ impl<'a> Intent<'a> {
         let (write, JudgedObject { kind, origins, .. }) = (self.update.write, self.object);
         let (Some(creation), Some(origin)) = (origins.creation(), origins.last_change(path)) else { return false };
         creation.has_writer_of(write)
+            && !write.is(Verb::Apply)
             && !origin.write.has_writer_of(write)
             && origin.write.event == write.event
             && !origin.is_wanted_by(&write.writer)

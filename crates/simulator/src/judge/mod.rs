@@ -23,10 +23,11 @@ use std::sync::Arc;
 use reconcile_sim_apiserver::{Catalog, ObjectId};
 
 use self::findings::Findings;
-pub use self::fresh::Install;
+pub use self::fresh::{Install, Volatile};
 use self::object::JudgedObject;
 pub(crate) use self::repeats::InReplay;
 pub use self::repeats::{InLog, InSession, Recurrence, Refusal, Repair, SessionVerdict, StepKind, Suspect};
+pub use self::rules::crashed::crashed;
 use crate::WriteRecord;
 
 /// The judge of one run. `R` is how it sees that a write repeats: [`InLog`], [`InSession`], or as in a replay.

@@ -177,15 +177,22 @@ impl Origins {
         self.changes.insert(path.clone(), Origin { setter, write: Arc::clone(write), wanted_by });
     }
 
-    /// An apply holds only what its sender wants, even where someone else has given the field that value already.
-    fn note_applied(&mut self, write: &WriteRecord, kind: &Kind) {
+    /// An apply holds only what its sender wants, even where a default or someone else has given the field that value already.
+    fn note_applied(&mut self, write: &Arc<WriteRecord>, kind: &Kind) {
         for path in NamedFields::of(write, kind).leaves() {
             let Some(origin) = self.get(&path) else { continue };
-            if !origin.is_from_writer_of(write) && !origin.is_wanted_by(&write.writer) {
-                let mut origin = origin.into_owned();
+            let mut origin = origin.into_owned();
+            if !origin.is_from_writer_of(write) {
+                if origin.is_wanted_by(&write.writer) {
+                    continue;
+                }
                 origin.wanted_by.push(write.writer.clone());
-                self.changes.insert(path, origin);
+            } else if origin.is_deliberate(&path, kind) {
+                continue;
+            } else {
+                origin.write = Arc::clone(write);
             }
+            self.changes.insert(path, origin);
         }
     }
 

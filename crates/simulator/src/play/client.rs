@@ -34,6 +34,10 @@ impl<'p, 'a> OperatorClient<'p, 'a> {
     fn take_fault(&mut self, of_reads: bool) -> Option<Fault> {
         let pending = self.player.faults.get_mut(&self.target.id())?;
         let position = pending.iter().position(|it| (it.fault == Fault::StaleRead) == of_reads)?;
+        if pending[position].skip > 0 {
+            pending[position].skip -= 1;
+            return None;
+        }
         let fault = pending.remove(position).fault;
         self.attempt.met_fault = true;
         self.player.judge.note_fault(self.target);

@@ -112,6 +112,7 @@ struct Wanted<'a> {
 
 struct PendingFault<'a> {
     fault: Fault,
+    skip: usize,
     event: usize,
     target: &'a Target,
 }
@@ -151,9 +152,10 @@ impl<'a> Player<'a> {
                 }
             }
             Event::Webhook(webhook) => self.cluster.add_webhook(webhook),
-            Event::Fault(fault, target) => {
+            Event::Fault(fault, target, timing) => {
                 self.faults.entry(target.id()).or_default().push(PendingFault {
                     fault: *fault,
+                    skip: timing.skip,
                     event: self.event,
                     target,
                 });

@@ -2,7 +2,6 @@
 
 mod build_object;
 mod built_in;
-mod candidate;
 mod compare;
 mod converge;
 mod recipe;
@@ -14,7 +13,6 @@ use reconcile_sim_apiserver::{Object, Resource, Status, Target, Verb};
 use reconcile_sim_tree::Value;
 
 pub use self::built_in::{BuiltIn, built_in};
-pub use self::candidate::{Broken, Candidate};
 pub use self::recipe::{Build, Fallback, Method, Recipe, When};
 
 /// An operator's update logic.

@@ -7,7 +7,7 @@ use crate::scenario::*;
 
 fn upgrade_with(fault: Fault) -> [Event; 3] {
     let (old, new) = (config("data: {a: old}"), config("data: {a: new}"));
-    [deploy(&old), Event::Fault(fault, Target::of(&old)), deploy(&new)]
+    [deploy(&old), Event::Fault(fault, Target::of(&old), Default::default()), deploy(&new)]
 }
 
 /// The refusal's code or 0, and whether anything changed, for each write of the operator after its create.
@@ -45,6 +45,6 @@ fn a_stale_read_of_a_new_object_leads_to_a_second_create() {
 #[test]
 fn a_fault_does_not_excuse_what_outlasts_it() {
     let (old, new) = (config("data: {a: b, c: d}"), config("data: {a: x}"));
-    let events = [deploy(&old), Event::Fault(Fault::Conflict, Target::of(&old)), deploy(&new)];
+    let events = [deploy(&old), Event::Fault(Fault::Conflict, Target::of(&old), Default::default()), deploy(&new)];
     assert_eq!(codes("set-fields", &events), ["stale-field"]);
 }

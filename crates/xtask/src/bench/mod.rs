@@ -9,6 +9,7 @@ mod journal;
 mod process;
 mod replay;
 mod run;
+mod search;
 mod serve;
 mod served;
 mod watchers;
@@ -48,6 +49,7 @@ enum Part {
     Journal,
     Audit,
     Run,
+    Search,
 }
 
 pub(crate) fn run(Arguments { sim, manifests, parts, against }: &Arguments) -> Result<()> {
@@ -63,6 +65,7 @@ pub(crate) fn run(Arguments { sim, manifests, parts, against }: &Arguments) -> R
         Part::Journal => journal::run(sim),
         Part::Audit => audit::run(sim),
         Part::Run => run::run(sim, against.as_deref()),
+        Part::Search => search::run(sim),
     };
     if let [part] = parts.as_slice() {
         return measure(part);

@@ -1,6 +1,6 @@
 //! Measures a default `sim run` of the example operator, perhaps beside another build of `sim`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -25,9 +25,7 @@ const VARIANTS: [Variant; 2] = [
 pub(super) fn run(sim: &Path, other: Option<&Path>) -> Result<()> {
     // The system's temporary folder may be in memory.
     let folder = tempfile::tempdir_in(sim.with_file_name("."))?;
-    let operator = folder.path().canonicalize()?.join("operator");
-    let built = Command::new("go").args(["build", "-C", EXAMPLE, "-o"]).arg(&operator).arg("./cmd").status();
-    ensure!(built.context("cannot run go")?.success(), "{EXAMPLE} did not build");
+    let operator = build_example(folder.path())?;
 
     let mut is_met = true;
     for variant in &VARIANTS {
@@ -57,13 +55,22 @@ pub(super) fn run(sim: &Path, other: Option<&Path>) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn build_example(folder: &Path) -> Result<PathBuf> {
+    let operator = folder.canonicalize()?.join("operator");
+    let built = Command::new("go").args(["build", "-C", EXAMPLE, "-o"]).arg(&operator).arg("./cmd").status();
+    ensure!(built.context("cannot run go")?.success(), "{EXAMPLE} did not build");
+    Ok(operator)
+}
+
+pub(super) fn example_inputs() -> [String; 2] {
+    ["config/crd/bases", "config/samples"].map(|inputs| format!("--apply={EXAMPLE}/{inputs}"))
+}
+
 fn time(sim: &Path, operator: &Path, variant: &Variant) -> Result<Duration> {
     let folder = tempfile::tempdir_in(operator.with_file_name("."))?;
     let mut command = Command::new(sim);
     command.args(["run", "--db"]).arg(folder.path().join("journal.db"));
-    for inputs in ["config/crd/bases", "config/samples"] {
-        command.arg("--apply").arg(Path::new(EXAMPLE).join(inputs));
-    }
+    command.args(example_inputs());
     command.arg("--").arg(operator).args(variant.flags);
     Ok(measure(&mut command, variant.status)?.time)
 }

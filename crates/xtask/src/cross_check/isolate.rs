@@ -21,7 +21,7 @@ pub(super) fn isolate(history: &History, tag: &str) -> History {
             }
             Event::Write(request, _) => renamer.rename(&mut request.target, &mut request.body),
             Event::Undeploy(targets) => targets.iter_mut().for_each(|target| *target = renamer.address(target)),
-            Event::Fault(_, target) => *target = renamer.address(target),
+            Event::Fault(_, target, _) => *target = renamer.address(target),
             Event::Redeploy | Event::Webhook(_) | Event::Switch(_) => {}
         }
     }

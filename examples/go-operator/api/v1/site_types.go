@@ -16,6 +16,10 @@ type SiteSpec struct {
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	Replicas int32 `json:"replicas"`
+
+	// NodeSelector holds the labels that a Node needs to run the Pods.
+	// +optional
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
 }
 
 // SiteStatus says how far the rollout has come.

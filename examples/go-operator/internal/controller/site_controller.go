@@ -4,6 +4,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -25,8 +26,10 @@ const (
 type SiteReconciler struct {
 	client.Client
 
-	// Bug turns the planted bug on.
+	// Bug plants a needless write.
 	Bug bool
+	// MergeBug plants a stale field.
+	MergeBug bool
 }
 
 // SetupWithManager has a change to a Site, or to its Deployment, start a reconcile.
@@ -51,7 +54,13 @@ func (r *SiteReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 			// and every reconcile sends an update that changes nothing.
 			deployment.Spec = appsv1.DeploymentSpec{}
 		}
+		oldSelector := deployment.Spec.Template.Spec.NodeSelector
 		setOwnFields(&deployment.Spec, site)
+		if r.MergeBug && oldSelector != nil {
+			// The bug: a key that the Site no longer has stays in the Deployment.
+			maps.Copy(oldSelector, site.Spec.NodeSelector)
+			deployment.Spec.Template.Spec.NodeSelector = oldSelector
+		}
 		return ctrl.SetControllerReference(site, deployment, r.Scheme())
 	})
 	if err != nil {
@@ -73,6 +82,7 @@ func setOwnFields(spec *appsv1.DeploymentSpec, site *demov1.Site) {
 	metav1.SetMetaDataLabel(&spec.Template.ObjectMeta, siteLabel, site.Name)
 
 	pod := &spec.Template.Spec
+	pod.NodeSelector = site.Spec.NodeSelector
 	index := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == containerName })
 	if index < 0 {
 		index = len(pod.Containers)

@@ -20,6 +20,12 @@ pub(super) fn finding(code: Code) -> Description {
             "An update built from the manifest alone, a merge patch that replaces a list, or an update with no resourceVersion.",
             "Change only your own fields, with server-side apply or a three-way patch.",
         ],
+        Code::Crashed => [
+            "The operator died on an input that the server accepts.",
+            "It meets the same input at each restart, so none of its resources is reconciled any more.",
+            "An optional field that is read as if it were always set, or a value that the schema allows and the code does not.",
+            "Handle the input, or have the CRD's schema refuse it.",
+        ],
         Code::Rejected => [
             "The server keeps refusing the operator's write.",
             "Nothing in the write takes effect, and the operator retries for ever.",

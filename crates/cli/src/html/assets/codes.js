@@ -9,6 +9,7 @@ const LOOKS = new Map([
   ["not judged", ["–", "plain", "These writes were recorded, and not judged."]],
   ["unfinished", ["…", "plain", "This run was cut off or still going, so it may lack writes and has no verdict."]],
   ["clobbered", ["C", "wrong", "A write removed or reset what someone else had set."]],
+  ["crashed", ["X", "wrong", "The operator died on an input that the server accepts."]],
   ["rejected", ["R", "wrong", "The server keeps refusing the write."]],
   ["missed-update", ["M", "wrong", "The writer came to rest while a wanted field did not hold its value."]],
   ["stale-field", ["S", "wrong", "Something that is no longer wanted is still there."]],

@@ -16,27 +16,27 @@ pub(super) struct Search<'a> {
 }
 
 #[derive(Serialize)]
-struct Shard {
-    index: u64,
-    of: u64,
-    cases: u64,
+pub(super) struct Shard {
+    pub(super) index: u64,
+    pub(super) of: u64,
+    pub(super) cases: u64,
 }
 
 #[derive(Serialize)]
-struct Score<'a> {
-    name: &'a str,
-    clean: u64,
+pub(super) struct Score<'a> {
+    pub(super) name: &'a str,
+    pub(super) clean: u64,
 }
 
 #[derive(Serialize)]
-struct Failure<'a> {
-    id: Option<&'a str>,
-    strategy: &'a str,
-    code: &'static str,
-    severity: &'static str,
-    reason: &'static str,
-    case: u64,
-    file: &'a str,
+pub(super) struct Failure<'a> {
+    pub(super) id: Option<&'a str>,
+    pub(super) strategy: &'a str,
+    pub(super) code: &'static str,
+    pub(super) severity: &'static str,
+    pub(super) reason: &'static str,
+    pub(super) case: u64,
+    pub(super) file: &'a str,
 }
 
 /// Of `sim audit` and `sim run`.

@@ -6,6 +6,7 @@ use reconcile_sim_simulator::Code;
 
 use super::inline::{code, prose};
 use crate::report::phrases::{self, label, occurrence};
+use crate::report::search_phrases;
 
 const MOST_FIELDS: usize = 5;
 const MOST_OBJECTS: usize = 25;
@@ -33,7 +34,8 @@ pub(super) fn of(report: &Report) -> Vec<Block> {
             for run in &input.runs {
                 for cause in run.causes() {
                     let code = cause.example.code;
-                    blocks.push(Block { fails: fails(run, code), code: Some(code), text: of_cause(run, &cause) });
+                    let text = of_cause(run, &cause) + &steps(report, input) + "\n";
+                    blocks.push(Block { fails: fails(run, code), code: Some(code), text });
                 }
             }
             continue;
@@ -112,7 +114,15 @@ fn of_cause(run: &JudgedRun, cause: &Cause) -> String {
     for findings in &cause.consequences {
         lines.push(format!("- And so **{}** in {}", label(findings[0].code), objects(findings)));
     }
-    lines.join("\n") + "\n\n"
+    lines.join("\n") + "\n"
+}
+
+/// How to see a failure of a search again. Empty for any other input.
+fn steps(report: &Report, input: &Input) -> String {
+    let Some(search) = report.operator_search() else { return String::new() };
+    let Some(failure) = search.failure_of(input) else { return String::new() };
+    let replay = search_phrases::replay_command(search, failure, search_phrases::SOME_COMMAND);
+    format!("- Steps: {}\n- Replay: {}\n", prose(&search_phrases::steps(failure).join(" ")), code(&replay))
 }
 
 fn heading(finding: &Reported<impl AnyCode>, when: &str) -> String {

@@ -14,7 +14,7 @@ use self::blocks::Block;
 use self::comment::Comment;
 use self::inline::{cell, code, prose};
 use super::hint::explain_command;
-use super::phrases;
+use super::{phrases, search_phrases};
 
 const MOST_FAILURES: usize = 20;
 const MOST_CAVEATS: usize = 15;
@@ -24,13 +24,16 @@ const MOST_NAMED: usize = 8;
 pub(super) fn render(report: &Report) -> String {
     let mut comment = Comment::default();
     verdict(&mut comment, report);
-    if report.is_of_writers() {
+    let item = |sentence: &String| format!("- {}\n", prose(sentence));
+    if let Some(search) = report.operator_search() {
+        comment.paragraph(&prose(&search_phrases::total(search)));
+        comment.parts(search_phrases::coverage(search, MOST_NAMED).iter().map(item), usize::MAX, "line");
+    } else if report.is_of_writers() {
         table_of_writers(&mut comment, report);
     } else {
         table_of_strategies(&mut comment, report);
     }
     // These come before the findings, which may take all the room.
-    let item = |sentence: &String| format!("- {}\n", prose(sentence));
     if let Some(session) = report.live() {
         comment.parts(phrases::work_done(session, MOST_NAMED).iter().map(item), usize::MAX, "line");
     }
@@ -118,7 +121,7 @@ fn findings(comment: &mut Comment, report: &Report) {
     let (failing, others): (Vec<_>, Vec<_>) = blocks::of(report).into_iter().partition(|block| block.fails);
     let text = |block: Block| block.text;
     comment.parts(failing.into_iter().map(text), usize::MAX, "failing finding");
-    if report.inputs.len() > 1 {
+    if report.inputs.len() > 1 && !report.is_of_writers() {
         comment.leave_out(others.len(), OTHER);
     } else if !others.is_empty() {
         comment

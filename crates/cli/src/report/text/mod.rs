@@ -4,6 +4,7 @@ mod fuzz;
 mod groups;
 mod many_traces;
 mod one_trace;
+mod operator_search;
 mod writers;
 
 use anstyle::Style;
@@ -20,6 +21,7 @@ pub(super) fn render(report: &Report) -> String {
     let mut page = Page::default();
     match (&report.source, report.inputs.as_slice()) {
         (Source::Fuzz(search), _) => fuzz::render(&mut page, report, search),
+        (Source::OperatorFuzz(search), _) => operator_search::render(&mut page, report, search),
         (Source::Log | Source::Live(_), [input]) => writers::render(&mut page, report, input),
         (_, [trace]) => {
             one_trace::render(&mut page, report, trace);

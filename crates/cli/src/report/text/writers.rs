@@ -99,7 +99,7 @@ fn ranking(page: &mut Page, log: &Input) {
     more(page, "", log.runs.len() - rows.len(), "writer");
 }
 
-fn cause(page: &mut Page, cause: &Cause) {
+pub(super) fn cause(page: &mut Page, cause: &Cause) {
     let example = cause.example;
     page.item(colour(Some(&example.code)).bold(), &label(example.code), &format!(" in {}", objects(&[example])));
     page.item(PLAIN, "  ", &phrases::occurrence(example));
@@ -131,7 +131,7 @@ fn objects(findings: &[&ReportedFinding]) -> String {
     some_of(&names, MOST_OBJECTS)
 }
 
-fn section(page: &mut Page, heading: &str, items: &[String], most: usize, noun: &str) {
+pub(super) fn section(page: &mut Page, heading: &str, items: &[String], most: usize, noun: &str) {
     if items.is_empty() {
         return;
     }

@@ -19,7 +19,7 @@ use self::invocation::Invocation;
 use crate::Error;
 
 /// How to set a command up. It is empty if no Deployment is the command's.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Setup {
     /// The operator's own Deployment.
     pub deployment: Option<Target>,

@@ -1,11 +1,12 @@
 //! `churn`: each time that it is woken with the same inputs, the writer changes the object again.
 
-use reconcile_sim_tree::FieldPath;
+use reconcile_sim_tree::{FieldPath, Step, Value};
 
 use super::hot_loop::{changes, fix_for_value, recreation};
 use super::shortened;
 use crate::judge::kind::Kind;
-use crate::{FieldReport, WriteRecord};
+use crate::judge::object::JudgedObject;
+use crate::{FieldReport, Reason, WriteRecord};
 
 /// Why `write` is one of many that change these paths. `deletion` removed the object before `write` made it again, if it did.
 pub(in crate::judge) fn explain(
@@ -24,4 +25,31 @@ pub(in crate::judge) fn explain(
     });
     reports.retain(|report| paths.iter().any(|path| path.starts_with(&report.path)));
     shortened(reports, write)
+}
+
+/// The keys of a Secret to which `write` gives a second value, although the same writer gave them their first in the same step.
+/// Ask before the write's own origins are recorded.
+pub(in crate::judge) fn redrawn_keys(object: &JudgedObject, write: &WriteRecord) -> Vec<FieldPath> {
+    let mut paths = Vec::new();
+    if !write.target.is_secret() {
+        return paths;
+    }
+    for (key, old) in write.before.body()["data"].entries() {
+        let new = &write.after.body()["data"][key.as_str()];
+        let mut path = FieldPath::of_fields("data");
+        path.push(Step::Field(key.clone()));
+        let is_own =
+            object.origins.get(&path).is_some_and(|it| it.is_from_writer_of(write) && it.write.event == write.event);
+        if is_own && !old.is_zero() && !new.is_zero() && old != new {
+            paths.push(path);
+        }
+    }
+    paths
+}
+
+/// For one of those keys, whose value has turned out to be random.
+pub(in crate::judge) fn redrawn(path: FieldPath) -> FieldReport {
+    let cause = "the operator drew this random value a second time, and wrote it over the first, which may be in use";
+    let fix = "create the Secret, so that a second try gets 409; and after a miss in the cache, ask the server before you draw";
+    FieldReport::new(path, Reason::Changed, cause, fix, &Value::Null)
 }

@@ -8,6 +8,8 @@ use crate::judge::drift::{Comparison, Miss, Settled};
 use crate::judge::kind::Kind;
 use crate::{FieldReport, Reason, Role, WriteRecord};
 
+const COMPARE_WITH_LIVE: &str = "compare with the live object, and not only with what you sent last";
+
 pub(in crate::judge) fn explain(
     comparison: &Comparison,
     path: FieldPath,
@@ -26,7 +28,7 @@ pub(in crate::judge) fn explain(
     } else if let Some((other, event)) = comparison.overwritten_by(&path) {
         let cause =
             format!("{other} made this {held_text} in event {event}; the operator wants {wanted_text}, and {inaction}");
-        (Reason::Overwritten, cause, "compare with the live object, and not only with what you sent last")
+        (Reason::Overwritten, cause, COMPARE_WITH_LIVE)
     } else if held.is_list() && wanted.is_list() {
         let cause = format!("{}, and {inaction}", list_difference(kind, &path, held, wanted));
         (Reason::NotSent, cause, "send a list without keys whole, as it is wanted")
@@ -85,6 +87,19 @@ pub(in crate::judge) fn differs_from_fresh_install(
     let cause = format!("on an empty server the operator makes this {fresh_text}, and here it left {held_text}");
     let fix = "compare every field that you set, and write when any of them differs";
     FieldReport::new(path, Reason::NotSent, cause, fix, held)
+}
+
+/// For a field that a real operator sets, and that it has left as another writer made it.
+pub(in crate::judge) fn not_restored(
+    kind: &Kind,
+    path: FieldPath,
+    held: &Value,
+    fresh: &Value,
+    other: &str,
+) -> FieldReport {
+    let (held_text, fresh_text) = (kind.show(&path, held), kind.show(&path, fresh));
+    let cause = format!("{other} made this {held_text}; the operator sets it to {fresh_text}, and did not put it back");
+    FieldReport::new(path, Reason::Overwritten, cause, COMPARE_WITH_LIVE, held)
 }
 
 pub(in crate::judge) fn object_only_in_fresh_install() -> FieldReport {

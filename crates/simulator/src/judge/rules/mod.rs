@@ -2,6 +2,7 @@
 
 pub(super) mod churn;
 pub(super) mod clobbered;
+pub(super) mod crashed;
 pub(super) mod fight;
 pub(super) mod hot_loop;
 pub(super) mod missed_update;

@@ -61,6 +61,14 @@ pub(in crate::judge) fn object_not_in_fresh_install() -> FieldReport {
     FieldReport::whole(Reason::NotRemoved, cause, "delete the objects that you no longer want")
 }
 
+pub(in crate::judge) fn made_twice(held: usize, fresh: usize) -> FieldReport {
+    let cause = format!(
+        "the operator made {held} objects like this under generated names, and on an empty server it makes {fresh}"
+    );
+    let fix = "give the object a fixed name, or look for it by label or owner before you make another";
+    FieldReport::whole(Reason::Recreated, cause, fix)
+}
+
 pub(in crate::judge) fn outlived_default(comparison: &Comparison, path: FieldPath, settled: &Settled) -> FieldReport {
     let kind = comparison.kind;
     let (held, fresh) = (kind.node(settled.content).at(&path).value, comparison.desired.fresh().at(&path).value);

@@ -43,6 +43,12 @@ spec:
                 description: Image is the web server's container image.
                 minLength: 1
                 type: string
+              nodeSelector:
+                additionalProperties:
+                  type: string
+                description: NodeSelector holds the labels that a Node needs to run
+                  the Pods.
+                type: object
               replicas:
                 default: 1
                 description: Replicas is the number of Pods.

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use reconcile_sim_apiserver::{Catalog, ObjectId, Server, Target};
+use reconcile_sim_tree::FieldPath;
 
 use self::attempts::Attempts;
 pub use self::attempts::Refusal;
@@ -23,7 +24,7 @@ use self::wakes::Wakes;
 use super::change::is_garbage_collector;
 use crate::judge::findings::Findings;
 use crate::judge::object::JudgedObject;
-use crate::judge::rules::fight;
+use crate::judge::rules::{churn, fight};
 use crate::judge::{Install, Judge};
 use crate::{Code, Finding, Role, WriteCounts, WriteRecord, is_judged};
 
@@ -61,6 +62,8 @@ pub struct InSession {
     foreign_changes: BTreeMap<ObjectId, Arc<WriteRecord>>,
     /// The objects that the operator has changed, each with whether it made them.
     written: BTreeMap<ObjectId, (Target, bool)>,
+    /// The first time that it gave each of a Secret's keys a second value in one step.
+    redrawn: BTreeMap<(ObjectId, FieldPath), Arc<WriteRecord>>,
     repairs: Vec<Repair>,
     refusals: Vec<Refusal>,
 }
@@ -201,6 +204,9 @@ impl Judge<InSession> {
             let was_deleted_by_other = self.repeats.foreign_changes.get(id).is_some_and(|write| write.is_removal());
             install.add(target, *is_made, origins.unwrap_or_default(), was_deleted_by_other);
         }
+        for ((_, path), write) in &self.repeats.redrawn {
+            install.add_redrawn(path, write);
+        }
         install
     }
 
@@ -270,6 +276,9 @@ impl InSession {
             return is_new_attempt;
         }
         self.written.entry(id).or_insert_with(|| (write.target.clone(), false)).1 |= write.is_creation();
+        for path in churn::redrawn_keys(object, write) {
+            self.redrawn.entry((write.target.id(), path)).or_insert_with(|| Arc::clone(write));
+        }
         for (path, rival) in fight::put_back(object, write) {
             attempts.put_backs.add(write, path, rival);
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{BuiltIn, Strategy};
+use crate::strategy::{BuiltIn, Strategy};
 use crate::{History, Options, Run, replay};
 
 /// A name, and a way to make a new instance for each run.

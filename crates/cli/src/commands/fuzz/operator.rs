@@ -1,0 +1,140 @@
+//! `sim fuzz --apply PATH -- COMMAND`: the search for the bugs of a real operator.
+
+use std::ffi::OsStr;
+use std::io::IsTerminal;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use reconcile_sim_fuzz::operator::{Failure, Found, Limit, Progress, Search, Settings};
+use reconcile_sim_journal::{RunInfo, Verdict};
+use reconcile_sim_live::Process;
+use reconcile_sim_report::wording::counted;
+use reconcile_sim_report::{Replay, Report};
+use reconcile_sim_simulator::{OPERATOR, Source};
+use tokio::runtime::Runtime;
+
+use super::{Arguments, CASES, write};
+use crate::error::Error;
+use crate::options::Recording;
+use crate::running::{self, Prepared};
+use crate::{Outcome, report, terminal};
+
+const POLL: Duration = Duration::from_millis(100);
+/// Where there is no terminal for a bar, as in CI, a line tells the progress this often.
+const BETWEEN_LINES: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+#[group(id = "searching", requires = "apply")]
+pub(super) struct Flags {
+    /// Search for this long, in place of the default of --cases; shrinking comes on top
+    #[arg(long, value_name = "TIME", value_parser = running::duration)]
+    time: Option<Duration>,
+
+    /// Stop at the first confirmed failure
+    #[arg(long)]
+    fail_fast: bool,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
+    let Arguments { playing, running, searching, command, out, .. } = arguments;
+    let prepared = running.prepare(command, None, playing.recording.kubernetes()?)?;
+    // A journal that cannot be written must not show only at the end of a long search.
+    drop(playing.recording.open_journal()?);
+    let ignores = arguments.ignores();
+    let settings = Settings {
+        kubernetes: prepared.kubernetes,
+        has_controllers: running.has_controllers(),
+        plan: prepared.plan.clone(),
+        seed: arguments.begin()?,
+        limit: Limit { time: searching.time, cases: arguments.cases.or(searching.time.is_none().then_some(CASES)) },
+        shard: arguments.shard(),
+        fail_fast: searching.fail_fast,
+        ignores: &ignores,
+    };
+    let found = search(settings, &prepared, playing.jobs())?;
+
+    let mut files = Vec::new();
+    for failure in &found.failures {
+        files.push(write(&failure.trace, out)?.display().to_string());
+        record(failure, &playing.recording)?;
+    }
+    found.coverage.unserved.iter().for_each(terminal::warning);
+    let replay = Replay { flags: replay_flags(arguments), command: quoted(command) };
+    report::print(&Report::of_operator_search(found, files, replay, &arguments.settings(true))?, arguments.format)
+}
+
+fn search(settings: Settings, prepared: &Prepared, jobs: usize) -> Result<Found, Error> {
+    let new_job = || Ok::<_, Error>(Job { process: prepared.process().muted(), runtime: running::runtime()? });
+    let mut all = vec![new_job()?];
+    let Job { process, runtime } = &mut all[0];
+    let search = runtime.block_on(Search::learn(settings, process))?;
+    if jobs > 1 {
+        if runtime.block_on(search.can_run_side_by_side(process, &mut prepared.process().muted())) {
+            all.extend((1..jobs).map(|_| new_job()).collect::<Result<Vec<_>, _>>()?);
+        } else {
+            terminal::note(
+                "two of this command cannot run at once, as when it opens a fixed port, so there is one job; \
+                 to have more, turn off its metrics, probes and webhooks",
+            );
+        }
+    }
+    terminal::note(format_args!("{}; searching with {}", search.learned(), counted(all.len(), "job")));
+    thread::scope(|scope| {
+        let search = &search;
+        let spawn = |mut job: Job| scope.spawn(move || job.runtime.block_on(search.work(&mut job.process)));
+        let threads: Vec<_> = all.into_iter().map(spawn).collect();
+        show_progress(search, || threads.iter().all(thread::ScopedJoinHandle::is_finished));
+    });
+    Ok(search.finish()?)
+}
+
+/// One of the command at a time, and the runtime that its sessions block.
+struct Job {
+    process: Process,
+    runtime: Runtime,
+}
+
+fn show_progress(search: &Search, is_over: impl Fn() -> bool) {
+    let bar = terminal::spinner();
+    let mut last_line = Instant::now();
+    while !is_over() {
+        let Progress { cases, suspects, failures } = search.progress();
+        let [cases, suspects, failures] =
+            [(cases as usize, "case"), (suspects, "suspect"), (failures, "failure")].map(|(n, noun)| counted(n, noun));
+        let message = format!("{cases} played, {suspects} being shrunk or confirmed, {failures}");
+        if !std::io::stderr().is_terminal() && last_line.elapsed() >= BETWEEN_LINES {
+            terminal::note(&message);
+            last_line = Instant::now();
+        }
+        bar.set_message(message);
+        thread::sleep(POLL);
+    }
+}
+
+/// Keeps the run that confirmed the failure, for `sim explain`.
+fn record(Failure { trace, outcome, writes, .. }: &Failure, recording: &Recording) -> Result<(), Error> {
+    let Some(journal) = recording.open_journal()? else { return Ok(()) };
+    let info = RunInfo::new(Source::Live, &trace.name, trace.history.kubernetes.label());
+    let mut run = journal.begin(RunInfo { writer: Some(OPERATOR), ..info })?;
+    writes.iter().for_each(|write| run.add(write));
+    let (fixed_point, reads, dry_runs) = (outcome.is_fixed_point(), outcome.reads, outcome.dry_runs);
+    Ok(run.finish(Verdict { fixed_point, reads, dry_runs, findings: &outcome.findings, notes: &[] })?)
+}
+
+/// The flags of `sim run` that play a trace as this search has confirmed it.
+fn replay_flags(Arguments { running, playing, ignore, .. }: &Arguments) -> String {
+    let mut words = running.words();
+    if let Some(folder) = playing.recording.openapi() {
+        words.extend(["--openapi".into(), folder.into()]);
+    }
+    for rule in ignore {
+        words.extend(["--ignore".into(), rule.to_string().into()]);
+    }
+    quoted(&words)
+}
+
+fn quoted(words: &[impl AsRef<OsStr>]) -> String {
+    let words: Vec<_> = words.iter().map(|word| word.as_ref().to_string_lossy()).collect();
+    // Only a NUL cannot be quoted, and no argument holds one.
+    shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default()
+}

@@ -1,0 +1,80 @@
+//! A fault at each write that the operator was seen to make.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use fastrand::Rng;
+use reconcile_sim_apiserver::Target;
+use reconcile_sim_simulator::{Event, Fault, FaultTiming, WriteRecord, is_judged};
+
+use super::others::address;
+
+/// A loop would give any number.
+const MOST_WRITES_TO_ONE_OBJECT: usize = 4;
+/// Those that cost no restart and no wait come first.
+const FAULTS: [Fault; 5] = [Fault::ServerError, Fault::LostAnswer, Fault::Conflict, Fault::StaleRead, Fault::Crash];
+
+/// One write of the operator's, as a trace can aim at it.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct FaultPoint {
+    /// Whether it follows a change of the inputs, and not the start.
+    is_update: bool,
+    /// How many writes to the same object come before it in that step.
+    skip: usize,
+    target: Target,
+}
+
+impl FaultPoint {
+    /// The write that this event is aimed at, if it is a fault.
+    pub(super) fn of(event: &Event) -> Option<Self> {
+        let Event::Fault(_, target, timing) = event else { return None };
+        Some(Self { is_update: !timing.at_start, skip: timing.skip, target: target.clone() })
+    }
+
+    pub(super) fn random_fault(&self, random: &mut Rng) -> Event {
+        self.fault(FAULTS[random.usize(..FAULTS.len())])
+    }
+
+    fn fault(&self, fault: Fault) -> Event {
+        Event::Fault(fault, self.target.clone(), FaultTiming { skip: self.skip, at_start: !self.is_update })
+    }
+}
+
+/// The operator's changes in one step of a run.
+pub(super) fn points(writes: &[Arc<WriteRecord>], step: usize) -> Vec<FaultPoint> {
+    let (mut points, mut counts) = (Vec::new(), BTreeMap::<Target, usize>::new());
+    for write in writes.iter().filter(|write| write.by_operator() && write.event == step) {
+        let target = address(write);
+        let count = counts.entry(target.clone()).or_default();
+        if write.changed() && *count < MOST_WRITES_TO_ONE_OBJECT && is_judged(target.group(), &target.kind) {
+            points.push(FaultPoint { is_update: step > 0, skip: *count, target });
+        }
+        *count += 1;
+    }
+    // The order of writes to different objects may vary, and shards must agree.
+    points.sort();
+    points
+}
+
+/// First each fault at the first write to every object at once, and then at each write alone.
+pub(super) fn histories(points: &[FaultPoint], change: &Event) -> Vec<Vec<Event>> {
+    let history = |fault, points: Vec<&FaultPoint>| {
+        let mut events: Vec<_> = points.iter().map(|point| point.fault(fault)).collect();
+        if points.iter().any(|point| point.is_update) {
+            events.push(change.clone());
+        }
+        events
+    };
+    let mut histories = Vec::new();
+    for fault in FAULTS {
+        for is_update in [false, true] {
+            histories
+                .push(history(fault, points.iter().filter(|it| it.is_update == is_update && it.skip == 0).collect()));
+        }
+    }
+    for fault in FAULTS {
+        histories.extend(points.iter().map(|point| history(fault, vec![point])));
+    }
+    histories.retain(|events| !events.is_empty());
+    histories
+}

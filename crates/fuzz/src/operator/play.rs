@@ -1,0 +1,105 @@
+//! Playing one history on a new server, in haste or with the full wait.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use reconcile_sim_apiserver::Target;
+use reconcile_sim_live::{self as live, Ending, Error, Haste, LiveCluster, Operator, Outcome, Pauses, Plan};
+use reconcile_sim_simulator::judge::{Volatile, crashed};
+use reconcile_sim_simulator::{Event, WriteRecord};
+
+use super::Settings;
+
+/// Several looks at the operator's processes fit into this.
+const LEAST_QUIET: Duration = Duration::from_millis(30);
+
+/// How long this operator must be waited for.
+pub(super) struct Pace {
+    quiet: Duration,
+    quiet_at_start: Duration,
+    volatile: Volatile,
+}
+
+pub(super) struct Played {
+    /// An operator's crash is among its findings, and what is ignored is not.
+    pub(super) outcome: Outcome,
+    pub(super) writes: Vec<Arc<WriteRecord>>,
+}
+
+impl Pace {
+    pub(super) fn fixed(quiet: Duration) -> Self {
+        Self { quiet, quiet_at_start: quiet, volatile: Volatile::default() }
+    }
+
+    /// For an operator that has been seen to pause for this long.
+    pub(super) fn after(pauses: Pauses, volatile: Volatile) -> Self {
+        let with_margin = |pause: Duration| pause.mul_f64(1.3) + LEAST_QUIET;
+        Self { quiet: with_margin(pauses.later), quiet_at_start: with_margin(pauses.at_start), volatile }
+    }
+
+    /// A suspect has gone away with a longer wait.
+    pub(super) fn slow_down(&mut self) {
+        self.quiet = self.quiet.mul_f64(1.5);
+        self.quiet_at_start = self.quiet_at_start.mul_f64(1.25);
+    }
+
+    /// A hasty run of `events`, with `patience` times the wait, but never more than `full` has.
+    pub(super) fn plan(&self, full: &Plan, events: &[Event], patience: u32) -> Plan {
+        let [quiet, quiet_at_start] =
+            [self.quiet, self.quiet_at_start].map(|it| it.saturating_mul(patience).min(full.quiet));
+        let haste = Haste { startup: full.quiet.saturating_mul(5), quiet_at_start, volatile: self.volatile.clone() };
+        Plan {
+            events: events.to_vec(),
+            nudges: 1,
+            restarts: Some(0),
+            fresh: true,
+            quiet,
+            quiet_between_nudges: quiet,
+            haste: Some(haste),
+            ..full.clone()
+        }
+    }
+}
+
+impl Settings<'_> {
+    pub(super) fn full_plan(&self, events: &[Event]) -> Plan {
+        Plan { events: events.to_vec(), fresh: true, ..self.plan.clone() }
+    }
+
+    pub(super) async fn play(&self, operator: &mut dyn Operator, plan: &Plan) -> Played {
+        let cluster = LiveCluster::new(self.kubernetes, self.has_controllers);
+        let writes = Arc::new(Mutex::new(Vec::new()));
+        let sink = Arc::clone(&writes);
+        cluster.record_to(Some(Box::new(move |write| {
+            sink.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(write))
+        })));
+        let mut outcome = live::run(&cluster, operator, plan).await;
+        cluster.record_to(None);
+
+        if let Ending::Failed(Error::Crashed(how)) = &outcome.ending {
+            let step = outcome.steps.len().saturating_sub(1);
+            // What it did as it died is no evidence of anything else.
+            outcome.findings = vec![crashed(&last_changed(plan, step), step, Timestamp::now(), how)];
+        }
+        for finding in &mut outcome.findings {
+            let fields = finding.fields.iter().filter(|field| !(self.ignores)(finding, field));
+            finding.fields = fields.cloned().collect();
+        }
+        outcome.findings.retain(|finding| !finding.fields.is_empty());
+        let writes = std::mem::take(&mut *writes.lock().unwrap_or_else(PoisonError::into_inner));
+        Played { outcome, writes }
+    }
+}
+
+/// The object that was last changed up to this step, of which the first is the start.
+fn last_changed(plan: &Plan, step: usize) -> Target {
+    let mut changed = plan.events.iter().take(step).rev().filter_map(|event| match event {
+        Event::Deploy(manifests) => manifests.last().map(Target::of),
+        Event::Undeploy(targets) => targets.last().cloned(),
+        Event::Write(request, _) => Some(request.target.clone()),
+        Event::Fault(_, target, _) => Some(target.clone()),
+        Event::Redeploy | Event::Webhook(_) | Event::Switch(_) => None,
+    });
+    changed.next().or_else(|| plan.inputs.last().map(Target::of)).unwrap_or_default()
+}

@@ -1,0 +1,210 @@
+//! Making a real operator's history smaller. Each try starts processes, so parts go in halves, and the tries are few.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use reconcile_sim_apiserver::Target;
+use reconcile_sim_simulator::Event;
+use reconcile_sim_tree::{Text, Value};
+
+/// Events are always shrunk to the end. Fields get this many tries.
+const MOST_TRIES_FOR_FIELDS: usize = 24;
+
+/// A field of one input, by the keys that lead to it.
+type Field = (Target, Vec<Text>);
+
+/// Something to try the history without.
+#[derive(Clone)]
+enum Cut {
+    /// By their places in the first history.
+    Events(Vec<usize>),
+    /// They are given their values among the inputs, in every event.
+    Fields(Vec<Field>),
+}
+
+pub(super) struct Shrinker<'a> {
+    inputs: &'a [Value],
+    /// Each with its place in the first history.
+    events: Vec<(usize, Event)>,
+    cuts: VecDeque<Cut>,
+    /// The cut that was last proposed, and what it leaves.
+    trial: Option<(Cut, Vec<(usize, Event)>)>,
+    tries_for_fields: Option<usize>,
+}
+
+impl<'a> Shrinker<'a> {
+    /// `kind` is that of the object with the finding.
+    pub(super) fn new(events: &[Event], inputs: &'a [Value], kind: &str) -> Self {
+        let is_for_other_kind = |event: &Event| match event {
+            Event::Write(request, _) => request.target.kind != kind,
+            Event::Fault(_, target, _) => target.kind != kind,
+            _ => false,
+        };
+        // What is aimed at other kinds most likely has no part in it.
+        let (unrelated, rest) = (0..events.len()).partition(|index| is_for_other_kind(&events[*index]));
+        let cuts = [Cut::Events(unrelated), Cut::Events(rest)].into();
+        Self { inputs, events: events.iter().cloned().enumerate().collect(), cuts, trial: None, tries_for_fields: None }
+    }
+
+    /// The next smaller history to try.
+    pub(super) fn propose(&mut self) -> Option<Vec<Event>> {
+        loop {
+            let cut = self.next_cut()?;
+            let smaller = self.without(&cut);
+            if smaller != self.events {
+                if let Some(tries) = &mut self.tries_for_fields {
+                    *tries += 1;
+                }
+                let events = smaller.iter().map(|(_, event)| event.clone()).collect();
+                self.trial = Some((cut, smaller));
+                return Some(events);
+            }
+        }
+    }
+
+    /// Whether the history that was last proposed still fails.
+    pub(super) fn answer(&mut self, fails: bool) {
+        let Some((cut, smaller)) = self.trial.take() else { return };
+        if fails {
+            self.events = smaller;
+            return;
+        }
+        match cut {
+            Cut::Events(places) => self.cuts.extend(halves(&places).map(Cut::Events)),
+            Cut::Fields(fields) => match fields.as_slice() {
+                [field] => self.cuts.extend(halves(&self.changed_under(field)).map(Cut::Fields)),
+                _ => self.cuts.extend(halves(&fields).map(Cut::Fields)),
+            },
+        }
+    }
+
+    pub(super) fn finish(self) -> Vec<Event> {
+        self.events.into_iter().map(|(_, event)| event).collect()
+    }
+
+    fn next_cut(&mut self) -> Option<Cut> {
+        if self.cuts.is_empty() && self.tries_for_fields.is_none() {
+            self.tries_for_fields = Some(0);
+            let targets: BTreeSet<_> = self.manifests().map(Target::of).collect();
+            let fields: Vec<_> =
+                targets.into_iter().flat_map(|target| self.changed_under(&(target, Vec::new()))).collect();
+            self.cuts.extend(halves(&fields).map(Cut::Fields));
+        }
+        if self.tries_for_fields >= Some(MOST_TRIES_FOR_FIELDS) { None } else { self.cuts.pop_front() }
+    }
+
+    fn without(&self, cut: &Cut) -> Vec<(usize, Event)> {
+        let mut events = self.events.clone();
+        match cut {
+            Cut::Events(places) => events.retain(|(place, _)| !places.contains(place)),
+            Cut::Fields(fields) => {
+                for (_, event) in &mut events {
+                    let Event::Deploy(manifests) = event else { continue };
+                    manifests.iter_mut().for_each(|manifest| self.restore(manifest, fields));
+                }
+                self.drop_repeated_manifests(&mut events);
+            }
+        }
+        events
+    }
+
+    fn restore(&self, manifest: &mut Value, fields: &[Field]) {
+        let target = Target::of(manifest);
+        for (_, keys) in fields.iter().filter(|(of, _)| *of == target) {
+            let Some((last, parents)) = keys.split_last() else { continue };
+            let original = value_at(self.input(&target), keys);
+            let Some(parent) = parents.iter().try_fold(&mut *manifest, |value, key| value.get_mut(key)) else {
+                continue;
+            };
+            if original.is_set() {
+                parent.insert(last, original);
+            } else {
+                parent.remove(last);
+            }
+        }
+    }
+
+    /// Those that are the same as the last of their object, and the events that are then empty.
+    fn drop_repeated_manifests(&self, events: &mut Vec<(usize, Event)>) {
+        let mut latest = self.inputs.to_vec();
+        for (_, event) in events.iter_mut() {
+            let Event::Deploy(manifests) = event else { continue };
+            manifests
+                .retain(|manifest| latest.iter().rfind(|it| Target::of(it) == Target::of(manifest)) != Some(manifest));
+            latest.extend(manifests.iter().cloned());
+        }
+        events.retain(|(_, event)| !matches!(event, Event::Deploy(manifests) if manifests.is_empty()));
+    }
+
+    /// The keys of a map in which some event differs from the input. Where there is only one, those under that.
+    fn changed_under(&self, (target, keys): &Field) -> Vec<Field> {
+        let input = self.input(target);
+        let original = value_at(input, keys);
+        let mut changed = BTreeSet::new();
+        for manifest in self.manifests().filter(|manifest| input.is_set() && Target::of(manifest) == *target) {
+            let version = value_at(manifest, keys);
+            let all_keys = version.entries().iter().chain(original.entries()).map(|(key, _)| key);
+            changed.extend(
+                all_keys.filter(|key| version.is_map() && version[key.as_str()] != original[key.as_str()]).cloned(),
+            );
+        }
+        let fields: Vec<_> =
+            changed.into_iter().map(|key| (target.clone(), [keys.as_slice(), &[key]].concat())).collect();
+        match fields.as_slice() {
+            [only] => Some(self.changed_under(only)).filter(|inner| !inner.is_empty()).unwrap_or(fields),
+            _ => fields,
+        }
+    }
+
+    fn manifests(&self) -> impl Iterator<Item = &Value> {
+        self.events
+            .iter()
+            .flat_map(|(_, event)| if let Event::Deploy(manifests) = event { manifests.as_slice() } else { &[] })
+    }
+
+    /// Null for an object that is not among the inputs.
+    fn input(&self, target: &Target) -> &'a Value {
+        self.inputs.iter().find(|input| Target::of(input) == *target).unwrap_or_default()
+    }
+}
+
+fn value_at<'a>(object: &'a Value, keys: &[Text]) -> &'a Value {
+    keys.iter().fold(object, |value, key| &value[key.as_str()])
+}
+
+/// None, if there is only one item.
+fn halves<T: Clone>(items: &[T]) -> impl Iterator<Item = Vec<T>> + use<T> {
+    let (first, second) = items.split_at(items.len() / 2);
+    let halves = if first.is_empty() { Vec::new() } else { vec![first.to_vec(), second.to_vec()] };
+    halves.into_iter()
+}
+
+#[cfg(test)]
+mod tests {
+    use reconcile_sim_tree::tree;
+
+    use super::*;
+
+    fn site(spec: &Value) -> Value {
+        tree!({"apiVersion": "example.com/v1", "kind": "Site", "metadata": {"name": "a"}, "spec": spec})
+    }
+
+    #[test]
+    fn only_the_events_and_fields_that_matter_are_left() {
+        let inputs = [site(&tree!({"image": "a"}))];
+        let set = tree!({"image": "b", "replicas": 2, "selector": {"disk": "ssd", "zone": "a"}, "tls": true});
+        let removed = tree!({"image": "b", "replicas": 3, "selector": {"zone": "a"}, "tls": true});
+        let events =
+            [Event::Redeploy, Event::Deploy(vec![site(&set)]), Event::Redeploy, Event::Deploy(vec![site(&removed)])];
+        let fails = |events: &[Event]| {
+            let has_key = |event: &Event| matches!(event, Event::Deploy(it) if it[0].at("spec.selector.disk").is_set());
+            let last_deploy = events.iter().rfind(|event| matches!(event, Event::Deploy(_)));
+            events.iter().any(has_key) && !last_deploy.is_some_and(has_key)
+        };
+        let mut shrinker = Shrinker::new(&events, &inputs, "Deployment");
+        while let Some(smaller) = shrinker.propose() {
+            shrinker.answer(fails(&smaller));
+        }
+        let versions = [tree!({"image": "a", "selector": {"disk": "ssd"}}), tree!({"image": "a", "selector": {}})];
+        assert_eq!(shrinker.finish(), versions.map(|spec| Event::Deploy(vec![site(&spec)])));
+    }
+}

@@ -1,0 +1,166 @@
+//! The search of `sim fuzz` on a task, which keeps the ConfigMap `settings` for the Queue `orders`.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use http_body_util::BodyExt;
+use reconcile_sim_apiserver::{Kubernetes, Status, Target, Verb};
+use reconcile_sim_fuzz::Shard;
+use reconcile_sim_fuzz::operator::{Found, Limit, Search, Settings};
+use reconcile_sim_live::{Connection, Error, Plan, Task};
+use reconcile_sim_simulator::Code;
+use reconcile_sim_tree::{Value, tree};
+use tokio::time::sleep;
+
+use crate::client::Client;
+use crate::operator::{address, config_map};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Flaw {
+    None,
+    /// It is right, but takes a second over a change of `length`.
+    Slow,
+    KeepsKeys,
+    WipesLabels,
+    NeverRetries,
+    DiesOnLength,
+}
+
+fn queue() -> Value {
+    tree!({"apiVersion": "example.com/v1", "kind": "Queue", "metadata": {"name": "orders", "namespace": "default"},
+        "spec": {"topic": "a"}})
+}
+
+fn definition() -> Value {
+    let fields = tree!({"topic": {"type": "string"}, "length": {"type": "integer"}, "unused": {"type": "integer"},
+        "options": {"type": "object", "additionalProperties": {"type": "string"}}});
+    let schema = tree!({"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}});
+    tree!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "queues.example.com"},
+        "spec": {"group": "example.com", "scope": "Namespaced", "names": {"kind": "Queue", "plural": "queues"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}]}})
+}
+
+async fn control(client: Client, flaw: Flaw) {
+    let (mut queues, mut children) = (client.watch(&Target::of(&queue())), client.watch(&address("settings")));
+    loop {
+        tokio::select! {
+            _ = queues.frame() => {}
+            _ = children.frame() => {}
+        }
+        let Some(queue) = client.get(&Target::of(&queue())) else { continue };
+        let has_length = queue.body.at("spec.length").is_set();
+        assert!(!(flaw == Flaw::DiesOnLength && has_length), "there is a length");
+        sleep(Duration::from_millis(if flaw == Flaw::Slow && has_length { 1000 } else { 1 })).await;
+        while reconcile(&client, flaw).is_err() && flaw != Flaw::NeverRetries {
+            sleep(Duration::from_millis(5)).await;
+        }
+    }
+}
+
+fn reconcile(client: &Client, flaw: Flaw) -> Result<(), Status> {
+    let Some(queue) = client.get(&Target::of(&queue())).map(|it| it.body) else { return Ok(()) };
+    let live = client.get(&address("settings")).unwrap_or_default().body;
+    let mut data = if flaw == Flaw::KeepsKeys && live.is_set() { live["data"].clone() } else { Value::EMPTY_MAP };
+    for key in ["topic", "length"] {
+        data.insert(key, queue["spec"][key].to_string());
+    }
+    for (key, value) in queue.at("spec.options").entries() {
+        data.insert(&format!("option.{}", key.replace('/', "_")), value.clone());
+    }
+    if live["data"] == data {
+        return Ok(());
+    }
+    let mut next = if live.is_set() { live.clone() } else { config_map("settings", Value::Null) };
+    next.insert("data", data);
+    let owner =
+        tree!({"apiVersion": "example.com/v1", "kind": "Queue", "name": "orders", "uid": queue.at("metadata.uid")});
+    next.set("metadata.ownerReferences", tree!([owner]));
+    if flaw == Flaw::WipesLabels {
+        next.make("metadata").remove("labels");
+    }
+    client.send(if live.is_set() { Verb::Update } else { Verb::Create }, &address("settings"), "", &next).map(drop)
+}
+
+fn settings() -> Settings<'static> {
+    Settings {
+        kubernetes: Kubernetes::default(),
+        has_controllers: true,
+        plan: Plan {
+            inputs: vec![definition(), queue()],
+            ..Plan::new(Duration::from_secs(3), Duration::from_secs(120))
+        },
+        seed: 1,
+        limit: Limit { time: None, cases: Some(50) },
+        shard: Shard::WHOLE,
+        fail_fast: false,
+        ignores: &|_, _| false,
+    }
+}
+
+async fn search(flaw: Flaw, settings: Settings<'_>) -> Result<Found, Error> {
+    let mut task = Task::new(|connection: Connection| control(Client::new(&connection), flaw));
+    let search = Search::learn(settings, &mut task).await?;
+    search.work(&mut task).await;
+    search.finish()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_correct_operator_has_no_failure_and_the_coverage_is_told() {
+    let Found { failures, coverage, cut_short, .. } = search(Flaw::None, settings()).await.unwrap();
+    assert_eq!((failures.len(), cut_short), (0, None));
+    assert_eq!((coverage.cases, coverage.clean), (50, 50));
+    assert_eq!((coverage.fields_changed, coverage.fields), (4, 4));
+    assert_eq!(coverage.fields_without_effect, ["Queue .spec.unused"]);
+    assert_eq!((coverage.writes_with_fault, coverage.writes), (2, 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_operator_that_is_slower_than_it_seemed_costs_only_time() {
+    let found = search(Flaw::Slow, settings()).await.unwrap();
+    assert!(found.failures.is_empty());
+    assert!(found.coverage.clean < found.coverage.cases, "haste must have made a suspect");
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_sort_of_bug_is_told_once_in_a_few_steps() {
+    let bugs = [
+        (Flaw::KeepsKeys, Code::StaleField, &["set .spec.options to", "remove .spec.options"][..]),
+        (Flaw::WipesLabels, Code::Clobbered, &["`backup` patches ConfigMap default/settings", "set .spec.topic"]),
+        (Flaw::NeverRetries, Code::MissedUpdate, &["gets 500 for its first write to ConfigMap default/settings"]),
+        (Flaw::DiesOnLength, Code::Crashed, &["set .spec.length"]),
+    ];
+    for (flaw, code, phrases) in bugs {
+        let failures = search(flaw, settings()).await.unwrap().failures;
+        let told: Vec<_> = failures.iter().map(|failure| (failure.code, &failure.steps)).collect();
+        let [(found, steps)] = told[..] else { panic!("{code:?}: {told:?}") };
+        assert_eq!((found, steps.len()), (code, phrases.len()), "{steps:?}");
+        assert!(steps.iter().zip(phrases).all(|(step, phrase)| step.contains(phrase)), "{steps:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_is_ignored_is_no_failure() {
+    let settings = Settings { ignores: &|finding, _| finding.code == Code::StaleField, ..settings() };
+    assert!(search(Flaw::KeepsKeys, settings).await.unwrap().failures.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn shards_share_the_cases_and_fail_fast_skips_the_rest() {
+    let shard = Settings { shard: Shard { index: 2, of: 4 }, ..settings() };
+    assert_eq!(search(Flaw::None, shard).await.unwrap().coverage.cases, 12);
+
+    let found = search(Flaw::WipesLabels, Settings { fail_fast: true, ..settings() }).await.unwrap();
+    assert_eq!((found.coverage.cases, found.cut_short), (found.failures[0].case + 1, None));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_signal_keeps_what_was_found() {
+    let settings = Settings { limit: Limit { time: None, cases: None }, ..settings() };
+    let interrupt = settings.plan.interrupt.clone();
+    tokio::spawn(async move {
+        sleep(Duration::from_secs(70)).await;
+        interrupt.store(true, Ordering::Relaxed);
+    });
+    let found = search(Flaw::WipesLabels, settings).await.unwrap();
+    assert_eq!((found.failures.len(), found.cut_short.as_deref()), (1, Some("A signal ended the search")));
+}
