@@ -5,6 +5,7 @@ mod clock;
 mod cluster;
 pub mod controllers;
 mod faults;
+mod installs;
 mod observer;
 mod operator;
 mod outcome;
@@ -15,6 +16,7 @@ mod session;
 mod task;
 
 pub use cluster::LiveCluster;
+pub use installs::FreshInstalls;
 pub use observer::WriteSink;
 pub use operator::{Operator, State, Unmanaged};
 pub use outcome::{Condition, Ending, Outcome, Pauses, Summary};

@@ -10,7 +10,7 @@ use reconcile_sim_simulator::judge::Volatile;
 use reconcile_sim_simulator::nudge::NUDGES;
 use reconcile_sim_tree::Value;
 
-use crate::Error;
+use crate::{Error, FreshInstalls};
 
 /// The steps of a session, and how long it waits.
 #[derive(Debug, Clone)]
@@ -50,6 +50,8 @@ pub struct Haste {
     pub quiet_at_start: Duration,
     /// What is known to differ from one install to the next.
     pub volatile: Volatile,
+    /// What earlier sessions have installed afresh.
+    pub installs: FreshInstalls,
 }
 
 impl Plan {

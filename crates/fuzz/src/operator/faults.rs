@@ -11,8 +11,20 @@ use super::others::address;
 
 /// A loop would give any number.
 const MOST_WRITES_TO_ONE_OBJECT: usize = 4;
-/// Those that cost no restart and no wait come first.
-const FAULTS: [Fault; 5] = [Fault::ServerError, Fault::LostAnswer, Fault::Conflict, Fault::StaleRead, Fault::Crash];
+/// Each fault, and whether it meets an update or the install. Those that find most bugs come first: a conflict is the everyday
+/// answer to an update, and an install has the most steps to be cut off between.
+const FAULTS: [(Fault, bool); 10] = [
+    (Fault::Conflict, true),
+    (Fault::Crash, false),
+    (Fault::StaleRead, false),
+    (Fault::ServerError, true),
+    (Fault::ServerError, false),
+    (Fault::Crash, true),
+    (Fault::LostAnswer, false),
+    (Fault::StaleRead, true),
+    (Fault::LostAnswer, true),
+    (Fault::Conflict, false),
+];
 
 /// One write of the operator's, as a trace can aim at it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,7 +44,7 @@ impl FaultPoint {
     }
 
     pub(super) fn random_fault(&self, random: &mut Rng) -> Event {
-        self.fault(FAULTS[random.usize(..FAULTS.len())])
+        self.fault(FAULTS[random.usize(..FAULTS.len())].0)
     }
 
     fn fault(&self, fault: Fault) -> Event {
@@ -56,7 +68,8 @@ pub(super) fn points(writes: &[Arc<WriteRecord>], step: usize) -> Vec<FaultPoint
     points
 }
 
-/// First each fault at the first write to every object at once, and then at each write alone.
+/// Each fault at the first write to every object at once, and at each write alone, since the retry after one fault may repair
+/// what another has left.
 pub(super) fn histories(points: &[FaultPoint], change: &Event) -> Vec<Vec<Event>> {
     let history = |fault, points: Vec<&FaultPoint>| {
         let mut events: Vec<_> = points.iter().map(|point| point.fault(fault)).collect();
@@ -65,16 +78,13 @@ pub(super) fn histories(points: &[FaultPoint], change: &Event) -> Vec<Vec<Event>
         }
         events
     };
-    let mut histories = Vec::new();
-    for fault in FAULTS {
-        for is_update in [false, true] {
-            histories
-                .push(history(fault, points.iter().filter(|it| it.is_update == is_update && it.skip == 0).collect()));
-        }
+    let (mut together, mut alone) = (Vec::new(), Vec::new());
+    for (fault, is_update) in FAULTS {
+        let points = points.iter().filter(|point| point.is_update == is_update);
+        together.push(history(fault, points.clone().filter(|point| point.skip == 0).collect()));
+        alone.extend(points.map(|point| history(fault, vec![point])));
     }
-    for fault in FAULTS {
-        histories.extend(points.iter().map(|point| history(fault, vec![point])));
-    }
+    let mut histories = [together, alone].concat();
     histories.retain(|events| !events.is_empty());
     histories
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_live::{self as live, Ending, Error, Haste, LiveCluster, Operator, Outcome, Pauses, Plan};
+use reconcile_sim_live::{
+    self as live, Ending, Error, FreshInstalls, Haste, LiveCluster, Operator, Outcome, Pauses, Plan,
+};
 use reconcile_sim_simulator::judge::{Volatile, crashed};
 use reconcile_sim_simulator::{Event, WriteRecord};
 
@@ -19,6 +21,7 @@ pub(super) struct Pace {
     quiet: Duration,
     quiet_at_start: Duration,
     volatile: Volatile,
+    installs: FreshInstalls,
 }
 
 pub(super) struct Played {
@@ -29,26 +32,31 @@ pub(super) struct Played {
 
 impl Pace {
     pub(super) fn fixed(quiet: Duration) -> Self {
-        Self { quiet, quiet_at_start: quiet, volatile: Volatile::default() }
+        Self { quiet, quiet_at_start: quiet, volatile: Volatile::default(), installs: FreshInstalls::default() }
     }
 
     /// For an operator that has been seen to pause for this long.
     pub(super) fn after(pauses: Pauses, volatile: Volatile) -> Self {
         let with_margin = |pause: Duration| pause.mul_f64(1.3) + LEAST_QUIET;
-        Self { quiet: with_margin(pauses.later), quiet_at_start: with_margin(pauses.at_start), volatile }
+        Self { quiet_at_start: with_margin(pauses.at_start), volatile, ..Self::fixed(with_margin(pauses.later)) }
     }
 
     /// A suspect has gone away with a longer wait.
     pub(super) fn slow_down(&mut self) {
         self.quiet = self.quiet.mul_f64(1.5);
         self.quiet_at_start = self.quiet_at_start.mul_f64(1.25);
+        // One of those may have been cut short.
+        self.installs = FreshInstalls::default();
     }
 
     /// A hasty run of `events`, with `patience` times the wait, but never more than `full` has.
     pub(super) fn plan(&self, full: &Plan, events: &[Event], patience: u32) -> Plan {
         let [quiet, quiet_at_start] =
             [self.quiet, self.quiet_at_start].map(|it| it.saturating_mul(patience).min(full.quiet));
-        let haste = Haste { startup: full.quiet.saturating_mul(5), quiet_at_start, volatile: self.volatile.clone() };
+        // A second look must not rest on the first.
+        let installs = if patience == 1 { self.installs.clone() } else { FreshInstalls::default() };
+        let haste =
+            Haste { startup: full.quiet.saturating_mul(5), quiet_at_start, volatile: self.volatile.clone(), installs };
         Plan {
             events: events.to_vec(),
             nudges: 1,

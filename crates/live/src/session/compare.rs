@@ -1,6 +1,7 @@
 //! Running the operator again on other servers, to see what it does there.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use reconcile_sim_apiserver::{Request, Target, Verb};
@@ -10,9 +11,9 @@ use reconcile_sim_tree::tree;
 use tokio::time::Instant;
 
 use super::{Session, is_webhook_configuration};
+use crate::Ending;
 use crate::cluster::{applying, deleting};
 use crate::faults::is_match;
-use crate::{Ending, LiveCluster};
 
 /// How many times the quiet an operator gets to make a repair by itself. By default that covers a requeue after 30 s.
 const PATIENCE_IN_QUIETS: u32 = 11;
@@ -23,7 +24,7 @@ impl Session<'_> {
     pub(super) async fn compare_with_fresh(&mut self, was_running: bool) -> Result<Vec<Finding>, Ending> {
         let step = self.begin_step("a fresh install".into(), StepKind::Change)?;
         let held = self.cluster.install();
-        let fresh = self.install_afresh(false).await?;
+        let fresh = self.known_or_new_install().await?;
         let known = self.plan.haste.as_ref().map(|haste| haste.volatile.clone()).unwrap_or_default();
         let findings = held.against(&fresh, &known, step, self.cluster.now(), was_running);
         if findings.is_empty() && !held.may_have_redrawn(&known) {
@@ -36,10 +37,29 @@ impl Session<'_> {
         Ok(findings)
     }
 
+    async fn known_or_new_install(&mut self) -> Result<Arc<Install>, Ending> {
+        let has_webhooks = self.plan.events.iter().any(|event| matches!(event, Event::Webhook(_)));
+        let Some(haste) = self.plan.haste.as_ref().filter(|_| !has_webhooks) else {
+            return self.install_afresh(false).await.map(Arc::new);
+        };
+        let inputs = self.final_inputs();
+        if let Some(install) = haste.installs.get(&inputs) {
+            return Ok(install);
+        }
+        let install = Arc::new(self.install_afresh(false).await?);
+        haste.installs.add(inputs, Arc::clone(&install));
+        Ok(install)
+    }
+
     /// Plays everyone else's part on an empty server, and only then starts the operator.
     async fn install_afresh(&mut self, is_shifted: bool) -> Result<Install, Ending> {
         let cluster = self.cluster.another();
         self.operator.connect(cluster.api())?;
+        for event in &self.plan.events {
+            if let Event::Webhook(webhook) = event {
+                cluster.api().add_webhook(webhook.clone());
+            }
+        }
         if is_shifted {
             // Each server gives out the same UIDs, versions, names and addresses, unless something has used up the first.
             let service = tree!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": SETUP, "namespace": "kube-system"},
@@ -50,7 +70,7 @@ impl Session<'_> {
             }
         }
         let (late, early): (Vec<_>, Vec<_>) =
-            self.final_inputs(&cluster).into_iter().partition(|request| self.plan.is_late(&request.target));
+            self.final_inputs().into_iter().partition(|request| self.plan.is_late(&request.target));
         let (configurations, requests): (Vec<_>, Vec<_>) =
             early.into_iter().partition(|request| is_webhook_configuration(&request.target.kind));
         let mut session = Session::new(&cluster, self.operator, self.plan, self.started);
@@ -72,8 +92,8 @@ impl Session<'_> {
         settled.map(|()| cluster.install())
     }
 
-    /// The requests of others to the objects that are there without the operator. A trace's webhooks go straight to `cluster`.
-    fn final_inputs(&self, cluster: &LiveCluster) -> Vec<Request> {
+    /// The requests of others to the objects that are there without the operator.
+    fn final_inputs(&self) -> Vec<Request> {
         let (mut requests, made) = {
             let observations = self.cluster.observer.lock();
             let made = observations.judge.written().filter(|(_, is_made)| *is_made).map(|(target, _)| target.clone());
@@ -95,7 +115,6 @@ impl Session<'_> {
                 Event::Write(request, _) if !made.iter().any(|made| is_match(&request.target, made)) => {
                     requests.push(request.clone())
                 }
-                Event::Webhook(webhook) => cluster.api().add_webhook(webhook.clone()),
                 _ => {}
             }
         }
