@@ -3,7 +3,7 @@
 use std::sync::PoisonError;
 
 use reconcile_sim_fuzz::Shard;
-use reconcile_sim_fuzz::operator::{Limit, Search, Settings};
+use reconcile_sim_fuzz::operator::{Job, Limit, Search, Settings};
 use reconcile_sim_live::Plan;
 use reconcile_sim_simulator::OPERATOR;
 
@@ -49,7 +49,7 @@ impl Cluster {
         };
         let mut task = task(operator);
         let search = Search::learn(settings, &mut task).await.map_err(Error::of)?;
-        search.work(&mut task).await;
+        search.work(Job { operator: &mut task, spare: None }, 1).await;
         let mut counterexamples = Vec::new();
         for failure in search.finish().map_err(Error::of)?.failures {
             for finding in failure.outcome.findings {

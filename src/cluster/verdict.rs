@@ -19,6 +19,7 @@ impl Verdict {
     pub(super) fn new(outcome: Outcome) -> Result<Self, Error> {
         let fixed_point = outcome.is_fixed_point();
         let Outcome { ending, findings, counts, unserved, mut warnings, summary, .. } = outcome;
+        let unserved: Vec<_> = unserved.iter().map(ToString::to_string).collect();
         if let Ending::Failed(error) = ending {
             return Err(Error([vec![error.to_string()], unserved].concat().join("; ")));
         }

@@ -155,7 +155,13 @@ pub(crate) fn time(text: &str) -> Result<Timestamp, &'static str> {
 
 impl Playing {
     pub(crate) fn jobs(&self) -> usize {
-        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+        self.jobs_or_per_core(1)
+    }
+
+    /// `--jobs`, or this many for each core.
+    pub(crate) fn jobs_or_per_core(&self, per_core: usize) -> usize {
+        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        self.jobs.map_or(cores * per_core, NonZeroUsize::get)
     }
 
     pub(crate) fn options(&self) -> Options {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use reconcile_sim_apiserver::Target;
+use reconcile_sim_serve::Gap;
 use reconcile_sim_simulator::judge::{Refusal, Volatile};
 use reconcile_sim_simulator::{Finding, WriteCounts, is_fixed_point};
 
@@ -23,12 +24,14 @@ pub struct Outcome {
     pub dry_runs: usize,
     /// What each step was, by its number.
     pub steps: Vec<String>,
+    /// How many times the operator was waited for until it came to rest, on this server.
+    pub waits: usize,
     /// Whether the operator was ever stopped, and did not end by itself.
     pub was_stopped: bool,
     /// Whether the result was compared with a fresh install.
     pub was_compared_with_fresh: bool,
     /// The requests that the server could not serve, and what it did not model.
-    pub unserved: Vec<String>,
+    pub unserved: Vec<Gap>,
     /// What went otherwise than the inputs meant it to.
     pub warnings: Vec<String>,
     /// What the operator got done, and what is worth knowing although it is no finding.

@@ -41,7 +41,8 @@ pub struct Plan {
     pub interrupt: Arc<AtomicBool>,
 }
 
-/// What a session that does not wait must know of the operator. Its Pods are ready at once, and its repairs are not checked.
+/// What a session that does not wait must know of the operator. Its Pods are ready at once, its repairs are not checked,
+/// and a row of others' writes is one step.
 #[derive(Debug, Clone)]
 pub struct Haste {
     /// How long the operator gets to open its first watch, or to make its first write.

@@ -59,7 +59,7 @@ impl Report {
             cut_short,
             was_stopped: outcome.was_stopped,
             was_compared_with_fresh: outcome.was_compared_with_fresh,
-            unserved: outcome.unserved,
+            unserved: outcome.unserved.iter().map(ToString::to_string).collect(),
             summary: outcome.summary,
         };
         let input = Input { name: name.into(), runs: vec![run], ..Input::default() };

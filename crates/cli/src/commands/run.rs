@@ -71,7 +71,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let outcome = running::runtime()?.block_on(live::run(&cluster, &mut process, &plan));
     drop(process);
     cluster.record_to(None);
-    outcome.warnings.iter().chain(&outcome.unserved).for_each(terminal::warning);
+    outcome.warnings.iter().for_each(terminal::warning);
+    outcome.unserved.iter().for_each(terminal::warning);
 
     let (fixed_point, reads, dry_runs) = (outcome.is_fixed_point(), outcome.reads, outcome.dry_runs);
     if let Some(run) = run {

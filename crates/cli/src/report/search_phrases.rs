@@ -40,7 +40,8 @@ pub(super) fn coverage(search: &OperatorSearch, most: usize) -> Vec<String> {
     let mut sentences = vec![format!("Changed {fields_changed} of {}.", counted(*fields, "field"))];
     if !fields_without_effect.is_empty() {
         let count = fields_without_effect.len();
-        sentences.push(format!("No effect on any child, from {count}: {}.", some_of(fields_without_effect, most)));
+        sentences
+            .push(format!("No effect on any child was seen from {count}: {}.", some_of(fields_without_effect, most)));
     }
     sentences.push(format!("A fault met {writes_with_fault} of the operator's {}.", counted(*writes, "write")));
     sentences

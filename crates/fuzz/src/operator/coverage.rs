@@ -1,10 +1,11 @@
 //! How much of an operator a search has tried.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_live::{Ending, Outcome, Summary};
-use reconcile_sim_simulator::Event;
+use reconcile_sim_simulator::{Event, WriteRecord};
 
 use super::cases::Cases;
 use super::faults::FaultPoint;
@@ -24,7 +25,7 @@ pub struct Coverage {
     pub first_inconclusive: Option<String>,
     /// How many had no finding.
     pub clean: u64,
-    /// How many times the operator was waited for.
+    /// How many times the operator was waited for, apart from fresh installs.
     pub steps: usize,
     /// How many fields the custom resources have.
     pub fields: usize,
@@ -82,10 +83,9 @@ impl Covered {
             self.counts.inconclusive += 1;
             self.counts.first_inconclusive.get_or_insert(why);
         }
-        self.counts.steps +=
-            outcome.steps.len() - events.iter().filter_map(FaultPoint::of).count().min(outcome.steps.len());
+        self.counts.steps += outcome.waits;
         let room = MOST_UNSERVED.saturating_sub(self.counts.unserved.len());
-        self.counts.unserved.extend(outcome.unserved.iter().take(room).cloned());
+        self.counts.unserved.extend(outcome.unserved.iter().take(room).map(|gap| gap.what.clone()));
         self.faults.extend(outcome.faults_met.iter().filter_map(|index| FaultPoint::of(&events[*index])));
         if has_ended {
             self.add_fields(cases, events, played);
@@ -103,12 +103,19 @@ impl Covered {
                 let fields: Vec<_> = fields.into_iter().map(|field| (place, field)).collect();
                 // The start is step 0.
                 let mut in_step = played.writes.iter().filter(|write| write.event == index + 1);
+                let is_stored = |write: &Arc<WriteRecord>| {
+                    write.target.id() == target.id() && write.before.body()["spec"] != write.after.body()["spec"]
+                };
+                self.changed.extend(&fields);
+                // A default that is spelled out changes nothing that the operator could see.
+                if !in_step.clone().any(is_stored) {
+                    continue;
+                }
                 if !in_step.any(|write| write.by_operator() && write.changed() && write.target.id() != target.id()) {
                     self.without_effect.extend(&fields);
                 } else if fields.len() == 1 {
                     self.with_effect.extend(&fields);
                 }
-                self.changed.extend(fields);
             }
         }
     }

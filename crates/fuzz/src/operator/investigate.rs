@@ -10,12 +10,9 @@ use reconcile_sim_tree::Text;
 
 use super::describe::describe;
 use super::play::Played;
-use super::shrink::Shrinker;
-use super::{Failure, Search};
+use super::shrink::{Clues, Shrinker};
+use super::{Failure, Job, Search};
 
-/// How many times the usual wait a second look has, and each try while shrinking.
-const SECOND_LOOK: u32 = 4;
-const WHILE_SHRINKING: u32 = 2;
 /// A suspect that has failed the full wait this often is looked into no more. It is most likely an operator's timer.
 const MOST_FAILED_CONFIRMATIONS: usize = 2;
 
@@ -35,23 +32,35 @@ pub(super) enum BugState {
     Reported,
 }
 
+/// A bug that has shown twice in haste.
+pub(super) struct Suspect {
+    bug: Bug,
+    finding: Finding,
+    /// How often the full wait has not shown it before.
+    earlier_tries: usize,
+    case: u64,
+    events: Vec<Event>,
+}
+
 impl Bug {
     fn of(finding: &Finding) -> Self {
         Self { code: finding.code, reason: finding.fields[0].reason, kind: finding.object.kind.clone() }
     }
 
-    /// Which field comes first, and so the reason, may change as a history shrinks.
-    fn is_in(&self, played: &Played) -> bool {
-        played.outcome.findings.iter().any(|finding| finding.code == self.code && finding.object.kind == self.kind)
+    /// Which field comes first, and so the reason, may change as a history shrinks. Pace alone may tell a loop from churn.
+    fn finding_in<'a>(&self, played: &'a Played) -> Option<&'a Finding> {
+        let repeats = |code| matches!(code, Code::HotLoop | Code::Churn);
+        let is_alike = |code| code == self.code || (repeats(code) && repeats(self.code));
+        played.outcome.findings.iter().find(|finding| is_alike(finding.code) && finding.object.kind == self.kind)
     }
 }
 
-/// The suspects that the full wait did not show, unless it showed another of their code and kind.
+/// The suspects that the full wait did not show, or that a signal left no time for, unless it showed another of their code and kind.
 pub(super) fn unconfirmed(bugs: &BTreeMap<Bug, BugState>) -> Vec<String> {
     let names = |is_wanted: fn(BugState) -> bool| -> BTreeSet<_> {
         bugs.iter().filter(|(_, state)| is_wanted(**state)).map(|(bug, _)| bug.to_string()).collect()
     };
-    let suspected = names(|state| matches!(state, BugState::Unconfirmed(1..)));
+    let suspected = names(|state| matches!(state, BugState::Unconfirmed(1..) | BugState::Investigated));
     suspected.difference(&names(|state| state == BugState::Reported)).cloned().collect()
 }
 
@@ -62,26 +71,50 @@ impl fmt::Display for Bug {
 }
 
 impl Search<'_> {
-    /// Looks into each new bug that a hasty run of `events` has shown.
-    pub(super) async fn investigate(&self, operator: &mut dyn Operator, case: u64, events: &[Event], played: &Played) {
+    /// Plays `events` again more slowly if they have shown new bugs, and queues those that show again.
+    pub(super) async fn look_again(&self, operator: &mut dyn Operator, case: u64, events: &[Event], played: &Played) {
         let bugs: BTreeSet<_> = played.outcome.findings.iter().map(Bug::of).collect();
-        let mut second_look = None;
-        for bug in bugs {
-            let Some(earlier_tries) = self.claim(&bug) else { continue };
-            if second_look.is_none() {
-                second_look = Some(self.play_hastily(operator, events, SECOND_LOOK).await);
-            }
-            if !second_look.as_ref().is_some_and(|again| bug.is_in(again)) {
-                self.state().pace.slow_down();
+        let claimed: Vec<_> = bugs.into_iter().filter_map(|bug| Some((self.claim(&bug)?, bug))).collect();
+        if claimed.is_empty() {
+            return;
+        }
+        let plan = self.state().pace.patient_plan(&self.settings.plan, events);
+        let again = self.settings.play(operator, &plan).await;
+        let mut was_too_hasty = false;
+        for (earlier_tries, bug) in claimed {
+            if let Some(finding) = bug.finding_in(&again) {
+                let suspect = Suspect { finding: finding.clone(), bug, earlier_tries, case, events: events.to_vec() };
+                self.state().suspects.push(suspect);
+            } else {
+                was_too_hasty = true;
                 self.release(&bug, earlier_tries);
-                continue;
             }
-            let events = self.shrink(operator, &bug, events).await;
-            let confirmed = self.confirm(operator, &bug, &events).await;
-            self.release(&bug, earlier_tries + 1);
-            if let Some(confirmed) = confirmed {
-                self.report(case, events, confirmed);
-            }
+        }
+        if was_too_hasty {
+            self.state().pace.slow_down();
+        }
+    }
+
+    /// The first of those whose code has been looked into least, so that one cause in many kinds does not hold up the others.
+    pub(super) fn next_suspect(&self) -> Option<Suspect> {
+        let state = &mut *self.state();
+        state.suspects.retain(|suspect| state.bugs.get(&suspect.bug) == Some(&BugState::Investigated));
+        let turns = |suspect: &Suspect| state.turns.get(&suspect.bug.code).copied().unwrap_or_default();
+        let (position, _) = state.suspects.iter().enumerate().min_by_key(|(_, suspect)| turns(suspect))?;
+        let suspect = state.suspects.remove(position);
+        *state.turns.entry(suspect.bug.code).or_default() += 1;
+        Some(suspect)
+    }
+
+    /// Shrinks the suspect's history, and reports it if the full wait confirms it.
+    pub(super) async fn investigate(&self, job: &mut Job<'_>, suspect: &Suspect) {
+        let Some(events) = self.shrink(job.operator, suspect).await else { return };
+        let confirmed = self.confirm(job, &suspect.bug, &events).await;
+        if let Some(confirmed) = confirmed {
+            self.report(suspect.case, events, confirmed);
+        }
+        if !self.is_interrupted() {
+            self.release(&suspect.bug, suspect.earlier_tries + 1);
         }
     }
 
@@ -105,34 +138,36 @@ impl Search<'_> {
         }
     }
 
-    async fn play_hastily(&self, operator: &mut dyn Operator, events: &[Event], patience: u32) -> Played {
-        let plan = self.state().pace.plan(&self.settings.plan, events, patience);
-        self.settings.play(operator, &plan).await
-    }
-
-    async fn shrink(&self, operator: &mut dyn Operator, bug: &Bug, events: &[Event]) -> Vec<Event> {
-        let mut shrinker = Shrinker::new(events, &self.settings.plan.inputs, &bug.kind);
-        while let Some(smaller) = shrinker.propose() {
-            let played = self.play_hastily(operator, &smaller, WHILE_SHRINKING).await;
-            if matches!(played.outcome.ending, Ending::Interrupted) {
-                break;
-            }
-            shrinker.answer(bug.is_in(&played));
+    /// None if the search has ended, or another job has reported the bug meanwhile.
+    async fn shrink(&self, operator: &mut dyn Operator, suspect: &Suspect) -> Option<Vec<Event>> {
+        if suspect.bug.finding_in(&self.plain).is_some() {
+            return Some(Vec::new());
         }
-        shrinker.finish()
+        let mut shrinker = Shrinker::new(&suspect.events, &self.settings.plan.inputs, Clues::of(&suspect.finding));
+        loop {
+            if self.is_interrupted() || self.state().bugs.get(&suspect.bug) == Some(&BugState::Reported) {
+                return None;
+            }
+            let Some(smaller) = shrinker.propose() else { return Some(shrinker.finish()) };
+            let plan = self.state().pace.shrinking_plan(&self.settings.plan, &smaller);
+            shrinker.answer(suspect.bug.finding_in(&self.settings.play(operator, &plan).await).is_some());
+        }
     }
 
     /// The second of two runs with the full wait, with only the findings that both have.
-    async fn confirm(&self, operator: &mut dyn Operator, bug: &Bug, events: &[Event]) -> Option<Played> {
+    async fn confirm(&self, job: &mut Job<'_>, bug: &Bug, events: &[Event]) -> Option<Played> {
         let plan = self.settings.full_plan(events);
-        let first = self.settings.play(operator, &plan).await;
         // What was a repair to a hasty run may be a loop to a full one, so any finding on the kind will do.
-        if !first.outcome.findings.iter().any(|finding| finding.object.kind == bug.kind && self.is_new(finding)) {
-            return None;
-        }
-        let mut second = self.settings.play(operator, &plan).await;
+        let shows =
+            |played: &Played| played.outcome.findings.iter().any(|it| it.object.kind == bug.kind && self.is_new(it));
+        let (first, mut second) = if let Some(spare) = &mut job.spare {
+            tokio::join!(self.settings.play(job.operator, &plan), self.settings.play(*spare, &plan))
+        } else {
+            let first = Some(self.settings.play(job.operator, &plan).await).filter(shows)?;
+            (first, self.settings.play(job.operator, &plan).await)
+        };
         let was_cut_short = [&first, &second].iter().any(|played| matches!(played.outcome.ending, Ending::Interrupted));
-        second.outcome.findings.retain(|finding| Bug::of(finding).is_in(&first) && !was_cut_short);
+        second.outcome.findings.retain(|finding| Bug::of(finding).finding_in(&first).is_some() && !was_cut_short);
         Some(second)
     }
 

@@ -26,11 +26,11 @@ impl<'a> Search<'a> {
         let began = Instant::now();
         let resources = resources(&settings)?;
         let slow = Pace::fixed(settings.plan.quiet / 2);
-        let plain = settings.play(operator, &slow.plan(&settings.plan, &[], 1)).await;
+        let plain = settings.play(operator, &slow.plan(&settings.plan, &[])).await;
         let plain = finished(plain)?;
 
         let change = Event::Deploy(resources.iter().map(|it| it.changes.changed(settings.seed)).collect());
-        let plan = Plan { nudges: 0, fresh: false, ..slow.plan(&settings.plan, std::slice::from_ref(&change), 1) };
+        let plan = Plan { nudges: 0, fresh: false, ..slow.plan(&settings.plan, std::slice::from_ref(&change)) };
         // If the change is too much for the operator, a case will find that again.
         let changed = settings.play(operator, &plan).await;
 
@@ -40,13 +40,16 @@ impl<'a> Search<'a> {
             pace: Pace::after(pauses, plain.outcome.volatile.clone().unwrap_or_default()),
             begun: 0,
             bugs: BTreeMap::new(),
+            suspects: Vec::new(),
+            investigations: 0,
+            turns: BTreeMap::new(),
             failures: Vec::new(),
             covered: Covered::after(&plain.outcome),
             error: None,
             has_stopped: false,
         };
         let cases = Cases::new(resources, &settings.plan.inputs, &plain.writes, &change, &changed.writes);
-        Ok(Self { settings, cases, learning: began.elapsed(), state: Mutex::new(state) })
+        Ok(Self { settings, cases, plain, learning: began.elapsed(), state: Mutex::new(state) })
     }
 
     /// Whether two of the operator can run at once, which they cannot if it opens a fixed port.
@@ -65,7 +68,7 @@ impl<'a> Search<'a> {
         if one.connect(cluster.api()).and_then(|()| one.start()).is_err() {
             return false;
         }
-        let plan = Plan { nudges: 0, fresh: false, ..self.state().pace.plan(full, &[], 2) };
+        let plan = Plan { nudges: 0, fresh: false, ..self.state().pace.shrinking_plan(full, &[]) };
         let played = self.settings.play(other, &plan).await;
         // Whichever came second to the port may take a moment to give up.
         tokio::time::sleep(full.quiet.min(Duration::from_secs(1)) / 2).await;

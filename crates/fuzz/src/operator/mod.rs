@@ -25,8 +25,8 @@ use tokio::time::Instant;
 use self::cases::Cases;
 pub use self::coverage::Coverage;
 use self::coverage::Covered;
-use self::investigate::{Bug, BugState};
-use self::play::Pace;
+use self::investigate::{Bug, BugState, Suspect};
+use self::play::{Pace, Played};
 use crate::{Ignores, Shard};
 
 /// What to search, and for how long.
@@ -62,9 +62,19 @@ pub struct Limit {
 pub struct Search<'a> {
     settings: Settings<'a>,
     cases: Cases,
+    /// The run on the inputs as they are.
+    plain: Played,
     /// How long the learning took, which counts as searching.
     learning: Duration,
     state: Mutex<State>,
+}
+
+/// The operator that one job runs.
+pub struct Job<'a> {
+    /// It plays the cases.
+    pub operator: &'a mut dyn Operator,
+    /// Another that can run beside it, so that the two runs that confirm a failure take the time of one.
+    pub spare: Option<&'a mut dyn Operator>,
 }
 
 struct State {
@@ -72,6 +82,12 @@ struct State {
     /// How many of this shard's cases have been handed out.
     begun: u64,
     bugs: BTreeMap<Bug, BugState>,
+    /// Those that wait for a job.
+    suspects: Vec<Suspect>,
+    /// How many jobs are looking into one.
+    investigations: usize,
+    /// How many of each code have been looked into.
+    turns: BTreeMap<Code, usize>,
     failures: Vec<Failure>,
     covered: Covered,
     /// Why the search cannot go on.
@@ -126,23 +142,50 @@ pub struct Progress {
 }
 
 impl Search<'_> {
-    /// Plays cases with this operator until the search is over.
-    pub async fn work(&self, operator: &mut dyn Operator) {
+    /// Plays cases and looks into suspects until the search is over. `jobs` do so at once.
+    pub async fn work(&self, mut job: Job<'_>, jobs: usize) {
         let mut searched = self.learning;
-        while let Some(case) = self.next_case(searched) {
-            let began = Instant::now();
-            let events = self.cases.events(self.settings.seed, case);
-            let plan = self.state().pace.plan(&self.settings.plan, &events, 1);
-            let played = self.settings.play(operator, &plan).await;
-            searched += began.elapsed();
-            match played.outcome.ending {
-                Ending::Interrupted => return,
-                Ending::Failed(error @ (Error::Serve(_) | Error::Folder(..))) => return self.stop(Some(error)),
-                _ => {}
+        let mut is_searching = true;
+        while !self.is_interrupted() {
+            // Half of the jobs keep searching, since an investigation takes as long as many cases.
+            let has_room = self.state().investigations < jobs.div_ceil(2);
+            if (has_room || !is_searching)
+                && let Some(suspect) = self.next_suspect()
+            {
+                self.state().investigations += 1;
+                self.investigate(&mut job, &suspect).await;
+                self.state().investigations -= 1;
+            } else if !is_searching {
+                return;
+            } else if let Some(case) = self.next_case(searched) {
+                searched += self.play_case(job.operator, case).await;
+            } else {
+                is_searching = false;
             }
-            self.state().covered.add(&self.cases, &events, &played);
-            self.investigate(operator, case, &events, &played).await;
         }
+    }
+
+    /// Returns the time that counts as searching.
+    async fn play_case(&self, operator: &mut dyn Operator, case: u64) -> Duration {
+        let began = Instant::now();
+        let events = self.cases.events(self.settings.seed, case);
+        let plan = self.state().pace.plan(&self.settings.plan, &events);
+        let played = self.settings.play(operator, &plan).await;
+        let time = began.elapsed();
+        match played.outcome.ending {
+            Ending::Interrupted => {}
+            Ending::Failed(error @ (Error::Serve(_) | Error::Folder(..))) => self.stop(Some(error)),
+            _ => {
+                self.state().covered.add(&self.cases, &events, &played);
+                self.look_again(operator, case, &events, &played).await;
+            }
+        }
+        time
+    }
+
+    /// Whether a case is mostly spent waiting for the operator's timers, so that a core has room for several jobs.
+    pub fn mostly_waits(&self) -> bool {
+        self.state().pace.is_slow()
     }
 
     /// How far it has got.
@@ -189,7 +232,7 @@ impl Search<'_> {
         // The first case must be judged however short the time is.
         let is_over =
             (time.is_some_and(|time| searched >= time) && state.begun > 0) || cases.is_some_and(|cases| case >= cases);
-        if is_over || self.settings.plan.interrupt.load(Ordering::Relaxed) {
+        if is_over {
             return None;
         }
         state.begun += 1;
@@ -202,6 +245,10 @@ impl Search<'_> {
         state.has_stopped = true;
         state.error = state.error.take().or(error);
         self.settings.plan.interrupt.store(true, Ordering::Relaxed);
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.settings.plan.interrupt.load(Ordering::Relaxed)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -16,6 +16,9 @@ use super::Settings;
 /// Several looks at the operator's processes fit into this.
 const LEAST_QUIET: Duration = Duration::from_millis(30);
 
+/// An operator that needs this much quiet has a timer.
+const SLOW: Duration = Duration::from_millis(300);
+
 /// How long this operator must be waited for.
 pub(super) struct Pace {
     quiet: Duration,
@@ -43,20 +46,43 @@ impl Pace {
 
     /// A suspect has gone away with a longer wait.
     pub(super) fn slow_down(&mut self) {
-        self.quiet = self.quiet.mul_f64(1.5);
-        self.quiet_at_start = self.quiet_at_start.mul_f64(1.25);
+        self.quiet += self.quiet.min(SLOW) / 2;
+        self.quiet_at_start += self.quiet_at_start.min(SLOW) / 2;
         // One of those may have been cut short.
         self.installs = FreshInstalls::default();
     }
 
-    /// A hasty run of `events`, with `patience` times the wait, but never more than `full` has.
-    pub(super) fn plan(&self, full: &Plan, events: &[Event], patience: u32) -> Plan {
+    pub(super) fn is_slow(&self) -> bool {
+        self.quiet >= SLOW
+    }
+
+    /// A hasty run of `events`.
+    pub(super) fn plan(&self, full: &Plan, events: &[Event]) -> Plan {
+        self.plan_with(full, events, |quiet| quiet, self.installs.clone())
+    }
+
+    /// One with a wider margin, which for a slow operator is wide enough already.
+    pub(super) fn shrinking_plan(&self, full: &Plan, events: &[Event]) -> Plan {
+        self.plan_with(full, events, |quiet| quiet + quiet.min(SLOW), self.installs.clone())
+    }
+
+    /// One for a second look, which does not rest on an earlier fresh install.
+    pub(super) fn patient_plan(&self, full: &Plan, events: &[Event]) -> Plan {
+        self.plan_with(full, events, |quiet| (quiet * 4).min(quiet * 2 + SLOW), FreshInstalls::default())
+    }
+
+    /// It never waits for longer than `full` does.
+    fn plan_with(
+        &self,
+        full: &Plan,
+        events: &[Event],
+        wait: fn(Duration) -> Duration,
+        installs: FreshInstalls,
+    ) -> Plan {
         let [quiet, quiet_at_start] =
-            [self.quiet, self.quiet_at_start].map(|it| it.saturating_mul(patience).min(full.quiet));
-        // A second look must not rest on the first.
-        let installs = if patience == 1 { self.installs.clone() } else { FreshInstalls::default() };
-        let haste =
-            Haste { startup: full.quiet.saturating_mul(5), quiet_at_start, volatile: self.volatile.clone(), installs };
+            [self.quiet, self.quiet_at_start].map(|it| wait(it.min(full.quiet)).min(full.quiet));
+        let startup = full.quiet.saturating_mul(5);
+        let haste = Haste { startup, quiet_at_start, volatile: self.volatile.clone(), installs };
         Plan {
             events: events.to_vec(),
             nudges: 1,

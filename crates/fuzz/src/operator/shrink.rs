@@ -3,11 +3,13 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_simulator::Event;
+use reconcile_sim_simulator::{Event, Finding};
 use reconcile_sim_tree::{Text, Value};
 
 /// Events are always shrunk to the end. Fields get this many tries.
 const MOST_TRIES_FOR_FIELDS: usize = 24;
+
+const SHORTEST_CLUE: usize = 4;
 
 /// A field of one input, by the keys that lead to it.
 type Field = (Target, Vec<Text>);
@@ -21,28 +23,59 @@ enum Cut {
     Fields(Vec<Field>),
 }
 
+/// What a finding says of the parts of a history that it most likely comes from.
+pub(super) struct Clues {
+    /// The kind of its object.
+    kind: Text,
+    /// The last keys of its fields and their values, in lower case.
+    words: Vec<String>,
+}
+
+impl Clues {
+    pub(super) fn of(finding: &Finding) -> Self {
+        let mut words = Vec::new();
+        for field in &finding.fields {
+            let keys = field.path.iter().rev().filter_map(|step| step.field()).take(2);
+            words.extend(keys.map(str::to_lowercase));
+            words.extend(field.value.as_ref().and_then(Value::as_str).map(str::to_lowercase));
+        }
+        words.retain(|word| word.len() >= SHORTEST_CLUE && !matches!(word.as_str(), "spec" | "metadata"));
+        Self { kind: finding.object.kind.clone(), words }
+    }
+}
+
 pub(super) struct Shrinker<'a> {
     inputs: &'a [Value],
+    clues: Clues,
     /// Each with its place in the first history.
     events: Vec<(usize, Event)>,
     cuts: VecDeque<Cut>,
     /// The cut that was last proposed, and what it leaves.
     trial: Option<(Cut, Vec<(usize, Event)>)>,
     tries_for_fields: Option<usize>,
+    /// The histories that are known not to fail, of which the first is the empty one.
+    passing: Vec<Vec<Event>>,
 }
 
 impl<'a> Shrinker<'a> {
-    /// `kind` is that of the object with the finding.
-    pub(super) fn new(events: &[Event], inputs: &'a [Value], kind: &str) -> Self {
+    pub(super) fn new(events: &[Event], inputs: &'a [Value], clues: Clues) -> Self {
         let is_for_other_kind = |event: &Event| match event {
-            Event::Write(request, _) => request.target.kind != kind,
-            Event::Fault(_, target, _) => target.kind != kind,
+            Event::Write(request, _) => request.target.kind != clues.kind,
+            Event::Fault(_, target, _) => target.kind != clues.kind,
             _ => false,
         };
         // What is aimed at other kinds most likely has no part in it.
         let (unrelated, rest) = (0..events.len()).partition(|index| is_for_other_kind(&events[*index]));
         let cuts = [Cut::Events(unrelated), Cut::Events(rest)].into();
-        Self { inputs, events: events.iter().cloned().enumerate().collect(), cuts, trial: None, tries_for_fields: None }
+        Self {
+            inputs,
+            clues,
+            events: events.iter().cloned().enumerate().collect(),
+            cuts,
+            trial: None,
+            tries_for_fields: None,
+            passing: vec![Vec::new()],
+        }
     }
 
     /// The next smaller history to try.
@@ -50,14 +83,19 @@ impl<'a> Shrinker<'a> {
         loop {
             let cut = self.next_cut()?;
             let smaller = self.without(&cut);
-            if smaller != self.events {
-                if let Some(tries) = &mut self.tries_for_fields {
-                    *tries += 1;
-                }
-                let events = smaller.iter().map(|(_, event)| event.clone()).collect();
-                self.trial = Some((cut, smaller));
-                return Some(events);
+            if smaller == self.events {
+                continue;
             }
+            let events: Vec<_> = smaller.iter().map(|(_, event)| event.clone()).collect();
+            if self.passing.contains(&events) {
+                self.split(cut);
+                continue;
+            }
+            if let Some(tries) = &mut self.tries_for_fields {
+                *tries += 1;
+            }
+            self.trial = Some((cut, smaller));
+            return Some(events);
         }
     }
 
@@ -66,8 +104,14 @@ impl<'a> Shrinker<'a> {
         let Some((cut, smaller)) = self.trial.take() else { return };
         if fails {
             self.events = smaller;
-            return;
+        } else {
+            self.passing.push(smaller.into_iter().map(|(_, event)| event).collect());
+            self.split(cut);
         }
+    }
+
+    /// Queues the parts of a cut that took too much.
+    fn split(&mut self, cut: Cut) {
         match cut {
             Cut::Events(places) => self.cuts.extend(halves(&places).map(Cut::Events)),
             Cut::Fields(fields) => match fields.as_slice() {
@@ -87,9 +131,19 @@ impl<'a> Shrinker<'a> {
             let targets: BTreeSet<_> = self.manifests().map(Target::of).collect();
             let fields: Vec<_> =
                 targets.into_iter().flat_map(|target| self.changed_under(&(target, Vec::new()))).collect();
-            self.cuts.extend(halves(&fields).map(Cut::Fields));
+            let (related, unrelated): (Vec<_>, Vec<_>) = fields.into_iter().partition(|field| self.has_clue(field));
+            self.cuts.extend([Cut::Fields(unrelated), Cut::Fields(related)]);
         }
         if self.tries_for_fields >= Some(MOST_TRIES_FOR_FIELDS) { None } else { self.cuts.pop_front() }
+    }
+
+    fn has_clue(&self, (target, keys): &Field) -> bool {
+        let mut text = keys.last().map(ToString::to_string).unwrap_or_default();
+        for manifest in self.manifests().filter(|manifest| Target::of(manifest) == *target) {
+            text += &value_at(manifest, keys).to_string();
+        }
+        let text = text.to_lowercase();
+        self.clues.words.iter().any(|word| text.contains(word))
     }
 
     fn without(&self, cut: &Cut) -> Vec<(usize, Event)> {
@@ -200,7 +254,7 @@ mod tests {
             let last_deploy = events.iter().rfind(|event| matches!(event, Event::Deploy(_)));
             events.iter().any(has_key) && !last_deploy.is_some_and(has_key)
         };
-        let mut shrinker = Shrinker::new(&events, &inputs, "Deployment");
+        let mut shrinker = Shrinker::new(&events, &inputs, Clues { kind: "Deployment".into(), words: Vec::new() });
         while let Some(smaller) = shrinker.propose() {
             shrinker.answer(fails(&smaller));
         }

@@ -88,7 +88,7 @@ impl Session<'_> {
         if settled.is_ok() {
             settled = session.start_and_settle().await;
         }
-        session.stop();
+        session.end();
         settled.map(|()| cluster.install())
     }
 
@@ -124,9 +124,6 @@ impl Session<'_> {
     /// The findings among `repairs`: those that the operator does not make by itself when the same events are played again,
     /// and nobody wakes it. Many operators poll for what they wait for, and a nudge only gets in before their timer.
     pub(super) async fn confirm(&mut self, repairs: Vec<Repair>) -> Vec<Finding> {
-        if repairs.is_empty() {
-            return Vec::new();
-        }
         if self.plan.haste.is_some() {
             return repairs.into_iter().map(|repair| repair.finding).collect();
         }

@@ -45,6 +45,10 @@ impl Session<'_> {
                         .push(request.clone());
                 }
                 self.send_or_warn(request, index).await;
+                let is_followed = matches!(self.plan.events.get(index + 1), Some(Event::Write(_, Timing::Once)));
+                if is_followed && self.plan.haste.is_some() {
+                    return Ok(());
+                }
             }
             Event::Webhook(webhook) => {
                 self.cluster.api().add_webhook(webhook.clone());

@@ -7,6 +7,7 @@ mod probe;
 mod wait;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_simulator::judge::{SessionVerdict, StepKind, Volatile};
@@ -24,7 +25,7 @@ pub async fn run(cluster: &LiveCluster, operator: &mut dyn Operator, plan: &Plan
     let is_running = session.is_running();
     // An operator may take its time to stop, and a loop must not seem to have ended meanwhile.
     let now = cluster.now();
-    session.stop();
+    session.end();
     let mut verdict = cluster.observer.lock().judge.verdict(now);
     if !matches!(ending, Ending::Failed(_))
         && let Some(error) = session.empty_pass(&verdict)
@@ -49,8 +50,12 @@ pub async fn run(cluster: &LiveCluster, operator: &mut dyn Operator, plan: &Plan
         }
     }
     let repairs = std::mem::take(&mut verdict.repairs);
-    if !matches!(ending, Ending::Failed(_)) {
+    let repairs: Vec<_> = repairs.into_iter().filter_map(|repair| repair.without_losses(&verdict.findings)).collect();
+    if !matches!(ending, Ending::Failed(_)) && !repairs.is_empty() {
         verdict.findings.extend(session.confirm(repairs).await);
+        if plan.interrupt.load(Ordering::Relaxed) {
+            ending = Ending::Interrupted;
+        }
     }
     session.into_outcome(ending, verdict, was_compared_with_fresh)
 }
@@ -70,6 +75,7 @@ struct Session<'a> {
     /// For each step, how many of the plan's events came before it.
     events_before: BTreeMap<usize, usize>,
     events_played: usize,
+    waits: usize,
     pauses: Pauses,
     volatile: Option<Volatile>,
     summary: Summary,
@@ -90,6 +96,7 @@ impl<'a> Session<'a> {
             unready: Vec::new(),
             events_before: BTreeMap::new(),
             events_played: 0,
+            waits: 0,
             pauses: Pauses::default(),
             volatile: None,
             summary: Summary::default(),
@@ -201,6 +208,15 @@ impl<'a> Session<'a> {
         self.cluster.observer.lock().judge.set_stopping(false);
     }
 
+    /// Stops the operator for good. A hasty session does not wait for it to wind down.
+    fn end(&mut self) {
+        if self.plan.haste.is_some() {
+            self.was_stopped |= self.operator.is_managed() && self.is_running();
+            self.operator.kill();
+        }
+        self.stop();
+    }
+
     fn is_running(&mut self) -> bool {
         self.operator.state() == State::Running
     }
@@ -231,7 +247,7 @@ impl<'a> Session<'a> {
         let (made, conditions) = (self.cluster.made(), self.cluster.conditions());
         let pruned = self.cluster.observer.lock().pruned.iter().cloned().collect();
         let summary = Summary { made, conditions, pruned, refusals, heartbeats, ..self.summary };
-        let unserved = self.cluster.api().gaps().iter().map(ToString::to_string).collect();
+        let unserved = self.cluster.api().gaps();
         let observations = self.cluster.observer.lock();
         Outcome {
             ending,
@@ -246,6 +262,7 @@ impl<'a> Session<'a> {
             warnings: self.warnings,
             faults_met: observations.faults.met.clone(),
             volatile: self.volatile,
+            waits: self.waits,
             pauses: self.pauses,
             summary,
         }

@@ -70,6 +70,7 @@ impl Session<'_> {
     /// Waits until the operator has been idle for `quiet` since its last write, or has ended.
     pub(super) async fn settle(&mut self, quiet: Duration) -> Result<(), Ending> {
         let tick_length = if self.plan.haste.is_some() { HASTY_TICK } else { TICK }.min(quiet);
+        self.waits += 1;
         let mut silence = Silence::default();
         let mut writes_at_this_instant = self.cluster.observer.lock().writes;
         let mut unsampled = Duration::ZERO;

@@ -123,3 +123,15 @@ async fn a_delete_of_what_is_not_there_is_no_finding() {
     });
     assert_eq!(tidies.findings(&plan()).await, NONE);
 }
+
+#[tokio::test(start_paused = true)]
+async fn wiping_a_label_when_woken_is_a_loss_and_no_repair() {
+    let operator = Controller::new(&["site"], |it| {
+        let (live, wanted) = (it.get("child"), config_map("child", tree!({"a": "b"})));
+        if live.is_null() || live.at("metadata.labels").is_set() {
+            it.write(if live.is_null() { Verb::Create } else { Verb::Update }, &wanted);
+        }
+    });
+    let label = by_user(Verb::MergePatch, "child", tree!({"metadata": {"labels": {"backup": "daily"}}}));
+    assert_eq!(operator.findings(&with(label)).await, ["clobbered child .metadata.labels.backup"]);
+}

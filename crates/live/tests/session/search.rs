@@ -6,7 +6,7 @@ use std::time::Duration;
 use http_body_util::BodyExt;
 use reconcile_sim_apiserver::{Kubernetes, Status, Target, Verb};
 use reconcile_sim_fuzz::Shard;
-use reconcile_sim_fuzz::operator::{Found, Limit, Search, Settings};
+use reconcile_sim_fuzz::operator::{Found, Job, Limit, Search, Settings};
 use reconcile_sim_live::{Connection, Error, Plan, Task};
 use reconcile_sim_simulator::Code;
 use reconcile_sim_tree::{Value, tree};
@@ -100,7 +100,7 @@ fn settings() -> Settings<'static> {
 async fn search(flaw: Flaw, settings: Settings<'_>) -> Result<Found, Error> {
     let mut task = Task::new(|connection: Connection| control(Client::new(&connection), flaw));
     let search = Search::learn(settings, &mut task).await?;
-    search.work(&mut task).await;
+    search.work(Job { operator: &mut task, spare: None }, 1).await;
     search.finish()
 }
 
@@ -126,7 +126,7 @@ async fn each_sort_of_bug_is_told_once_in_a_few_steps() {
     let bugs = [
         (Flaw::KeepsKeys, Code::StaleField, &["set .spec.options to", "remove .spec.options"][..]),
         (Flaw::WipesLabels, Code::Clobbered, &["`backup` patches ConfigMap default/settings", "set .spec.topic"]),
-        (Flaw::NeverRetries, Code::MissedUpdate, &["gets 500 for its first write to ConfigMap default/settings"]),
+        (Flaw::NeverRetries, Code::MissedUpdate, &["gets 409 for its next write to ConfigMap", "set .spec.topic"]),
         (Flaw::DiesOnLength, Code::Crashed, &["set .spec.length"]),
     ];
     for (flaw, code, phrases) in bugs {

@@ -50,10 +50,6 @@ const ALLOWED: &[Allowance] = &[
         it.only_replay_has(&[Code::MissedUpdate]) && it.has_only(Reason::Pruned)
     }),
     (
-        "Another writer changed the field, and the operator never put it back. It may have meant only a first value.",
-        |it| it.only_replay_has(&[Code::MissedUpdate]) && it.has_only(Reason::Overwritten),
-    ),
-    (
         "The request asks for the wrong one of two variables with one name, and does so on a fresh install too. Only the \
          manifest shows that.",
         |it| {

@@ -5,20 +5,19 @@ use std::io::IsTerminal;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use reconcile_sim_fuzz::operator::{Failure, Found, Limit, Progress, Search, Settings};
+use reconcile_sim_fuzz::operator::{Failure, Found, Job, Limit, Progress, Search, Settings};
 use reconcile_sim_journal::{RunInfo, Verdict};
-use reconcile_sim_live::Process;
 use reconcile_sim_report::wording::counted;
 use reconcile_sim_report::{Replay, Report};
 use reconcile_sim_simulator::{OPERATOR, Source};
-use tokio::runtime::Runtime;
 
 use super::{Arguments, CASES, write};
 use crate::error::Error;
-use crate::options::Recording;
+use crate::options::{Playing, Recording};
 use crate::running::{self, Prepared};
 use crate::{Outcome, report, terminal};
 
+const JOBS_PER_CORE_IF_SLOW: usize = 4;
 const POLL: Duration = Duration::from_millis(100);
 /// Where there is no terminal for a bar, as in CI, a line tells the progress this often.
 const BETWEEN_LINES: Duration = Duration::from_secs(30);
@@ -51,7 +50,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
         fail_fast: searching.fail_fast,
         ignores: &ignores,
     };
-    let found = search(settings, &prepared, playing.jobs())?;
+    let found = search(settings, &prepared, playing)?;
 
     let mut files = Vec::new();
     for failure in &found.failures {
@@ -63,35 +62,28 @@ pub(super) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     report::print(&Report::of_operator_search(found, files, replay, &arguments.settings(true))?, arguments.format)
 }
 
-fn search(settings: Settings, prepared: &Prepared, jobs: usize) -> Result<Found, Error> {
-    let new_job = || Ok::<_, Error>(Job { process: prepared.process().muted(), runtime: running::runtime()? });
-    let mut all = vec![new_job()?];
-    let Job { process, runtime } = &mut all[0];
-    let search = runtime.block_on(Search::learn(settings, process))?;
-    if jobs > 1 {
-        if runtime.block_on(search.can_run_side_by_side(process, &mut prepared.process().muted())) {
-            all.extend((1..jobs).map(|_| new_job()).collect::<Result<Vec<_>, _>>()?);
-        } else {
-            terminal::note(
-                "two of this command cannot run at once, as when it opens a fixed port, so there is one job; \
-                 to have more, turn off its metrics, probes and webhooks",
-            );
-        }
+fn search(settings: Settings, prepared: &Prepared, playing: &Playing) -> Result<Found, Error> {
+    let (runtime, process) = (running::runtime()?, || prepared.process().muted());
+    let search = runtime.block_on(Search::learn(settings, &mut process()))?;
+    let mut jobs = playing.jobs_or_per_core(if search.mostly_waits() { JOBS_PER_CORE_IF_SLOW } else { 1 });
+    if jobs > 1 && !runtime.block_on(search.can_run_side_by_side(&mut process(), &mut process())) {
+        terminal::note(
+            "two of this command cannot run at once, as when it opens a fixed port, so there is one job; \
+             to have more, turn off its metrics, probes and webhooks",
+        );
+        jobs = 1;
     }
-    terminal::note(format_args!("{}; searching with {}", search.learned(), counted(all.len(), "job")));
+    terminal::note(format_args!("{}; searching with {}", search.learned(), counted(jobs, "job")));
+    let work = || {
+        let (mut operator, mut spare) = (process(), process());
+        let job = Job { operator: &mut operator, spare: if jobs > 1 { Some(&mut spare) } else { None } };
+        runtime.block_on(search.work(job, jobs));
+    };
     thread::scope(|scope| {
-        let search = &search;
-        let spawn = |mut job: Job| scope.spawn(move || job.runtime.block_on(search.work(&mut job.process)));
-        let threads: Vec<_> = all.into_iter().map(spawn).collect();
-        show_progress(search, || threads.iter().all(thread::ScopedJoinHandle::is_finished));
+        let threads: Vec<_> = (0..jobs).map(|_| scope.spawn(work)).collect();
+        show_progress(&search, || threads.iter().all(thread::ScopedJoinHandle::is_finished));
     });
     Ok(search.finish()?)
-}
-
-/// One of the command at a time, and the runtime that its sessions block.
-struct Job {
-    process: Process,
-    runtime: Runtime,
 }
 
 fn show_progress(search: &Search, is_over: impl Fn() -> bool) {

@@ -62,6 +62,19 @@ impl Repair {
         Self { finding, kind: kind.clone(), before, after, prefix }
     }
 
+    /// To wipe what another writer has added is no repair, however late it comes. None if that is all that it did.
+    pub fn without_losses(mut self, findings: &[Finding]) -> Option<Self> {
+        let object = self.finding.object.id();
+        let losses = findings.iter().filter(|it| it.code == Code::Clobbered && it.object.id() == object);
+        let lost: Vec<_> = losses.flat_map(|finding| &finding.fields).map(|field| &field.path).collect();
+        let is_loss = |path: &FieldPath| {
+            let is_removed = self.kind.node(&self.after).at(path).value.is_null();
+            lost.iter().any(|lost| *lost == path || (is_removed && lost.starts_with(path)))
+        };
+        self.finding.fields.retain(|field| !is_loss(&field.path));
+        (!self.finding.fields.is_empty()).then_some(self)
+    }
+
     /// Whether an operator that was never woken has got as far on `server`.
     pub fn is_made_on(&self, server: &Server) -> bool {
         let target = &self.finding.object;
