@@ -26,6 +26,8 @@ pub struct Outcome {
     pub steps: Vec<String>,
     /// How many times the operator was waited for until it came to rest, on this server.
     pub waits: usize,
+    /// For how long it was starting or at work meanwhile.
+    pub busy: Duration,
     /// Whether the operator was ever stopped, and did not end by itself.
     pub was_stopped: bool,
     /// Whether the result was compared with a fresh install.

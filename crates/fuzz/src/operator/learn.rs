@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use reconcile_sim_apiserver::{Target, group_of};
@@ -27,6 +28,9 @@ impl<'a> Search<'a> {
         let resources = resources(&settings)?;
         let slow = Pace::fixed(settings.plan.quiet / 2);
         let plain = settings.play(operator, &slow.plan(&settings.plan, &[])).await;
+        if settings.plan.interrupt.load(Ordering::Relaxed) {
+            return Err(Error::Operator("a signal came before the search had begun".into()));
+        }
         let plain = finished(plain)?;
 
         let change = Event::Deploy(resources.iter().map(|it| it.changes.changed(settings.seed)).collect());

@@ -173,7 +173,7 @@ impl Search<'_> {
         let played = self.settings.play(operator, &plan).await;
         let time = began.elapsed();
         match played.outcome.ending {
-            Ending::Interrupted => {}
+            _ if self.is_interrupted() => {}
             Ending::Failed(error @ (Error::Serve(_) | Error::Folder(..))) => self.stop(Some(error)),
             _ => {
                 self.state().covered.add(&self.cases, &events, &played);
@@ -183,9 +183,9 @@ impl Search<'_> {
         time
     }
 
-    /// Whether a case is mostly spent waiting for the operator's timers, so that a core has room for several jobs.
-    pub fn mostly_waits(&self) -> bool {
-        self.state().pace.is_slow()
+    /// How many jobs a core has room for, since a case is partly spent waiting.
+    pub fn jobs_per_core(&self) -> usize {
+        self.state().pace.cases_per_core(self.plain.outcome.busy)
     }
 
     /// How far it has got.

@@ -4,12 +4,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::Target;
+use reconcile_sim_apiserver::{Target, Verb};
 use reconcile_sim_live::{
     self as live, Ending, Error, FreshInstalls, Haste, LiveCluster, Operator, Outcome, Pauses, Plan,
 };
 use reconcile_sim_simulator::judge::{Volatile, crashed};
-use reconcile_sim_simulator::{Event, WriteRecord};
+use reconcile_sim_simulator::{Event, WriteRecord, secrets};
+use reconcile_sim_tree::Value;
 
 use super::Settings;
 
@@ -18,6 +19,10 @@ const LEAST_QUIET: Duration = Duration::from_millis(30);
 
 /// An operator that needs this much quiet has a timer.
 const SLOW: Duration = Duration::from_millis(300);
+
+/// After the start.
+const USUAL_STEPS: u32 = 3;
+const MOST_CASES_PER_CORE: usize = 4;
 
 /// How long this operator must be waited for.
 pub(super) struct Pace {
@@ -52,8 +57,10 @@ impl Pace {
         self.installs = FreshInstalls::default();
     }
 
-    pub(super) fn is_slow(&self) -> bool {
-        self.quiet >= SLOW
+    /// How many cases can share a core, if the operator is at work for `busy` in each and is otherwise waited for.
+    pub(super) fn cases_per_core(&self, busy: Duration) -> usize {
+        let waiting = self.quiet_at_start + self.quiet * USUAL_STEPS;
+        ((waiting + busy).div_duration_f64(busy).round() as usize).clamp(1, MOST_CASES_PER_CORE)
     }
 
     /// A hasty run of `events`.
@@ -110,7 +117,13 @@ impl Settings<'_> {
         })));
         let mut outcome = live::run(&cluster, operator, plan).await;
         cluster.record_to(None);
+        let writes = std::mem::take(&mut *writes.lock().unwrap_or_else(PoisonError::into_inner));
 
+        // These quote the operator's last output, and go into reports.
+        if let Ending::Failed(Error::Crashed(message) | Error::Operator(message)) = &mut outcome.ending {
+            let to_secrets = writes.iter().filter(|write| write.target.is_secret());
+            *message = secrets::scrub(message, Verb::Update, &Value::Null, to_secrets.map(|write| write.after.body()));
+        }
         if let Ending::Failed(Error::Crashed(how)) = &outcome.ending {
             let step = outcome.steps.len().saturating_sub(1);
             // What it did as it died is no evidence of anything else.
@@ -121,7 +134,6 @@ impl Settings<'_> {
             finding.fields = fields.cloned().collect();
         }
         outcome.findings.retain(|finding| !finding.fields.is_empty());
-        let writes = std::mem::take(&mut *writes.lock().unwrap_or_else(PoisonError::into_inner));
         Played { outcome, writes }
     }
 }

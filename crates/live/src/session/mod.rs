@@ -8,6 +8,7 @@ mod wait;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_simulator::judge::{SessionVerdict, StepKind, Volatile};
@@ -76,6 +77,7 @@ struct Session<'a> {
     events_before: BTreeMap<usize, usize>,
     events_played: usize,
     waits: usize,
+    busy: Duration,
     pauses: Pauses,
     volatile: Option<Volatile>,
     summary: Summary,
@@ -97,6 +99,7 @@ impl<'a> Session<'a> {
             events_before: BTreeMap::new(),
             events_played: 0,
             waits: 0,
+            busy: Duration::ZERO,
             pauses: Pauses::default(),
             volatile: None,
             summary: Summary::default(),
@@ -263,6 +266,7 @@ impl<'a> Session<'a> {
             faults_met: observations.faults.met.clone(),
             volatile: self.volatile,
             waits: self.waits,
+            busy: self.busy,
             pauses: self.pauses,
             summary,
         }

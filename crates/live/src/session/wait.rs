@@ -143,6 +143,7 @@ impl Session<'_> {
             let pause = if self.startup.is_some() { &mut self.pauses.at_start } else { &mut self.pauses.later };
             *pause = silence.idle.max(*pause);
             *silence = Silence { progress, ..Silence::default() };
+            self.busy += elapsed;
             return;
         }
         let is_stale = self.cluster.observer.lock().faults.stale.is_some();
@@ -152,6 +153,7 @@ impl Session<'_> {
                 && (has_pending_writes || self.operator.is_computing() || self.cluster.api().has_traffic()));
         if is_busy {
             silence.busy += elapsed;
+            self.busy += elapsed;
             self.summary.was_never_idle =
                 silence.busy >= self.plan.quiet.saturating_mul(BUSY_IN_QUIETS).max(LEAST_BUSY);
         } else {

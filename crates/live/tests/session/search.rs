@@ -49,7 +49,7 @@ async fn control(client: Client, flaw: Flaw) {
         }
         let Some(queue) = client.get(&Target::of(&queue())) else { continue };
         let has_length = queue.body.at("spec.length").is_set();
-        assert!(!(flaw == Flaw::DiesOnLength && has_length), "there is a length");
+        assert!(!(flaw == Flaw::DiesOnLength && has_length), "the password is hunter22");
         sleep(Duration::from_millis(if flaw == Flaw::Slow && has_length { 1000 } else { 1 })).await;
         while reconcile(&client, flaw).is_err() && flaw != Flaw::NeverRetries {
             sleep(Duration::from_millis(5)).await;
@@ -151,6 +151,17 @@ async fn shards_share_the_cases_and_fail_fast_skips_the_rest() {
 
     let found = search(Flaw::WipesLabels, Settings { fail_fast: true, ..settings() }).await.unwrap();
     assert_eq!((found.coverage.cases, found.cut_short), (found.failures[0].case + 1, None));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_last_words_of_an_operator_give_no_secret_away() {
+    let mut settings = Settings { fail_fast: true, ..settings() };
+    let secret = tree!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "auth", "namespace": "default"},
+        "stringData": {"password": "hunter22"}});
+    settings.plan.inputs.push(secret);
+    let found = search(Flaw::DiesOnLength, settings).await.unwrap();
+    let cause = &found.failures[0].outcome.findings[0].fields[0].cause;
+    assert!(cause.contains("the password is") && !cause.contains("hunter22"), "{cause}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -17,7 +17,6 @@ use crate::options::{Playing, Recording};
 use crate::running::{self, Prepared};
 use crate::{Outcome, report, terminal};
 
-const JOBS_PER_CORE_IF_SLOW: usize = 4;
 const POLL: Duration = Duration::from_millis(100);
 /// Where there is no terminal for a bar, as in CI, a line tells the progress this often.
 const BETWEEN_LINES: Duration = Duration::from_secs(30);
@@ -65,7 +64,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
 fn search(settings: Settings, prepared: &Prepared, playing: &Playing) -> Result<Found, Error> {
     let (runtime, process) = (running::runtime()?, || prepared.process().muted());
     let search = runtime.block_on(Search::learn(settings, &mut process()))?;
-    let mut jobs = playing.jobs_or_per_core(if search.mostly_waits() { JOBS_PER_CORE_IF_SLOW } else { 1 });
+    let mut jobs = playing.jobs_or_per_core(search.jobs_per_core());
     if jobs > 1 && !runtime.block_on(search.can_run_side_by_side(&mut process(), &mut process())) {
         terminal::note(
             "two of this command cannot run at once, as when it opens a fixed port, so there is one job; \
