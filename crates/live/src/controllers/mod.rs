@@ -1,8 +1,8 @@
 //! What a cluster's controllers, scheduler and kubelets would do. Without them, an operator that waits for its Pods or
 //! for a deletion never gets further. `docs/controllers.md` has the rules.
 //!
-//! As in kube-controller-manager, each change goes into a [`cache`], [`watches`] says whose work it makes, and that
-//! work waits in a [`queue`]. Each controller is a `sync` function from one object and the cache to the writes that are
+//! As in kube-controller-manager, each change goes into a `cache`, `watches` says whose work it makes, and that
+//! work waits in a `queue`. Each controller is a `sync` function from one object and the cache to the writes that are
 //! missing.
 
 mod adoption;
