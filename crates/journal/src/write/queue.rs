@@ -10,6 +10,8 @@ use super::rows::Batch;
 
 /// How many bytes fill the queue, and so go into one commit. A commit costs as much as hundreds of rows.
 pub(super) const CAPACITY: usize = 2 << 20;
+/// Live writes go on beyond that, so that a server's clients do not wait for each commit and checkpoint.
+const LIVE_CAPACITY: usize = 32 << 20;
 /// How long a live write waits for others to share its commit.
 const GATHER: Duration = Duration::from_millis(200);
 
@@ -24,8 +26,9 @@ impl Entry {
         match self {
             Self::Rows(batch) => batch.bytes(),
             Self::Write(write) => {
-                let object = write.after.body().footprint().max(write.before.body().footprint());
-                size_of::<WriteRecord>() + write.request.footprint() + object
+                // The object before is the one after an earlier write, and was counted there.
+                let object = if write.after.exists() { &write.after } else { &write.before };
+                size_of::<WriteRecord>() + write.request.footprint() + object.body().footprint()
             }
         }
     }
@@ -57,7 +60,8 @@ impl Queue {
     /// Waits for room. A closed queue drops the entry.
     pub(super) fn push(&self, entry: Entry) {
         let bytes = entry.bytes();
-        let is_full = |state: &mut State| state.bytes >= CAPACITY && !state.is_closed;
+        let room = if matches!(entry, Entry::Write(_)) { LIVE_CAPACITY } else { CAPACITY };
+        let is_full = |state: &mut State| state.bytes >= room && !state.is_closed;
         let mut state = self.changed.wait_while(self.lock(), is_full).unwrap_or_else(PoisonError::into_inner);
         if state.is_closed {
             return;
@@ -122,7 +126,7 @@ mod tests {
     fn a_full_queue_takes_no_more_until_it_is_emptied() {
         let (queue, receiver) = new();
         let sender = std::thread::spawn(move || {
-            (0..3).for_each(|_| queue.push(write_of(CAPACITY)));
+            (0..3).for_each(|_| queue.push(write_of(LIVE_CAPACITY)));
             queue.close();
         });
         let lengths: Vec<_> = std::iter::from_fn(|| receiver.take()).map(|entries| entries.len()).collect();
@@ -133,7 +137,7 @@ mod tests {
     #[test]
     fn nobody_waits_for_a_receiver_that_is_gone() {
         let (queue, receiver) = new();
-        queue.push(write_of(CAPACITY));
+        queue.push(write_of(LIVE_CAPACITY));
         drop(receiver);
         queue.push(write_of(1));
         assert_eq!(queue.lock().entries.len(), 1);
