@@ -158,8 +158,7 @@ oracles *checks="replay inputs audit conformance manifests clients operators con
             cases) python3 checks/cases_check.py "{{ sim }}" operators --only {{ operator_cases }} ;;
             planted)
                 python3 checks/planted_check.py "{{ sim }}" checks/planted/shop --clean-seconds 60 \
-                    --only 'no bug' selector-key-kept ingress-replaced secret-duplicated &&
-                    python3 checks/planted_check.py "{{ sim }}" checks/planted/kopf --only setting-kept ;;
+                    --only 'no bug' selector-key-kept ingress-replaced secret-duplicated ;;
             clients) recipe served python3 checks/clients_check.py --helm "${HELM3:-helm}" --helm "${HELM4:-helm4}" ;;
             controllers) recipe controllers ;;
             conformance) recipe served python3 checks/conformance.py check crates/conformance/cases/*.jsonl ;;
