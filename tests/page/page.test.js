@@ -104,6 +104,23 @@ test("filters narrow the matrix, and outlast a visit to a run", () =>
     await page.getByText("No trace matches.").waitFor();
   }));
 
+test("a link wins over a filter that is not yet in the address", () =>
+  visit(browser, report, async (page) => {
+    await page.evaluate(() => {
+      /** @type {(() => void)[]} */
+      const timers = [];
+      const { setTimeout } = window;
+      Object.assign(window, { setTimeout: timers.push.bind(timers) });
+      document.querySelector("button[value=fight]")?.dispatchEvent(new MouseEvent("click"));
+      Object.assign(window, { setTimeout });
+      document.querySelector("tbody a")?.dispatchEvent(new MouseEvent("click"));
+      // The filter's timer fires after the click, and before the browser tells of the new address.
+      timers[0]();
+    });
+    await page.getByRole("link", { name: "All traces" }).waitFor({ timeout: 10_000 });
+    assert.match(page.url(), /#run=/);
+  }));
+
 test("an address that names nothing says so", async () => {
   await visit(browser, `${report}#run=9999`, (page) => page.getByText("has no run 9999").waitFor());
   await visit(browser, `${report}#run=1&write=9999&object=%`, (page) => page.getByText("no write 9999").waitFor());

@@ -17,7 +17,11 @@ export function linkTo(route) {
  */
 export function amendAddress(route) {
   clearTimeout(pendingAddress);
-  pendingAddress = window.setTimeout(() => history.replaceState(null, "", linkTo(route)), 120);
+  const { hash } = location;
+  pendingAddress = window.setTimeout(() => {
+    // A link may have been followed, with its `hashchange` still to come.
+    if (location.hash === hash) history.replaceState(null, "", linkTo(route));
+  }, 120);
 }
 
 /** @param {(query: URLSearchParams) => void} show */
