@@ -246,8 +246,9 @@ cross-check seed *flags:
 bench *parts: build
     cargo xtask bench target/release/sim {{ parts }}
 
-# Generate the schema table of the kube-apiserver on PATH (needs kube-apiserver, etcd and openssl on PATH)
+# Generate the schema table and the default roles of the kube-apiserver on PATH (needs kube-apiserver, etcd and openssl on PATH)
 schema:
     mkdir -p target
     cargo xtask schema > target/schema.txt
-    mv target/schema.txt "crates/apiserver/schema/$(sed -n 's/^version v\([0-9]*\.[0-9]*\).*/\1/p' target/schema.txt).txt"
+    cargo xtask roles > target/roles.jsonl
+    to="crates/apiserver/schema/$(sed -n 's/^version v\([0-9]*\.[0-9]*\).*/\1/p' target/schema.txt)"; mv target/schema.txt "$to.txt"; mv target/roles.jsonl "$to-roles.jsonl"

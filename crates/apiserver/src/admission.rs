@@ -26,7 +26,8 @@ pub(crate) struct Admission<'a> {
     pub(crate) old: Option<&'a Value>,
 }
 
-type Plugin = fn(&mut Value, &Admission) -> Result<(), Status>;
+/// An error says why the write is forbidden.
+type Plugin = fn(&mut Value, &Admission) -> Result<(), String>;
 
 /// The plugins that see a kind, by their real names and in their real order.
 pub(crate) fn plugins(resource: &Resource, creates: bool) -> &'static [(&'static str, Plugin)] {
@@ -55,27 +56,27 @@ pub(crate) fn plugins(resource: &Resource, creates: bool) -> &'static [(&'static
 }
 
 /// Nothing is created in a namespace that is absent or on its way out.
-pub(crate) fn check_namespace(store: &Store, target: &Target, creates: bool) -> Result<(), Status> {
+pub(crate) fn check_namespace(store: &Store, resource: &Resource, target: &Target) -> Result<(), Status> {
     let Some(namespace) = store.built_in("", "Namespace", "", &target.namespace) else {
         return Err(Status::not_found("namespaces", &target.namespace));
     };
-    if creates && namespace.at("status.phase") == "Terminating" {
+    if namespace.at("status.phase") == "Terminating" {
         let why =
             format!("unable to create new content in namespace {} because it is being terminated", target.namespace);
         let causes = vec![crate::Cause::new("metadata.namespace", "NamespaceTerminating", &why)];
-        return Err(Status { causes, ..Status::forbidden(target, why) });
+        return Err(Status { causes, ..Status::forbidden(&resource.group_resource(), &target.name, why) });
     }
     Ok(())
 }
 
-fn protect(object: &mut Value, finalizer: &str) -> Result<(), Status> {
+fn protect(object: &mut Value, finalizer: &str) -> Result<(), String> {
     if !object.at("metadata.finalizers").contains(finalizer) {
         object.make("metadata.finalizers").make_list().push(finalizer.into());
     }
     Ok(())
 }
 
-fn default_resources(pod: &mut Value, admission: &Admission) -> Result<(), Status> {
+fn default_resources(pod: &mut Value, admission: &Admission) -> Result<(), String> {
     for range in admission.store.all_built_in("", "LimitRange", &admission.target.namespace) {
         let mut notes = Vec::new();
         for (list, noun) in [("spec.containers", "container"), ("spec.initContainers", "init container")] {
@@ -110,11 +111,11 @@ fn default_priority_class(store: &Store) -> Option<&Value> {
     classes.filter(|class| class["globalDefault"].is_true()).min_by_key(|class| class["value"].int())
 }
 
-fn resolve_priority(pod: &mut Value, Admission { store, target, .. }: &Admission) -> Result<(), Status> {
+fn resolve_priority(pod: &mut Value, Admission { store, .. }: &Admission) -> Result<(), String> {
     let class = match pod.at("spec.priorityClassName").as_str() {
         None => default_priority_class(store).unwrap_or_default(),
         Some(name) => (store.built_in("scheduling.k8s.io", "PriorityClass", "", name))
-            .ok_or_else(|| Status::forbidden(target, format!("no PriorityClass with name {name} was found")))?,
+            .ok_or_else(|| format!("no PriorityClass with name {name} was found"))?,
     };
     pod.set("spec.priorityClassName", class.at("metadata.name"));
     let policy = class["preemptionPolicy"].as_str().unwrap_or("PreemptLowerPriority");
@@ -123,32 +124,29 @@ fn resolve_priority(pod: &mut Value, Admission { store, target, .. }: &Admission
     {
         pod.set_default(path, &value);
         if *pod.at(path) != value {
-            return Err(Status::forbidden(
-                target,
-                format!("{path} must not be given: its priority class makes it {value}"),
-            ));
+            return Err(format!("{path} must not be provided in pod spec: its priority class makes it {value}"));
         }
     }
     Ok(())
 }
 
-fn keep_priority(pod: &mut Value, admission: &Admission) -> Result<(), Status> {
+fn keep_priority(pod: &mut Value, admission: &Admission) -> Result<(), String> {
     for path in ["spec.priority", "spec.preemptionPolicy"] {
         pod.set_default(path, admission.old.map(|old| old.at(path)));
     }
     Ok(())
 }
 
-fn check_single_default_priority(class: &mut Value, admission: &Admission) -> Result<(), Status> {
+fn check_single_default_priority(class: &mut Value, admission: &Admission) -> Result<(), String> {
     match default_priority_class(admission.store).map(|other| other.at("metadata.name").str()) {
         Some(other) if class["globalDefault"].is_true() && other != admission.target.name => {
-            Err(Status::forbidden(admission.target, format!("PriorityClass {other} is already marked as default")))
+            Err(format!("PriorityClass {other} is already marked as default. Only one default can exist"))
         }
         _ => Ok(()),
     }
 }
 
-fn tolerate_lost_nodes(pod: &mut Value, _: &Admission) -> Result<(), Status> {
+fn tolerate_lost_nodes(pod: &mut Value, _: &Admission) -> Result<(), String> {
     for key in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
         let covers = |given: &Value| {
             ["", key].contains(&given["key"].str()) && matches!(given["effect"].str(), "" | "NoExecute")
@@ -161,11 +159,11 @@ fn tolerate_lost_nodes(pod: &mut Value, _: &Admission) -> Result<(), Status> {
     Ok(())
 }
 
-fn apply_runtime_class(pod: &mut Value, Admission { store, target, .. }: &Admission) -> Result<(), Status> {
+fn apply_runtime_class(pod: &mut Value, Admission { store, .. }: &Admission) -> Result<(), String> {
     let class = match pod.at("spec.runtimeClassName").as_str() {
         None => <&Value>::default(),
         Some(name) => (store.built_in("node.k8s.io", "RuntimeClass", "", name))
-            .ok_or_else(|| Status::forbidden(target, format!("pod rejected: RuntimeClass {name:?} not found")))?,
+            .ok_or_else(|| format!("pod rejected: RuntimeClass {name:?} not found"))?,
     };
     pod.set_default("spec.overhead", class.at("overhead.podFixed"));
     inherit_entries(pod, "spec.nodeSelector", class.at("scheduling.nodeSelector"));
@@ -174,7 +172,7 @@ fn apply_runtime_class(pod: &mut Value, Admission { store, target, .. }: &Admiss
     if pod.at("spec.overhead") != class.at("overhead.podFixed")
         || !class.at("scheduling.nodeSelector").entries().iter().all(selects)
     {
-        return Err(Status::forbidden(target, "pod rejected: its overhead or node selector is not its RuntimeClass's"));
+        return Err("pod rejected: its overhead or node selector is not its RuntimeClass's".into());
     }
     for toleration in class.at("scheduling.tolerations").items() {
         if !pod.at("spec.tolerations").items().contains(toleration) {
@@ -184,7 +182,7 @@ fn apply_runtime_class(pod: &mut Value, Admission { store, target, .. }: &Admiss
     Ok(())
 }
 
-fn taint_new_node(node: &mut Value, _: &Admission) -> Result<(), Status> {
+fn taint_new_node(node: &mut Value, _: &Admission) -> Result<(), String> {
     let taint = tree!({"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"});
     if !node
         .at("spec.taints")
@@ -206,7 +204,7 @@ fn default_class<'a>(classes: impl Iterator<Item = &'a Value>, marks: &[&str]) -
         .at("metadata.name")
 }
 
-fn default_storage_class(claim: &mut Value, admission: &Admission) -> Result<(), Status> {
+fn default_storage_class(claim: &mut Value, admission: &Admission) -> Result<(), String> {
     if claim.at("metadata.annotations").get("volume.beta.kubernetes.io/storage-class").is_none() {
         let marks = ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
         claim.set_default(
@@ -217,7 +215,7 @@ fn default_storage_class(claim: &mut Value, admission: &Admission) -> Result<(),
     Ok(())
 }
 
-fn default_ingress_class(ingress: &mut Value, admission: &Admission) -> Result<(), Status> {
+fn default_ingress_class(ingress: &mut Value, admission: &Admission) -> Result<(), String> {
     if ingress.at("metadata.annotations").get("kubernetes.io/ingress.class").is_none() {
         let classes = admission.store.all_built_in("networking.k8s.io", "IngressClass", "");
         ingress.set_default(
@@ -228,7 +226,7 @@ fn default_ingress_class(ingress: &mut Value, admission: &Admission) -> Result<(
     Ok(())
 }
 
-fn check_resize(claim: &mut Value, Admission { store, target, old }: &Admission) -> Result<(), Status> {
+fn check_resize(claim: &mut Value, Admission { store, old, .. }: &Admission) -> Result<(), String> {
     let old = old.unwrap_or_default();
     let size = |claim: &Value| crate::quantity::Quantity::parse(claim.at("spec.resources.requests.storage").str());
     let class = store.built_in("storage.k8s.io", "StorageClass", "", old.at("spec.storageClassName").str());
@@ -236,10 +234,8 @@ fn check_resize(claim: &mut Value, Admission { store, target, old }: &Admission)
     let is_otherwise_valid =
         old.at("status.phase") == "Bound" && claim.at("spec.storageClassName") == old.at("spec.storageClassName");
     if size(claim) > size(old) && is_otherwise_valid && !class.unwrap_or_default()["allowVolumeExpansion"].is_true() {
-        return Err(Status::forbidden(
-            target,
-            "only a claim whose StorageClass allows volume expansion can be resized",
-        ));
+        return Err("only dynamically provisioned pvc can be resized and the storageclass that provisions the pvc must \
+                    support resize".into());
     }
     Ok(())
 }

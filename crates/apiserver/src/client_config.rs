@@ -57,7 +57,7 @@ impl Endpoint {
             return Ok(Self {
                 address: Some(Ipv4Addr::LOCALHOST.into()),
                 port: route.local_port,
-                path: format!("/{}", client.at("service.path").str().trim_start_matches('/')),
+                path: cleaned(client.at("service.path").str()),
                 ca_bundle: client["caBundle"].clone(),
                 route: Some(route.clone()),
             });
@@ -80,7 +80,7 @@ impl Endpoint {
             None if host.eq_ignore_ascii_case("localhost") => None,
             None => Some(IpAddr::V4(host.parse().ok()?)),
         };
-        let endpoint = || Self { address, port, path: path.into(), ca_bundle: ca_bundle.clone(), route: None };
+        let endpoint = || Self { address, port, path: cleaned(path), ca_bundle: ca_bundle.clone(), route: None };
         address.is_none_or(|address| address.is_loopback()).then(endpoint)
     }
 
@@ -127,6 +127,20 @@ impl Endpoint {
 pub(crate) fn review_version(accepted: &Value) -> &'static str {
     let known = |version: &Value| ["v1", "v1beta1"].into_iter().find(|known| version == known);
     accepted.items().iter().find_map(known).unwrap_or("v1")
+}
+
+/// The real server builds its request with Go's `path.Join`, and envtest counts on that: its paths start with `//`.
+fn cleaned(path: &str) -> String {
+    let mut segments = Vec::new();
+    for segment in path.split('/') {
+        match segment {
+            "" | "." => {}
+            ".." => drop(segments.pop()),
+            _ => segments.push(segment),
+        }
+    }
+    let slash = if path.ends_with('/') && !segments.is_empty() { "/" } else { "" };
+    format!("/{}{slash}", segments.join("/"))
 }
 
 #[cfg(test)]

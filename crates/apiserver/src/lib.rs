@@ -11,13 +11,13 @@
 //!
 //! | Layer | Modules | What it knows |
 //! |---|---|---|
-//! | Values | `memo`, `pattern`, `quantity`, `sources`, `cel`, `target`, `status`, `selector`, `managed_fields` | No kind's fields |
+//! | Values | `memo`, `pattern`, `quantity`, `sources`, `cel`, `target`, `status`, `settings`, `user`, `permission`, `selector`, `managed_fields` | No kind's fields |
 //! | Types | `features`, `schema`, `decode` | The fields of a type, and what decoding does to them |
 //! | Defaults | `api`, `conversion`, `defaults`, `kubernetes` | Each type's defaults, which `kubernetes` gives to a version's schema |
 //! | Kinds | `kinds`, `client_config`, `custom`, `resource`, `catalog` | A kind's own rules, and which kinds are served |
 //! | Objects | `object`, `request`, `store` | What is sent, answered and stored |
-//! | Stages | `patch`, `protobuf`, `unknown`, `unstored`, `admission`, `webhooks`, `validation`, `ownership` | One step of a write each |
-//! | Server | `server`, `discovery`, `columns` | The order of the steps, and what a client reads |
+//! | Stages | `patch`, `protobuf`, `unknown`, `unstored`, `rbac`, `admission`, `webhooks`, `validation`, `ownership` | One step of a write each |
+//! | Server | `server`, `advice`, `discovery`, `columns` | The order of the steps, and what a client reads |
 //!
 //! # Upstream
 //!
@@ -26,6 +26,7 @@
 //! where to look in a new release, and not that every check of those functions is modelled.
 
 mod admission;
+mod advice;
 mod api;
 mod catalog;
 mod cel;
@@ -45,8 +46,10 @@ mod object;
 mod ownership;
 pub mod patch;
 mod pattern;
+mod permission;
 pub mod protobuf;
 mod quantity;
+mod rbac;
 #[cfg(test)]
 mod recorded;
 mod request;
@@ -54,12 +57,14 @@ mod resource;
 pub mod schema;
 mod selector;
 mod server;
+mod settings;
 mod sources;
 mod status;
 mod store;
 mod target;
 mod unknown;
 mod unstored;
+mod user;
 mod validation;
 mod webhooks;
 
@@ -71,11 +76,14 @@ pub use discovery::Discovery;
 pub use kubernetes::Kubernetes;
 pub use object::Object;
 pub use ownership::LAST_APPLIED;
+pub use permission::{Decision, Permission};
 pub use request::{Answer, Request, Stage, Verb, Warning, Webhook};
 pub use resource::Resource;
 pub use selector::Selector;
 pub use server::{FreshInstall, SERVER_MANAGER, Server};
-pub use status::{Cause, Status};
+pub use settings::Settings;
+pub use status::{Cause, Details, Status};
 pub use target::{ObjectId, Subresource, Target, group_of};
 pub use unstored::{as_kind, check_delete_options};
+pub use user::User;
 pub use webhooks::{Callout, Calls};

@@ -1,10 +1,11 @@
 //! What is sent to the server, and what comes back.
 
 use std::fmt;
+use std::sync::Arc;
 
 use reconcile_sim_tree::{Text, Value};
 
-use crate::{Object, Status, Subresource, Target};
+use crate::{Decision, Object, Status, Subresource, Target, User};
 
 /// The ways to write.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -48,6 +49,16 @@ impl Verb {
             Self::Delete => "delete",
         }
     }
+
+    /// The kind of its options, such as `PatchOptions`.
+    pub fn options_kind(self) -> &'static str {
+        match self {
+            Self::Create => "CreateOptions",
+            Self::Update => "UpdateOptions",
+            Self::Delete => "DeleteOptions",
+            Self::MergePatch | Self::StrategicPatch | Self::JsonPatch | Self::Apply => "PatchOptions",
+        }
+    }
 }
 
 /// One write.
@@ -69,10 +80,12 @@ pub struct Request {
     pub dry_run: bool,
     /// Whether to refuse unknown fields, as `fieldValidation=Strict` does.
     pub strict: bool,
+    /// Who sends it. Whether they may use its URL has been decided already.
+    pub user: Arc<User>,
 }
 
 impl Request {
-    /// A write to the object itself, with every option off.
+    /// The administrator's write to the object itself, with every option off.
     pub fn new(verb: Verb, target: Target, manager: impl Into<Text>, body: Value) -> Self {
         Self {
             verb,
@@ -83,6 +96,7 @@ impl Request {
             force: false,
             dry_run: false,
             strict: false,
+            user: User::administrator(),
         }
     }
 }
@@ -102,6 +116,8 @@ pub struct Answer {
     pub trail: Vec<(Stage, Value)>,
     /// What the real server would send in `Warning` headers, and what this one could not model.
     pub warnings: Vec<Warning>,
+    /// The permissions that it needed beyond that of its URL, such as to grant a role.
+    pub decisions: Vec<Decision>,
     /// The writes that the server's own controllers then made, such as establishing a CRD.
     pub consequences: Vec<(Request, Answer)>,
 }
@@ -116,6 +132,7 @@ impl Answer {
             after: None,
             trail: Vec::new(),
             warnings: Vec::new(),
+            decisions: Vec::new(),
             consequences: Vec::new(),
         }
     }

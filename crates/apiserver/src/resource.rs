@@ -12,7 +12,8 @@ use crate::kinds::{self, Rules};
 use crate::managed_fields::FieldSet;
 use crate::schema::Type;
 use crate::schema::table::Line;
-use crate::{Kubernetes, ObjectId, Subresource, Target, conversion, defaults, group_of};
+use crate::target::qualified;
+use crate::{Kubernetes, ObjectId, Status, Subresource, Target, conversion, defaults, group_of};
 
 /// What the server knows about a kind.
 pub struct Resource {
@@ -46,7 +47,7 @@ pub(crate) struct ScalePaths {
 #[derive(Default)]
 struct Derived {
     zero: OnceLock<Value>,
-    reset_fields: [OnceLock<FieldSet>; 3],
+    reset_fields: [OnceLock<FieldSet>; 4],
 }
 
 impl Resource {
@@ -113,6 +114,16 @@ impl Resource {
         self.kind == kind && !self.is_custom()
     }
 
+    /// Such as `deployments.apps`.
+    pub fn group_resource(&self) -> String {
+        qualified(&self.plural, group_of(&self.api_version))
+    }
+
+    /// Such as `Deployment.apps`.
+    pub(crate) fn group_kind(&self) -> String {
+        qualified(&self.kind, group_of(&self.api_version))
+    }
+
     /// Whether the object at this address is one of its own, in whichever version.
     pub fn holds(&self, target: &Target) -> bool {
         let is_in_either_group = self.is("Event") && matches!(target.group(), "" | "events.k8s.io");
@@ -126,6 +137,7 @@ impl Resource {
             Subresource::Scale => self.scale.is_some(),
             Subresource::Finalize => self.is("Namespace"),
             Subresource::Binding | Subresource::Eviction => self.is("Pod"),
+            Subresource::Approval => self.is("CertificateSigningRequest"),
         }
     }
 
@@ -149,6 +161,15 @@ impl Resource {
             None => kinds::selectable_fields(&self.kind).split(' ').any(|field| field == path),
         };
         own || matches!(path, "metadata.name" | "metadata.namespace")
+    }
+
+    /// The refusal of a `fieldSelector` that tests any other.
+    pub fn unselectable(&self, path: &str) -> Status {
+        Status::bad_request(if self.is_custom() || !kinds::selectable_fields(&self.kind).is_empty() {
+            format!("field label not supported: {path}")
+        } else {
+            format!(r#"{path:?} is not a known field selector: only "metadata.name", "metadata.namespace""#)
+        })
     }
 
     /// The dotted path of its pod spec, if it is a Pod or holds a template for one.
@@ -243,6 +264,7 @@ impl Resource {
             Some(Subresource::Status) => (0, self.rules.status_disowns),
             None if self.is("CertificateSigningRequest") => (1, &["spec", "status"]),
             None | Some(Subresource::Finalize) if self.guards_status() => (1, &["status"]),
+            Some(Subresource::Approval) => (3, &["spec", "status.certificate"]),
             _ => (2, &[]),
         };
         self.derived.reset_fields[slot].get_or_init(|| FieldSet::of(paths))

@@ -1,8 +1,9 @@
 //! Refusals, as Kubernetes' `Status` objects.
 
-use reconcile_sim_tree::{Text, Value};
+use std::collections::BTreeSet;
+use std::fmt::Display;
 
-use crate::Target;
+use reconcile_sim_tree::{Text, Value};
 
 /// Why a request was refused.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -16,6 +17,17 @@ pub struct Status {
     pub message: String,
     /// The fields at fault.
     pub causes: Vec<Cause>,
+    /// The object that it is about.
+    pub details: Option<Box<Details>>,
+}
+
+/// What a refusal is about, which clients match on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Details {
+    group: Text,
+    /// The kind for an invalid object, and mostly the plural otherwise.
+    kind: Text,
+    name: Text,
 }
 
 /// One field's fault.
@@ -35,8 +47,15 @@ impl Cause {
         Self { field: field.into(), reason: Text::new_static(reason), message: message.into() }
     }
 
+    /// A value that is none of those listed.
+    pub fn unsupported(field: impl Into<String>, value: &Value, supported: &[&str]) -> Self {
+        let each: Vec<_> = supported.iter().map(|text| format!("{text:?}")).collect();
+        let message = format!("Unsupported value: {value}: supported values: {}", each.join(", "));
+        Self::new(field, "FieldValueNotSupported", message)
+    }
+
     /// A value that is not allowed.
-    pub fn invalid(field: impl Into<String>, message: impl std::fmt::Display) -> Self {
+    pub fn invalid(field: impl Into<String>, message: impl Display) -> Self {
         Self::new(field, "FieldValueInvalid", format!("Invalid value: {message}"))
     }
 }
@@ -44,7 +63,7 @@ impl Cause {
 impl Status {
     /// A refusal that names no field.
     pub fn new(code: u16, reason: &'static str, message: impl Into<String>) -> Self {
-        Self { code, reason: Text::new_static(reason), message: message.into(), causes: Vec::new() }
+        Self { code, reason: Text::new_static(reason), message: message.into(), causes: Vec::new(), details: None }
     }
 
     /// 400.
@@ -57,23 +76,60 @@ impl Status {
         Self::new(404, "NotFound", "the server could not find the requested resource")
     }
 
-    /// 422, with the fields at fault.
+    /// 422, with the fields at fault. `kind` is such as `Deployment.apps`.
     pub fn invalid(kind: &str, name: &str, causes: Vec<Cause>) -> Self {
-        let each: Vec<_> = causes.iter().map(|cause| format!("{}: {}", cause.field, cause.message)).collect();
+        let mut seen = BTreeSet::new();
+        let each = causes.iter().map(|cause| format!("{}: {}", cause.field, cause.message));
+        let each: Vec<_> = each.filter(|text| seen.insert(text.clone())).collect();
         let list = if let [only] = each.as_slice() { only.clone() } else { format!("[{}]", each.join(", ")) };
-        Self { causes, ..Self::new(422, "Invalid", format!("{kind} {name:?} is invalid: {list}")) }
+        Self { causes, ..Self::new(422, "Invalid", format!("{kind} {name:?} is invalid: {list}")).about(kind, name) }
     }
 
+    /// 422, for options such as `PatchOptions`.
+    pub fn invalid_options(kind: &str, causes: Vec<Cause>) -> Self {
+        Self::invalid(&format!("{kind}.meta.k8s.io"), "", causes)
+    }
+
+    /// 400, for a body that is not of the kind that its URL takes.
+    pub fn undecodable(api_version: &str, kind: &str, why: impl Display) -> Self {
+        let version = api_version.rsplit('/').next().unwrap_or_default();
+        Self::bad_request(format!("{kind} in version {version:?} cannot be handled as a {kind}: {why}"))
+    }
+
+    /// 415, with the media types that would do.
+    pub fn unknown_format(accepted: &[&str]) -> Self {
+        let known = accepted.join(", ");
+        let message = format!("the body of the request was in an unknown format - accepted media types include: {known}");
+        Self::new(415, "UnsupportedMediaType", message)
+    }
+
+    /// 404. Here and below, `resource` is such as `deployments.apps`.
     pub(crate) fn not_found(resource: &str, name: &str) -> Self {
-        Self::new(404, "NotFound", format!("{resource} {name:?} not found"))
+        Self::new(404, "NotFound", format!("{resource} {name:?} not found")).about(resource, name)
     }
 
-    pub(crate) fn forbidden(target: &Target, why: impl std::fmt::Display) -> Self {
-        Self::new(403, "Forbidden", format!("{} {:?} is forbidden: {why}", target.kind, target.name))
+    pub(crate) fn already_exists(resource: &str, name: &str) -> Self {
+        Self::new(409, "AlreadyExists", format!("{resource} {name:?} already exists")).about(resource, name)
     }
 
-    pub(crate) fn conflict(target: &Target, why: &str) -> Self {
-        Self::new(409, "Conflict", format!("Operation cannot be fulfilled on {} {:?}: {why}", target.kind, target.name))
+    pub(crate) fn forbidden(resource: &str, name: &str, why: impl Display) -> Self {
+        let message = match (resource, name) {
+            ("", _) => format!("forbidden: {why}"),
+            (_, "") => format!("{resource} is forbidden: {why}"),
+            _ => format!("{resource} {name:?} is forbidden: {why}"),
+        };
+        Self::new(403, "Forbidden", message).about(resource, name)
+    }
+
+    /// 409.
+    pub fn conflict(resource: &str, name: &str, why: impl Display) -> Self {
+        let message = format!("Operation cannot be fulfilled on {resource} {name:?}: {why}");
+        Self::new(409, "Conflict", message).about(resource, name)
+    }
+
+    fn about(self, qualified: &str, name: &str) -> Self {
+        let (kind, group) = qualified.split_once('.').unwrap_or((qualified, ""));
+        Self { details: Some(Box::new(Details { group: group.into(), kind: kind.into(), name: name.into() })), ..self }
     }
 
     /// 500, for an error that the real server passes on as it is.
@@ -95,6 +151,9 @@ impl Status {
         ]);
         status.set("metadata", Value::EMPTY_MAP);
         status.set("code", i64::from(self.code));
+        if let Some(Details { group, kind, name }) = self.details.as_deref() {
+            status.set("details", text_fields(&[("group", group), ("kind", kind), ("name", name)]));
+        }
         for Cause { field, reason, message } in &self.causes {
             status.make("details.causes").make_list().push(text_fields(&[
                 ("field", field),
@@ -113,6 +172,8 @@ impl Status {
             message: cause["message"].str().into(),
         };
         let causes = body.at("details.causes").items().iter().map(cause).collect();
-        Self { code, reason: body["reason"].str().into(), message: body["message"].str().into(), causes }
+        let [group, kind, name] = ["group", "kind", "name"].map(|field| Text::from(body["details"][field].str()));
+        let details = (!kind.is_empty() || !name.is_empty()).then(|| Box::new(Details { group, kind, name }));
+        Self { code, reason: body["reason"].str().into(), message: body["message"].str().into(), causes, details }
     }
 }

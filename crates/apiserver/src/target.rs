@@ -69,6 +69,11 @@ pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
+/// A kind or a plural with its group, such as `deployments.apps`.
+pub(crate) fn qualified(name: &str, group: &str) -> String {
+    if group.is_empty() { name.to_owned() } else { format!("{name}.{group}") }
+}
+
 /// An object's identity across API versions.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectId {
@@ -91,6 +96,8 @@ pub enum Subresource {
     Binding,
     /// A delete of a Pod that marks it as disrupted.
     Eviction,
+    /// The conditions of a CertificateSigningRequest.
+    Approval,
 }
 
 impl Subresource {
@@ -102,6 +109,7 @@ impl Subresource {
             Self::Finalize => "finalize",
             Self::Binding => "binding",
             Self::Eviction => "eviction",
+            Self::Approval => "approval",
         }
     }
 }

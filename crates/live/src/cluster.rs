@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::{Answer, Kubernetes, Request, Server, Subresource, Target, Verb};
-use reconcile_sim_serve::Api;
+use reconcile_sim_apiserver::{Answer, Kubernetes, Request, Server, Subresource, Target, User, Verb};
+use reconcile_sim_serve::{Api, Options};
 use reconcile_sim_simulator::judge::{Install, StepKind};
 use reconcile_sim_simulator::nudge::nudge;
 use reconcile_sim_simulator::{SETUP, USER, as_foreign, missing_namespace, secrets};
@@ -27,11 +27,16 @@ pub struct LiveCluster {
 }
 
 impl LiveCluster {
-    /// An empty one, with or without fake controllers.
+    /// An empty one, with or without fake controllers, where the operator may do anything.
     pub fn new(kubernetes: Kubernetes, has_controllers: bool) -> Self {
+        Self::with_account(kubernetes, has_controllers, None)
+    }
+
+    /// The same, where the operator may be a ServiceAccount.
+    pub fn with_account(kubernetes: Kubernetes, has_controllers: bool, account: Option<User>) -> Self {
         let controllers = has_controllers.then(FakeControllers::default);
         let observer = Observer::new(Observations { controllers, ..Observations::default() });
-        Self { api: Arc::new(Api::live(kubernetes, Some(Box::new(observer.clone())))), observer }
+        Self { api: Arc::new(Api::live(Options { kubernetes, operator: account, ..Options::default() }, Some(Box::new(observer.clone())))), observer }
     }
 
     /// Sends each write to `sink` from now on, or for `None` drops the last one.
@@ -198,7 +203,8 @@ impl LiveCluster {
     /// Another of the same sort, which is empty.
     pub(crate) fn another(&self) -> Self {
         let kubernetes = self.api.inspect(|server| server.catalog().kubernetes());
-        let cluster = Self::new(kubernetes, self.observer.lock().controllers.is_some());
+        let account = Some(self.api.operator().clone());
+        let cluster = Self::with_account(kubernetes, self.observer.lock().controllers.is_some(), account);
         cluster.begin_step("the start".into(), StepKind::Change);
         cluster
     }

@@ -2,13 +2,13 @@
 //! [`Listener`] puts one on a loopback port.
 
 mod api;
-mod credentials;
+mod kubeconfig;
 mod listener;
 mod observer;
 mod serving_certificate;
 
-pub use api::{Api, Body, Gap};
-pub use listener::Listener;
+pub use api::{Api, Body, Gap, Options};
+pub use listener::{Listener, Serving};
 pub use observer::{Access, Caller, Interference, RequestObserver, Sender};
 pub use serving_certificate::ServingCertificate;
 
@@ -16,10 +16,10 @@ pub use serving_certificate::ServingCertificate;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The port could not be opened.
-    #[error("cannot listen on 127.0.0.1:{0}: {1}")]
-    Listen(u16, #[source] std::io::Error),
-    /// The certificate or the token could not be made.
-    #[error("cannot make the server's credentials: {0}")]
+    #[error("cannot listen on {0}: {1}")]
+    Listen(std::net::SocketAddr, #[source] std::io::Error),
+    /// A certificate could not be made or read.
+    #[error("cannot set up the server's credentials: {0}")]
     Credentials(String),
     /// The kubeconfig could not be written.
     #[error("{}: cannot write the kubeconfig: {}", .0.display(), .1)]

@@ -1,6 +1,6 @@
 //! Who is told what goes on in a server.
 
-use reconcile_sim_apiserver::{Answer, Catalog, Request, Server, Status};
+use reconcile_sim_apiserver::{Answer, Catalog, Decision, Request, Server, Status, User};
 
 /// Whose credentials a request came with.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -9,16 +9,6 @@ pub enum Caller {
     Operator,
     /// Anyone else.
     Other,
-}
-
-impl Caller {
-    /// The user that it is to the API.
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Operator => "operator",
-            Self::Other => "admin",
-        }
-    }
 }
 
 /// Who sent a request.
@@ -66,6 +56,9 @@ pub enum Interference {
 pub trait RequestObserver: Send {
     /// A client's request for this path has come.
     fn received(&mut self, _caller: Caller, _access: Access, _path: &str) {}
+
+    /// A user who is no administrator needed a permission.
+    fn decided(&mut self, _user: &User, _decision: &Decision) {}
 
     /// The writes of others that get in just before this one.
     fn racing(&mut self, _sender: Sender, _request: &Request, _server: &Server) -> Vec<Request> {

@@ -23,6 +23,8 @@ pub struct Parsed {
     pub value: Value,
     /// The keys that appeared more than once in a map.
     pub repeated_keys: Vec<Text>,
+    /// Where the first hundred of them are, such as `spec.ports[0].name`.
+    pub repeated_paths: Vec<String>,
 }
 
 /// Reads text that holds exactly one JSON value.
@@ -40,7 +42,7 @@ fn parse_within(room: usize, text: &str, repeats: Repeats) -> Result<Parsed, Syn
     let mut reader = serde_json::Deserializer::from_str(text);
     let value = Seed { room, repeats, scratch: &mut scratch }.deserialize(&mut reader)?;
     reader.end()?;
-    Ok(Parsed { value, repeated_keys: scratch.repeated_keys })
+    Ok(scratch.finish(value))
 }
 
 /// Prints a value byte for byte as Go's `encoding/json` does, for text that is hashed or stored.
@@ -82,6 +84,8 @@ impl serde_json::ser::Formatter for GoFormatter {
     }
 }
 
+const MOST_REPEATED_PATHS: usize = 100;
+
 struct Seed<'a> {
     /// How many more levels may open.
     room: usize,
@@ -94,6 +98,19 @@ struct Scratch {
     /// Those of every map that is open, so that each map is allocated once, at its size.
     entries: Vec<(Text, Value)>,
     repeated_keys: Vec<Text>,
+    /// Each grows towards the root as its parents close.
+    repeated_paths: Vec<String>,
+}
+
+impl Scratch {
+    fn prefix_paths(&mut self, since: usize, step: fmt::Arguments) {
+        self.repeated_paths[since..].iter_mut().for_each(|path| path.insert_str(0, &step.to_string()));
+    }
+
+    fn finish(self, value: Value) -> Parsed {
+        let from_root = |path: &String| path.strip_prefix('.').unwrap_or(path).to_owned();
+        Parsed { value, repeated_keys: self.repeated_keys, repeated_paths: self.repeated_paths.iter().map(from_root).collect() }
+    }
 }
 
 impl Seed<'_> {
@@ -146,7 +163,10 @@ impl<'de> Visitor<'de> for Seed<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut access: A) -> Result<Value, A::Error> {
         let mut items = List::new();
+        let mut known = self.scratch.repeated_paths.len();
         while let Some(mut item) = access.next_element_seed(self.inner()?)? {
+            self.scratch.prefix_paths(known, format_args!("[{}]", items.len()));
+            known = self.scratch.repeated_paths.len();
             // A list this near the top may be a long history, in which each item repeats most of the one before it.
             if let Some(previous) = items.last().filter(|_| self.room + 1 == MAX_DEPTH) {
                 item.share_with(previous);
@@ -159,16 +179,19 @@ impl<'de> Visitor<'de> for Seed<'_> {
     fn visit_map<A: MapAccess<'de>>(mut self, mut access: A) -> Result<Value, A::Error> {
         let first = self.scratch.entries.len();
         while let Some(key) = access.next_key::<Text>()? {
+            let known = self.scratch.repeated_paths.len();
             let value = access.next_value_seed(self.inner()?)?;
+            self.scratch.prefix_paths(known, format_args!(".{key}"));
             self.scratch.entries.push((key, value));
         }
-        let Scratch { entries, repeated_keys } = self.scratch;
+        let Scratch { entries, repeated_keys, repeated_paths } = self.scratch;
         // The sort is stable, so a repeated key's values stay in their order.
         entries[first..].sort_by(|a, b| a.0.cmp(&b.0));
         let mut map = Map::with_capacity(entries.len() - first);
         for (key, value) in entries.drain(first..) {
             if map.entries().last().is_some_and(|(last, _)| *last == key) {
                 overlay(map.entry(&key), value, self.repeats);
+                repeated_paths.extend((repeated_paths.len() < MOST_REPEATED_PATHS).then(|| format!(".{key}")));
                 repeated_keys.push(key);
             } else {
                 map.push_last(key, value);
@@ -192,7 +215,8 @@ impl<'de> Deserialize<'de> for Parsed {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut scratch = Scratch::default();
         let seed = Seed { room: MAX_DEPTH, repeats: Repeats::Replace, scratch: &mut scratch };
-        Ok(Self { value: seed.deserialize(deserializer)?, repeated_keys: scratch.repeated_keys })
+        let value = seed.deserialize(deserializer)?;
+        Ok(scratch.finish(value))
     }
 }
 

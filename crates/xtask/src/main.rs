@@ -5,6 +5,7 @@ mod cross_check;
 mod differential;
 mod real;
 mod requests;
+mod roles;
 mod schema;
 mod win_rate;
 
@@ -18,6 +19,8 @@ enum Task {
     CrossCheck(cross_check::Arguments),
     /// Send generated requests to the real server and the fake, and compare their answers.
     Differential(differential::Arguments),
+    /// Print the default roles of the kube-apiserver on PATH.
+    Roles,
     /// Print the schema table of the kube-apiserver on PATH.
     Schema,
     /// Count the generated histories that `converge` is clean on. It needs no server.
@@ -29,6 +32,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(arguments) => bench::run(&arguments),
         Task::CrossCheck(arguments) => cross_check::run(&arguments),
         Task::Differential(arguments) => differential::run(&arguments),
+        Task::Roles => roles::print(),
         Task::Schema => schema::print(),
         Task::WinRate(arguments) => win_rate::run(&arguments),
     }

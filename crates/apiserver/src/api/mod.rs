@@ -5,6 +5,7 @@ pub(crate) mod definition;
 pub(crate) mod job;
 pub(crate) mod pod;
 pub(crate) mod service;
+pub(crate) mod version_order;
 
 /// The annotation in which a DaemonSet counts its templates.
 pub const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";

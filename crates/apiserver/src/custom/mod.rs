@@ -11,6 +11,7 @@ use reconcile_sim_tree::{Text, Value};
 pub(crate) use self::establish::established;
 pub(crate) use self::prune::has_unknown_fields;
 pub(crate) use self::types::type_of_resource;
+use crate::api::version_order::rank;
 use crate::client_config::{Endpoint, ServiceRoute, review_version};
 
 /// One version of a CRD.
@@ -22,6 +23,8 @@ pub(crate) struct Custom {
     /// Its `additionalPrinterColumns`.
     pub(crate) printer_columns: Value,
     pub(crate) served: bool,
+    /// What its clients are warned of, if it is deprecated.
+    pub(crate) deprecation: Option<String>,
     pub(crate) selectable_fields: Vec<Text>,
     pub(crate) conversion_webhook: Option<ConversionWebhook>,
     /// Whether its CRD is being deleted.
@@ -38,6 +41,7 @@ impl Custom {
             names: definition.at("spec.names").clone(),
             printer_columns: version["additionalPrinterColumns"].clone(),
             served: version["served"].is_true(),
+            deprecation: version["deprecated"].is_true().then(|| deprecation(&definition["spec"], version)),
             selectable_fields: selectable.map(|field| field["jsonPath"].str().trim_start_matches('.').into()).collect(),
             conversion_webhook: ConversionWebhook::of(definition.at("spec.conversion"), routes),
             terminating: definition.at("metadata.deletionTimestamp").is_set(),
@@ -48,6 +52,18 @@ impl Custom {
     /// Whether its schema has a CEL rule anywhere.
     pub(crate) fn has_rules(&self) -> bool {
         *self.has_rules.get_or_init(|| has_rules(&self.schema))
+    }
+}
+
+fn deprecation(spec: &Value, version: &Value) -> String {
+    if let Some(text) = version["deprecationWarning"].as_str() {
+        return text.into();
+    }
+    let (own, spell) = (version["name"].str(), |name| format!("{}/{name} {}", spec["group"].str(), spec.at("names.kind").str()));
+    let current = spec["versions"].items().iter().filter(|it| it["served"].is_true() && !it["deprecated"].is_true());
+    match current.map(|it| it["name"].str()).filter(|name| rank(name) < rank(own)).min_by_key(|name| rank(name)) {
+        Some(successor) => format!("{} is deprecated; use {}", spell(own), spell(successor)),
+        None => format!("{} is deprecated", spell(own)),
     }
 }
 

@@ -123,6 +123,27 @@ impl Listing {
         std::iter::once(whole).chain(parts)
     }
 
+    /// Its `APIResourceDiscovery`.
+    pub(super) fn aggregated(&self) -> Value {
+        let response_kind = |group: Option<&str>, kind: &str| {
+            let (group, version) = group.map_or((self.group(), self.version()), |group| (group, "v1"));
+            tree!({"group": group, "version": version, "kind": kind})
+        };
+        let parts = self.subresources.iter().map(|name| {
+            let Part { verbs, kind, group } = self.part(name);
+            let kind = response_kind(group, kind.as_deref().unwrap_or(&self.kind));
+            tree!({"subresource": *name, "responseKind": kind, "verbs": verbs})
+        });
+        let mut whole = tree!({
+            "resource": self.plural.clone(), "singularResource": &self.names["singular"],
+            "responseKind": response_kind(None, &self.kind), "scope": if self.namespaced { "Namespaced" } else { "Cluster" },
+            "verbs": self.verbs.as_slice(), "subresources": Value::list(parts),
+            "shortNames": &self.names["shortNames"], "categories": &self.names["categories"],
+        });
+        whole.make_map().retain(|_, value| !value.is_zero());
+        whole
+    }
+
     fn entry(&self, name: &str, kind: &str, verbs: &[&str]) -> Value {
         tree!({"name": name, "singularName": "", "namespaced": self.namespaced, "kind": kind, "verbs": verbs})
     }

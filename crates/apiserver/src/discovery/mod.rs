@@ -2,11 +2,11 @@
 
 mod listing;
 mod openapi;
-mod order;
 
 use reconcile_sim_tree::{Value, tree};
 
 use self::listing::Listing;
+use crate::api::version_order;
 use crate::{Catalog, Kubernetes, group_of};
 
 /// The documents that describe a catalog. Each is built when it is asked for, and none is kept.
@@ -40,6 +40,23 @@ impl Discovery {
         let names = distinct(self.listings.iter().map(Listing::group));
         let groups = Value::list(names.into_iter().filter_map(|name| self.versions_of(name)));
         tree!({"apiVersion": "v1", "kind": "APIGroupList", "groups": groups})
+    }
+
+    /// `/api` for the core group or else `/apis`, with every resource.
+    pub fn aggregated(&self, is_core: bool) -> Value {
+        let group = |name: &str| {
+            let members = || self.listings.iter().filter(|listing| listing.group() == name);
+            let versions = self.ranked_versions(name).into_iter().map(|version| {
+                let resources = members().filter(|listing| listing.version() == version).map(Listing::aggregated);
+                tree!({"version": version, "freshness": "Current", "resources": Value::list(resources)})
+            });
+            let mut group = tree!({"metadata": {}, "versions": Value::list(versions)});
+            group.set("metadata.name", (!is_core).then_some(name));
+            group
+        };
+        let names = distinct(self.listings.iter().map(Listing::group).filter(|name| name.is_empty() == is_core));
+        let items = Value::list(names.into_iter().map(group));
+        tree!({"apiVersion": "apidiscovery.k8s.io/v2", "kind": "APIGroupDiscoveryList", "metadata": {}, "items": items})
     }
 
     /// `/apis/GROUP`.
@@ -77,11 +94,15 @@ impl Discovery {
         (!found.is_empty()).then_some(found)
     }
 
+    fn ranked_versions(&self, group: &str) -> Vec<&str> {
+        let mut names = distinct(self.listings.iter().filter(|listing| listing.group() == group).map(Listing::version));
+        names.sort_by_key(|name| version_order::rank(name));
+        names
+    }
+
     /// The core group has no name, and is not among the others.
     fn versions_of(&self, group: &str) -> Option<Value> {
-        let members = self.listings.iter().filter(|listing| !group.is_empty() && listing.group() == group);
-        let mut names = distinct(members.map(Listing::version));
-        names.sort_by_key(|name| order::rank(name));
+        let names = if group.is_empty() { Vec::new() } else { self.ranked_versions(group) };
         let versions: Vec<_> =
             names.iter().map(|name| tree!({"groupVersion": format!("{group}/{name}"), "version": name})).collect();
         Some(tree!({"name": group, "preferredVersion": versions.first()?, "versions": versions}))

@@ -2,8 +2,8 @@
 
 use reconcile_sim_tree::Value;
 
-use crate::Kubernetes;
 use crate::schema::Type;
+use crate::{Kubernetes, User};
 
 /// The write that an object is being prepared for.
 pub(crate) struct Change<'a> {
@@ -12,4 +12,5 @@ pub(crate) struct Change<'a> {
     pub(crate) ty: &'a Type,
     pub(crate) kubernetes: Kubernetes,
     pub(crate) now: i64,
+    pub(crate) user: &'a User,
 }

@@ -15,7 +15,7 @@ mod service;
 use reconcile_sim_tree::Value;
 
 pub(crate) use self::change::Change;
-pub(crate) use self::prepare::allocate_job_labels;
+pub(crate) use self::prepare::{allocate_job_labels, keep_signing_parts};
 pub(crate) use self::service::{Allocator, Cursors};
 
 #[derive(Clone, Copy)]

@@ -204,16 +204,27 @@ fn api_service(service: &mut Value, change: &Change) {
     }
 }
 
-/// The request is signed with its sender, who is always the administrator here, and never changes.
+/// The request is signed with its sender, and never changes.
 fn signing_request(request: &mut Value, change: &Change) {
     if let Some(old) = change.old {
         return request.copy_from(old, "spec");
     }
-    let spec = request.make("spec");
-    spec.set("username", "admin");
-    spec.set("uid", "admin");
-    spec.set("groups", Value::list(["system:masters", "system:authenticated"]));
-    spec.remove("extra");
+    let sender = change.user.to_value();
+    ["username", "uid", "groups", "extra"].iter().for_each(|field| request.make("spec").copy_from(&sender, field));
+}
+
+/// `approval` changes only the conditions, and `status` cannot approve or deny.
+pub(crate) fn keep_signing_parts(request: &mut Value, old: &Value, is_approval: bool) {
+    request.copy_from(old, "spec");
+    if is_approval {
+        return request.copy_from(old, "status.certificate");
+    }
+    let is_verdict = |condition: &&Value| matches!(condition["type"].str(), "Approved" | "Denied");
+    let [sent, held] = [&*request, old].map(|request| request.at("status.conditions").items());
+    if !sent.iter().filter(is_verdict).eq(held.iter().filter(is_verdict)) {
+        let kept = Value::list(held.iter().filter(is_verdict).chain(sent.iter().filter(|it| !is_verdict(it))));
+        request.set("status.conditions", kept);
+    }
 }
 
 /// In v1, the annotations that carry `part` of an autoscaler stay as they were, like that part itself.

@@ -1,4 +1,4 @@
-//! A Service's addresses and node ports, on a single-stack cluster with 10.96.0.0/16 and the ports 30000 to 32767.
+//! A Service's addresses and node ports, on a single-stack cluster.
 //!
 //! Upstream:
 //! - `pkg/registry/core/service`: `svcStrategy.PrepareForCreate`, `svcStrategy.PrepareForUpdate`,
@@ -13,15 +13,10 @@ use std::ops::RangeInclusive;
 use reconcile_sim_tree::Value;
 
 use super::change::Change;
-use crate::Cause;
 use crate::api::service::{
     allocates_node_ports, has_cluster_ip, has_health_check, has_node_ports, is_externally_accessible,
 };
-
-const NETWORK: i64 = Ipv4Addr::new(10, 96, 0, 0).to_bits() as i64;
-/// What the real server shows in a dry run, which allocates nothing.
-const DRY_RUN_ADDRESS: i64 = NETWORK;
-const FIRST_DRY_RUN_PORT: i64 = 32769;
+use crate::{Cause, Settings};
 
 fn node_ports(spec: &Value) -> BTreeSet<i64> {
     spec["ports"].items().iter().filter_map(|port| port["nodePort"].as_int()).collect()
@@ -72,7 +67,9 @@ struct Pool {
 }
 
 impl Pool {
-    fn new(range: RangeInclusive<i64>, first_automatic: i64) -> Self {
+    /// One in `share` is left, but at least 16 and at most `most`, and none of a range that is no larger than that.
+    fn new(range: RangeInclusive<i64>, size: i64, share: i64, most: i64) -> Self {
+        let first_automatic = range.start() + if size > 16 { (size / share).clamp(16, most) } else { 0 };
         Self { range, first_automatic, next: first_automatic, taken: BTreeSet::new() }
     }
 
@@ -82,14 +79,6 @@ impl Pool {
         let number = candidates.find(|number| !self.taken.contains(number) && !also_taken.contains(number))?;
         self.next = (number + 1).max(self.first_automatic);
         Some(number)
-    }
-
-    fn check(&self, number: Option<i64>, field: String) -> Result<(), Cause> {
-        match number.filter(|number| self.range.contains(number)) {
-            None => Err(Cause::invalid(field, "it is not in the valid range")),
-            Some(number) if self.taken.contains(&number) => Err(Cause::invalid(field, "it is already allocated")),
-            Some(_) => Ok(()),
-        }
     }
 }
 
@@ -102,16 +91,16 @@ pub(crate) struct Allocator {
 /// Where the searches for a free address and a free port start.
 pub(crate) type Cursors = [i64; 2];
 
-impl Default for Allocator {
-    fn default() -> Self {
+impl Allocator {
+    pub(crate) fn new(Settings { service_range, node_ports, .. }: &Settings) -> Self {
+        let [network, broadcast]: [i64; 2] = [service_range.network(), service_range.broadcast()].map(|it| it.to_bits().into());
+        let [first, last] = [*node_ports.start(), *node_ports.end()].map(i64::from);
         Self {
-            addresses: Pool::new(NETWORK + 1..=NETWORK + 0xfffe, NETWORK + 257),
-            ports: Pool::new(30000..=32767, 30086),
+            addresses: Pool::new(network + 1..=broadcast - 1, broadcast - network + 1, 16, 256),
+            ports: Pool::new(first..=last, last - first + 1, 32, 128),
         }
     }
-}
 
-impl Allocator {
     pub(crate) fn cursors(&self) -> Cursors {
         [self.addresses.next, self.ports.next]
     }
@@ -152,13 +141,36 @@ impl Allocator {
             return Ok(());
         }
         if spec["clusterIP"].is_set() {
-            return self.addresses.check(address(&spec["clusterIP"]), "spec.clusterIPs".into());
+            return self.check_address(spec);
         }
-        let picked = if dry_run { Some(DRY_RUN_ADDRESS) } else { self.addresses.pick(&BTreeSet::new()) };
-        let picked = picked.ok_or_else(|| Cause::invalid("spec.clusterIPs", "the range is full"))?;
+        // A dry run allocates nothing, and shows the address of the network.
+        let picked = if dry_run { Some(self.addresses.range.start() - 1) } else { self.addresses.pick(&BTreeSet::new()) };
+        let picked = picked.ok_or_else(|| Cause::invalid("spec.clusterIPs", "failed to allocate a serviceIP: range is full"))?;
         spec.set("clusterIP", Ipv4Addr::from_bits(picked as u32).to_string());
         spec.set("clusterIPs", Value::list([&spec["clusterIP"]]));
         Ok(())
+    }
+
+    fn check_address(&self, spec: &Value) -> Result<(), Cause> {
+        let asked = spec["clusterIP"].str();
+        let why = match address(&spec["clusterIP"]).filter(|address| self.addresses.range.contains(address)) {
+            None => "the provided network does not match the current range",
+            Some(address) if self.addresses.taken.contains(&address) => "provided IP is already allocated",
+            Some(_) => return Ok(()),
+        };
+        Err(Cause::invalid("spec.clusterIPs", format_args!("{}: failed to allocate IP {asked}: {why}", spec["clusterIPs"])))
+    }
+
+    fn check_port(&self, port: i64, field: String) -> Result<(), Cause> {
+        let Pool { range, taken, .. } = &self.ports;
+        let why = if !range.contains(&port) {
+            format!("is not in the valid range. The range of valid ports is {}-{}", range.start(), range.end())
+        } else if taken.contains(&port) {
+            "is already allocated".into()
+        } else {
+            return Ok(());
+        };
+        Err(Cause::invalid(field, format_args!("{port}: provided port {why}")))
     }
 
     fn allocate_ports(&mut self, spec: &mut Value, old: &Value, dry_run: bool) -> Result<(), Cause> {
@@ -166,16 +178,16 @@ impl Allocator {
         let mut in_use = node_ports(spec);
         let mut pick = |pool: &mut Pool| {
             let port =
-                if dry_run { (FIRST_DRY_RUN_PORT..).find(|port| !in_use.contains(port)) } else { pool.pick(&in_use) };
+                if dry_run { (pool.range.end() + 2..).find(|port| !in_use.contains(port)) } else { pool.pick(&in_use) };
             in_use.extend(port);
-            port.ok_or_else(|| Cause::invalid("spec.ports", "the range of node ports is full"))
+            port.ok_or_else(|| Cause::invalid("spec.ports", "failed to allocate a nodePort: range is full"))
         };
         let count = if has_node_ports(spec) { spec["ports"].items().len() } else { 0 };
         for index in 0..count {
             let ports = spec.each_mut("ports");
             match ports[index]["nodePort"].as_int() {
                 Some(port) if !held.contains(&port) => {
-                    self.ports.check(Some(port), format!("spec.ports[{index}].nodePort"))?
+                    self.check_port(port, format!("spec.ports[{index}].nodePort"))?
                 }
                 None if automatic => {
                     // On a create, one port number under two protocols shares a node port.
@@ -191,7 +203,7 @@ impl Allocator {
         if has_health_check(spec) && !has_health_check(old) {
             match spec["healthCheckNodePort"].as_int() {
                 None => spec.set("healthCheckNodePort", pick(&mut self.ports)?),
-                port => self.ports.check(port, "spec.healthCheckNodePort".into())?,
+                Some(port) => self.check_port(port, "spec.healthCheckNodePort".into())?,
             }
         }
         Ok(())

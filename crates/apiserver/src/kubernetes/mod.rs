@@ -44,7 +44,7 @@ impl Kubernetes {
     pub fn with_openapi(self, documents: &[Value]) -> Result<Self, String> {
         let table = openapi::extend(self.table(), documents)?.leak();
         let label = format!("{self}+openapi").leak();
-        Ok(Self(Box::leak(Box::new(Model { label, ..Model::new(self.name(), table, self.0.differences) }))))
+        Ok(Self(Box::leak(Box::new(Model { label, ..Model::new(self.name(), table, self.0.roles, self.0.differences) }))))
     }
 
     pub(crate) fn has_openapi(self) -> bool {
@@ -53,6 +53,11 @@ impl Kubernetes {
 
     pub(crate) fn table(self) -> &'static Table {
         &self.0.table
+    }
+
+    /// Its default roles and their bindings, as one JSON object a line.
+    pub(crate) fn default_roles(self) -> &'static str {
+        self.0.roles
     }
 
     pub(crate) fn has(self, feature: Feature) -> bool {

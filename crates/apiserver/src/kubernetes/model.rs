@@ -10,10 +10,11 @@ pub(super) struct Model {
     pub(super) label: &'static str,
     pub(super) differences: &'static [Difference],
     pub(super) table: Table,
+    pub(super) roles: &'static str,
 }
 
 impl Model {
-    pub(super) const fn new(name: &'static str, table: &'static str, differences: &'static [Difference]) -> Self {
-        Self { name, label: name, differences, table: Table::new(table, differences, defaults::for_type) }
+    pub(super) const fn new(name: &'static str, table: &'static str, roles: &'static str, differences: &'static [Difference]) -> Self {
+        Self { name, label: name, differences, roles, table: Table::new(table, differences, defaults::for_type) }
     }
 }

@@ -6,10 +6,11 @@ use crate::features::Feature;
 
 /// The first is the default, and the one that the rest of this crate is written for.
 pub(super) static VERSIONS: [Model; 2] = [
-    Model::new("1.34", include_str!("../../schema/1.34.txt"), &[]),
+    Model::new("1.34", include_str!("../../schema/1.34.txt"), include_str!("../../schema/1.34-roles.jsonl"), &[]),
     Model::new(
         "1.33",
         include_str!("../../schema/1.33.txt"),
+        include_str!("../../schema/1.33-roles.jsonl"),
         &[
             // DynamicResourceAllocation
             Drops("core.v1.PodSpec", "resourceClaims"),

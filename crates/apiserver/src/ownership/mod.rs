@@ -325,7 +325,7 @@ fn refresh_last_applied(object: &mut Value, config: &Value) {
 }
 
 fn conflict_status(conflicts: &[(Owner, FieldSet)]) -> Status {
-    let mut causes = Vec::new();
+    let (mut causes, mut lines) = (Vec::new(), Vec::new());
     for (owner, fields) in conflicts {
         let through = if owner.subresource.is_empty() {
             String::new()
@@ -333,11 +333,16 @@ fn conflict_status(conflicts: &[(Owner, FieldSet)]) -> Status {
             format!(" with subresource {:?}", owner.subresource)
         };
         let using = if owner.updates { format!(" using {}", owner.api_version) } else { String::new() };
-        let message = format!("conflict with {:?}{through}{using}", owner.manager);
-        causes.extend(fields.paths().iter().map(|path| Cause::new(path.to_string(), "FieldManagerConflict", &message)));
+        let manager = format!("{:?}{through}{using}", owner.manager);
+        lines.push(format!("conflicts with {manager}:"));
+        for path in fields.paths() {
+            lines.push(format!("- {path}"));
+            causes.push(Cause::new(path.to_string(), "FieldManagerConflict", format!("conflict with {manager}")));
+        }
     }
-    let each: Vec<_> = causes.iter().map(|cause| format!("{}: {}", cause.message, cause.field)).collect();
-    let plural = if causes.len() == 1 { "" } else { "s" };
-    let message = format!("Apply failed with {} conflict{plural}: {}", causes.len(), each.join("; "));
+    let message = match causes.as_slice() {
+        [only] => format!("Apply failed with 1 conflict: {}: {}", only.message, only.field),
+        _ => format!("Apply failed with {} conflicts: {}", causes.len(), lines.join("\n")),
+    };
     Status { causes, ..Status::new(409, "Conflict", message) }
 }

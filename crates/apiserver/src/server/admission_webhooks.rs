@@ -140,7 +140,7 @@ impl Handling<'_> {
             self.target.name = name.into();
         } else if name != self.target.name {
             let cause = Cause::invalid("metadata.name", "field is immutable");
-            return Err(Status::invalid(&self.target.kind, name, vec![cause]));
+            return Err(Status::invalid(&self.resource.group_kind(), name, vec![cause]));
         }
         Ok(())
     }

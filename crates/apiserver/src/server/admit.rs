@@ -11,8 +11,8 @@ use crate::{Stage, Status, Warning, Webhook};
 
 impl Handling<'_> {
     pub(super) fn admit(&mut self, object: &mut Value, old: Option<&Value>) -> Result<(), Status> {
-        if self.resource.namespaced && old.is_none() {
-            self.enforce(check_namespace(&self.server.store, &self.target, true))?;
+        if self.resource.namespaced && old.is_none() && self.has_plugin("NamespaceLifecycle") {
+            self.enforce(check_namespace(&self.server.store, &self.resource, &self.target))?;
         }
         self.run_plugins(object, old)?;
         let sees = |hook: &&Webhook| {
@@ -34,11 +34,18 @@ impl Handling<'_> {
 
     pub(super) fn run_plugins(&mut self, object: &mut Value, old: Option<&Value>) -> Result<(), Status> {
         for (name, plugin) in plugins(&self.resource, old.is_none()) {
+            if !self.has_plugin(name) {
+                continue;
+            }
             let outcome = plugin(object, &Admission { store: &self.server.store, target: &self.target, old });
-            self.enforce(outcome)?;
+            self.enforce(outcome.map_err(|why| self.forbidden(why)))?;
             self.record_stage(Stage::Admitted(name), object);
         }
         Ok(())
+    }
+
+    pub(super) fn has_plugin(&self, name: &str) -> bool {
+        !self.server.settings.disabled_plugins.iter().any(|disabled| disabled == name)
     }
 
     fn call(&self, webhook: &Webhook, object: &Value) -> Result<Value, String> {
@@ -74,7 +81,7 @@ impl Handling<'_> {
         };
         let absent = [
             (
-                creates && self.resource.namespaced && any("", "ResourceQuota", namespace),
+                creates && self.resource.namespaced && any("", "ResourceQuota", namespace) && self.has_plugin("ResourceQuota"),
                 "ResourceQuotas are stored but not enforced",
             ),
             (

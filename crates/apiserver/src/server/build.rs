@@ -10,6 +10,8 @@ use crate::webhooks::{Calls, Converter};
 use crate::{Cause, Object, Resource, Stage, Status, Subresource, Verb, Warning};
 
 const MAX_MANAGER_BYTES: usize = 128;
+const CUSTOM_PATCH_TYPES: [&str; 3] =
+    ["application/json-patch+json", "application/merge-patch+json", "application/apply-patch+yaml"];
 
 impl Handling<'_> {
     pub(super) fn check_request(&self) -> Result<(), Status> {
@@ -23,9 +25,7 @@ impl Handling<'_> {
             }
         }
         if verb == Verb::StrategicPatch && self.resource.is_custom() {
-            let message =
-                "a custom resource takes no strategic merge patch, only a JSON patch, a JSON merge patch or an apply";
-            return Err(Status::new(415, "UnsupportedMediaType", message));
+            return Err(Status::unknown_format(&CUSTOM_PATCH_TYPES));
         }
         let cause = if manager.is_empty() && verb == Verb::Apply {
             Cause::new("fieldManager", "FieldValueRequired", "Required value: is required for apply patch")
@@ -40,7 +40,7 @@ impl Handling<'_> {
         } else {
             return Ok(());
         };
-        Err(Status::invalid("Options", "", vec![cause]))
+        Err(Status::invalid_options(verb.options_kind(), vec![cause]))
     }
 
     /// The new object with its managers. `resource` is the request's own, or that of a Scale.
@@ -168,11 +168,9 @@ impl Handling<'_> {
 
     fn undecodable(&self, problem: &str) -> Status {
         match self.request.verb {
-            Verb::Create | Verb::Update => {
-                Status::bad_request(format!("the body cannot be handled as a {}: {problem}", self.target.kind))
-            }
+            Verb::Create | Verb::Update => Status::undecodable(&self.target.api_version, &self.target.kind, problem),
             Verb::Apply => Status::unforeseen(format!("failed to convert the applied object: {problem}")),
-            _ => Status::invalid(&self.target.kind, &self.target.name, vec![Cause::invalid("patch", problem)]),
+            _ => Status::invalid("", "", vec![Cause::invalid("patch", problem)]),
         }
     }
 
@@ -201,7 +199,11 @@ impl Handling<'_> {
                 target.name
             )))
         } else if is_precondition && uid.is_set() && uid != live_uid {
-            Err(Status::conflict(target, &format!("the object's UID is {live_uid}, and the request's is {uid}")))
+            let (uid, live_uid) = (uid.str(), live_uid.str());
+            Err(self.conflict(match live {
+                Some(_) => format!("Precondition failed: UID in precondition: {uid}, UID in object meta: {live_uid}"),
+                None => format!("uid mismatch: the provided object specified UID {uid}, and no existing object was found"),
+            }))
         } else {
             Ok(())
         }

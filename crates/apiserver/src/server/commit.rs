@@ -8,7 +8,7 @@ use super::size::fits_in_etcd;
 use super::{Accepted, Handling};
 use crate::custom::Custom;
 use crate::decode::Route;
-use crate::kinds::{Change, allocate_job_labels};
+use crate::kinds::{Change, allocate_job_labels, keep_signing_parts};
 use crate::ownership::differs_in_go;
 use crate::sources::timestamp;
 use crate::store::Stored;
@@ -21,10 +21,7 @@ impl Handling<'_> {
     pub(super) fn create(&mut self, mut new: Object) -> Result<Accepted, Status> {
         let (body, sources) = (&mut new.body, &mut self.server.sources);
         if self.resource.custom.as_ref().is_some_and(|custom| custom.terminating) {
-            return Err(Status::forbidden(
-                &self.target,
-                "create not allowed while custom resource definition is terminating",
-            ));
+            return Err(self.forbidden("create not allowed while custom resource definition is terminating"));
         }
         body.set("metadata.uid", sources.uid());
         body.set("metadata.creationTimestamp", timestamp(sources.now));
@@ -52,12 +49,12 @@ impl Handling<'_> {
         if sent_version.is_some() && self.request.verb == Verb::Create && !self.request.dry_run {
             return Err(Status::unforeseen("resourceVersion should not be set on objects to be created"));
         }
-        if self.enforcing && self.server.store.objects.contains_key(&self.id()) {
-            return Err(Status::new(
-                409,
-                "AlreadyExists",
-                format!("{} {:?} already exists", self.resource.plural, self.target.name),
-            ));
+        if let Some(held) = self.server.store.objects.get(&self.id()).filter(|_| self.enforcing) {
+            let mut refusal = Status::already_exists(&self.resource.group_resource(), &self.target.name);
+            if held.persisted.at("metadata.deletionTimestamp").is_set() {
+                refusal.message.insert_str(0, "object is being deleted: ");
+            }
+            return Err(refusal);
         }
         Ok((201, self.store(new, self.like)?))
     }
@@ -101,12 +98,12 @@ impl Handling<'_> {
         match sent.parse::<u64>() {
             Err(_) => return Err(Status::unforeseen(format!("the resourceVersion {sent:?} is not a number"))),
             Ok(0) if self.resource.rules.put_needs_version && self.request.subresource != Some(Subresource::Scale) => {
-                let cause = Cause::invalid(RESOURCE_VERSION, "must be specified for an update");
-                return Err(Status::invalid(&self.target.kind, &self.target.name, vec![cause]));
+                let cause = Cause::invalid(RESOURCE_VERSION, "0: must be specified for an update");
+                return Err(Status::invalid(&self.resource.group_resource(), &self.target.name, vec![cause]));
             }
             Ok(version) if version != 0 && Ok(version) != old.at(RESOURCE_VERSION).str().parse() => {
                 let why = "the object has been modified; please apply your changes to the latest version and try again";
-                return Err(Status::conflict(&self.target, why));
+                return Err(self.conflict(why));
             }
             Ok(_) => body.copy_from(old, RESOURCE_VERSION),
         }
@@ -125,7 +122,7 @@ impl Handling<'_> {
             return Ok(());
         }
         self.record_stage(Stage::Allocated, body);
-        self.enforce(outcome.map_err(|cause| Status::invalid(&self.target.kind, &self.target.name, vec![cause])))
+        self.enforce(outcome.map_err(|cause| self.invalid(vec![cause])))
     }
 
     /// A later try searches from where the first did, and so finds the same numbers if they are still free.
@@ -143,7 +140,9 @@ impl Handling<'_> {
 
     /// A write to the object cannot change its status, and a write to the status can change little else.
     fn keep_other_parts(&self, body: &mut Value, old: &Value) {
-        if self.request.subresource != Some(Subresource::Status) {
+        if self.resource.is("CertificateSigningRequest") && self.request.subresource.is_some() {
+            keep_signing_parts(body, old, self.request.subresource == Some(Subresource::Approval));
+        } else if self.request.subresource != Some(Subresource::Status) {
             if self.resource.guards_status() {
                 body.copy_from(old, "status");
             }
@@ -163,10 +162,11 @@ impl Handling<'_> {
 
     fn prepare(&mut self, body: &mut Value, old: Option<&Value>) -> Result<(), Status> {
         let (resource, subresource) = (&self.resource, self.request.subresource);
-        let change = Change { old, ty: &resource.ty, kubernetes: resource.kubernetes, now: self.server.sources.now };
+        let (kubernetes, now) = (resource.kubernetes, self.server.sources.now);
+        let change = Change { old, ty: &resource.ty, kubernetes, now, user: &self.request.user };
         let undropped = resource.rules.generation_sees_dropped.then(|| body.clone());
         match subresource {
-            Some(Subresource::Status) => (resource.rules.prepare_status)(body, &change),
+            Some(Subresource::Status | Subresource::Approval) => (resource.rules.prepare_status)(body, &change),
             Some(Subresource::Finalize) => {}
             _ => (resource.rules.prepare)(body, &change),
         }
@@ -212,7 +212,7 @@ impl Handling<'_> {
         if report.causes.is_empty() {
             Ok(())
         } else {
-            Err(Status::invalid(&self.target.kind, &self.target.name, report.causes))
+            Err(self.invalid(report.causes))
         }
     }
 

@@ -70,20 +70,27 @@ impl Handling<'_> {
         if self.resource.is("Namespace")
             && ["default", "kube-system", "kube-public"].contains(&self.target.name.as_str())
         {
-            return Err(Status::forbidden(&self.target, "this namespace may not be deleted"));
+            return Err(self.forbidden("this namespace may not be deleted"));
         }
         check_delete_options(options)?;
         self.check_preconditions(&options["preconditions"], live)
     }
 
     pub(super) fn check_preconditions(&self, preconditions: &Value, live: &Value) -> Result<(), Status> {
-        for field in ["uid", "resourceVersion"] {
+        for (field, name, guess) in
+            [("uid", "UID", "deleted and then recreated"), ("resourceVersion", "ResourceVersion", "modified")]
+        {
             let (expected, actual) = (&preconditions[field], &live["metadata"][field]);
             if expected.is_set() && expected != actual {
-                return Err(Status::conflict(
-                    &self.target,
-                    &format!("the precondition's {field} is {expected}, and the object's is {actual}"),
-                ));
+                let (expected, actual) = (expected.str(), actual.str());
+                let why = format!(
+                    "the {name} in the precondition ({expected}) does not match the {name} in record ({actual}). \
+                     The object might have been {guess}"
+                );
+                // A delete that is not the general one names the plural.
+                let is_special = self.resource.is("Namespace") || self.resource.is("CustomResourceDefinition");
+                let what = if is_special { self.resource.group_resource() } else { self.resource.group_kind() };
+                return Err(Status::conflict(&what, &self.target.name, why));
             }
         }
         Ok(())

@@ -2,6 +2,8 @@
 
 mod admission_webhooks;
 mod admit;
+mod authorize;
+mod bootstrap;
 mod build;
 mod commit;
 mod controllers;
@@ -14,9 +16,10 @@ mod scale;
 mod size;
 mod token;
 
+use std::fmt::Display;
 use std::sync::Arc;
 
-use reconcile_sim_tree::{Value, tree};
+use reconcile_sim_tree::Value;
 
 pub use self::fresh::FreshInstall;
 use crate::decode::Route;
@@ -26,7 +29,7 @@ use crate::sources::Sources;
 use crate::store::{Store, Stored};
 use crate::webhooks::Calls;
 use crate::{
-    Answer, Catalog, Kubernetes, Object, ObjectId, Request, Resource, ServiceRoute, Stage, Status, Subresource, Target,
+    Answer, Catalog, Cause, Decision, Kubernetes, Settings, Object, ObjectId, Request, Resource, ServiceRoute, Stage, Status, Subresource, Target,
     Verb, Warning, Webhook,
 };
 
@@ -37,6 +40,7 @@ pub const SERVER_MANAGER: &str = "kube-apiserver";
 #[derive(Clone)]
 pub struct Server {
     catalog: Catalog,
+    settings: Arc<Settings>,
     store: Store,
     sources: Sources,
     allocator: Allocator,
@@ -45,24 +49,17 @@ pub struct Server {
     has_had_webhooks: bool,
 }
 
-fn start(kubernetes: Kubernetes, sources: Sources) -> Server {
+fn start(kubernetes: Kubernetes, settings: Settings, sources: Sources) -> Server {
     let mut server = Server {
         catalog: Catalog::of(kubernetes),
         store: Store::default(),
         sources,
-        allocator: Allocator::default(),
+        allocator: Allocator::new(&settings),
+        settings: Arc::new(settings),
         webhooks: Vec::new(),
         has_had_webhooks: false,
     };
-    let namespaces = ["default", "kube-node-lease", "kube-public", "kube-system"]
-        .map(|name| tree!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
-    let priorities = [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)].map(|(name, value)| {
-        tree!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}, "value": value})
-    });
-    for object in namespaces.into_iter().chain(priorities) {
-        let answer = server.write(&Request::new(Verb::Create, Target::of(&object), SERVER_MANAGER, object));
-        answer.result.expect("the server's own objects are valid");
-    }
+    server.create_system_objects();
     server
 }
 
@@ -81,12 +78,15 @@ impl Server {
     /// A server with the four system namespaces and the two system priority classes.
     pub fn of(kubernetes: Kubernetes) -> Self {
         static STARTED: PerVersion<Server> = PerVersion::new();
-        STARTED.get_or_init(kubernetes, || start(kubernetes, Sources::default())).clone()
+        STARTED.get_or_init(kubernetes, || start(kubernetes, Settings::default(), Sources::default())).clone()
     }
 
-    /// The same, started with its clock [stopped](Self::set_time) at this many seconds since 1970.
-    pub fn started_at(kubernetes: Kubernetes, now: i64) -> Self {
-        start(kubernetes, Sources { now, ticking: false, ..Sources::default() })
+    /// A server for real clients, which has the default roles and the Service `kubernetes` too. Its clock is
+    /// [stopped](Self::set_time) at this many seconds since 1970.
+    pub fn for_clients(kubernetes: Kubernetes, settings: Settings, now: i64) -> Self {
+        let mut server = start(kubernetes, settings, Sources { now, ticking: false, ..Sources::default() });
+        server.create_served_objects();
+        server
     }
 
     /// The kinds that it serves now.
@@ -189,7 +189,7 @@ impl Server {
 }
 
 fn not_found(resource: &Resource, target: &Target) -> Status {
-    Status::not_found(&resource.plural, &target.name)
+    Status::not_found(&resource.group_resource(), &target.name)
 }
 
 /// The HTTP status and the body of an accepted request.
@@ -210,6 +210,7 @@ struct Handling<'a> {
     calls: Option<&'a Calls>,
     trail: Vec<(Stage, Value)>,
     warnings: Vec<Warning>,
+    decisions: Vec<Decision>,
 }
 
 impl<'a> Handling<'a> {
@@ -231,6 +232,7 @@ impl<'a> Handling<'a> {
             calls: None,
             trail: Vec::with_capacity(6),
             warnings: Vec::new(),
+            decisions: Vec::new(),
         }
     }
 
@@ -244,7 +246,7 @@ impl<'a> Handling<'a> {
         let before = before.filter(|_| self.target.name == sent_name);
         let after = if result.is_ok() { stored(&self) } else { before.clone() };
         let status = result.as_ref().map_or_else(|refusal| refusal.code, |(status, _)| *status);
-        let (trail, warnings) = (self.trail, self.warnings);
+        let Self { trail, warnings, decisions, .. } = self;
         Answer {
             status,
             result: result.map(|(_, object)| object),
@@ -252,6 +254,7 @@ impl<'a> Handling<'a> {
             after,
             trail,
             warnings,
+            decisions,
             consequences: Vec::new(),
         }
     }
@@ -271,6 +274,7 @@ impl<'a> Handling<'a> {
             let mut new = self.build(&Arc::clone(&self.resource), None)?;
             self.admit(&mut new.body, None)?;
             self.mutate(&mut new, None)?;
+            self.authorize_contents(&new.body, None)?;
             return self.create(new);
         };
         match (self.request.verb, self.request.subresource) {
@@ -284,6 +288,7 @@ impl<'a> Handling<'a> {
                     self.admit(&mut new.body, Some(&live.body))?;
                 }
                 self.mutate(&mut new, Some(&live))?;
+                self.authorize_contents(&new.body, Some(&live.body))?;
                 self.update(new, &live)
             }
         }
@@ -298,6 +303,18 @@ impl<'a> Handling<'a> {
         if matches!(stage, Stage::Webhook(_)) || !self.trail.last().is_some_and(|(_, last)| last.is_same(object)) {
             self.trail.push((stage, object.clone()));
         }
+    }
+
+    fn invalid(&self, causes: Vec<Cause>) -> Status {
+        Status::invalid(&self.resource.group_kind(), &self.target.name, causes)
+    }
+
+    fn forbidden(&self, why: impl Display) -> Status {
+        Status::forbidden(&self.resource.group_resource(), &self.target.name, why)
+    }
+
+    fn conflict(&self, why: impl Display) -> Status {
+        Status::conflict(&self.resource.group_resource(), &self.target.name, why)
     }
 
     fn enforce(&self, outcome: Result<(), Status>) -> Result<(), Status> {

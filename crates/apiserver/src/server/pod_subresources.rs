@@ -20,12 +20,12 @@ impl Handling<'_> {
         }
         self.check_preconditions(&binding["metadata"], pod)?;
         let obstacles = [
-            ("metadata.deletionTimestamp", "the pod is being deleted"),
-            ("spec.nodeName", "the pod is already assigned to a node"),
-            ("spec.schedulingGates", "the pod has non-empty .spec.schedulingGates"),
+            ("metadata.deletionTimestamp", "is being deleted, cannot be assigned to a host".to_owned()),
+            ("spec.nodeName", format!("is already assigned to node {}", pod.at("spec.nodeName"))),
+            ("spec.schedulingGates", "has non-empty .spec.schedulingGates".to_owned()),
         ];
         if let Some((_, why)) = obstacles.iter().find(|(path, _)| pod.at(path).is_set()) {
-            return Err(Status::conflict(&self.target, why));
+            return Err(Status::conflict("pods/binding", &self.target.name, format_args!("pod {} {why}", self.target.name)));
         }
         let mut new = live.clone();
         new.body.set("spec.nodeName", node);

@@ -28,6 +28,10 @@ impl Handling<'_> {
         phase: Phase,
         objects: Objects,
     ) -> Result<Option<Reviewed>, Status> {
+        let plugin = if phase == Phase::Validating { "ValidatingAdmissionWebhook" } else { "MutatingAdmissionWebhook" };
+        if !self.has_plugin(plugin) {
+            return Ok(None);
+        }
         let [new, old] = objects.map(|object| object.map(|object| &object.body).unwrap_or_default());
         let operation = match objects {
             [None, _] => Operation::Delete,
@@ -58,7 +62,7 @@ impl Handling<'_> {
                 ));
             }
             Err(cel::Error::Failed(_)) if hook.fails_open() => return Ok(None),
-            Err(cel::Error::Failed(why)) => return Err(hook.failed_condition(&self.target, &why)),
+            Err(cel::Error::Failed(why)) => return Err(self.forbidden(hook.failed_condition(&why))),
         }
         let client = &hook.spec["clientConfig"];
         let routes = &self.server.catalog.service_routes;
@@ -106,7 +110,7 @@ impl Handling<'_> {
     fn admission_request(&self, calls: &Calls, attributes: &Attributes, version: &Resource) -> Value {
         let mut request = tree!({
             "operation": attributes.operation.name(),
-            "userInfo": {"username": calls.user, "uid": calls.user, "groups": ["system:masters", "system:authenticated"]},
+            "userInfo": self.request.user.to_value(),
             "dryRun": self.request.dry_run,
         });
         for (kind, plural, resource) in

@@ -30,8 +30,8 @@ impl Handling<'_> {
 
         let replicas = scale.body.at("spec.replicas").int();
         if replicas < 0 && !resource.is_custom() {
-            let cause = Cause::invalid("spec.replicas", "must be greater than or equal to 0");
-            return Err(Status::invalid("Scale", &self.target.name, vec![cause]));
+            let cause = Cause::invalid("spec.replicas", format_args!("{replicas}: must be greater than or equal to 0"));
+            return Err(Status::invalid("Scale.autoscaling", &self.target.name, vec![cause]));
         }
         let mut new =
             Object::new(live.body.clone(), live.managers.after_scaling(&scale.managers, &resource, &paths.wanted));

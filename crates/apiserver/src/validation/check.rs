@@ -27,7 +27,7 @@ impl Check<'_> {
 
     pub(super) fn immutable(&self, path: &str) {
         if self.changes(path) {
-            self.object.field(path).invalid("field is immutable");
+            self.object.field(path).invalid_value("field is immutable");
         }
     }
 }

@@ -103,6 +103,15 @@ impl<'a> At<'a> {
         self.fail("FieldValueInvalid", format_args!("Invalid value: {why}"));
     }
 
+    /// The same after the value itself, which must be no Secret's. A map or a list is not spelled out.
+    pub(super) fn invalid_value(&self, why: impl Display) {
+        match self.value {
+            Value::Map(_) => self.invalid(format_args!("{{...}}: {why}")),
+            Value::List(_) => self.invalid(format_args!("[...]: {why}")),
+            value => self.invalid(format_args!("{value}: {why}")),
+        }
+    }
+
     pub(super) fn forbidden(&self, why: impl Display) {
         self.fail("FieldValueForbidden", format_args!("Forbidden: {why}"));
     }
@@ -116,7 +125,7 @@ impl<'a> At<'a> {
     }
 
     pub(super) fn too_long(&self, most: usize) {
-        self.fail("FieldValueTooLong", format_args!("Too long: may not be more than {most} bytes"));
+        self.fail("FieldValueTooLong", format_args!("Too long: may not be more than {most} {}", if most == 1 { "byte" } else { "bytes" }));
     }
 
     /// Every fault so far, anywhere in the object.
@@ -159,10 +168,7 @@ impl<'a> At<'a> {
 
     pub(super) fn one_of(&self, allowed: &[&str]) {
         if !allowed.contains(&self.str()) {
-            self.fail(
-                "FieldValueNotSupported",
-                format_args!("Unsupported value: {:?}: supported values: {allowed:?}", self.str()),
-            );
+            self.causes().push(Cause::unsupported(self.to_string(), &self.str().into(), allowed));
         }
     }
 
@@ -196,7 +202,7 @@ impl<'a> At<'a> {
     /// Checks this list's length.
     pub(super) fn at_most(&self, most: usize) {
         if self.items().len() > most {
-            self.fail("FieldValueTooMany", format_args!("Too many: must have at most {most} items"));
+            self.fail("FieldValueTooMany", too_many(self.items().len(), most as i64));
         }
     }
 
@@ -218,6 +224,10 @@ impl<'a> At<'a> {
             self.duplicate();
         }
     }
+}
+
+pub(super) fn too_many(count: usize, most: i64) -> String {
+    format!("Too many: {count}: must have at most {most} {}", if most == 1 { "item" } else { "items" })
 }
 
 impl Deref for At<'_> {

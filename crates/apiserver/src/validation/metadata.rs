@@ -121,7 +121,7 @@ fn canonical_ip(text: &str) -> Result<(), &'static str> {
 
 pub(super) fn standard_finalizer(text: &str) -> Result<(), &'static str> {
     let is_valid = text.contains('/') || matches!(text, "kubernetes" | "orphan" | "foregroundDeletion");
-    if is_valid { Ok(()) } else { Err("must be a standard finalizer, or have a domain, such as example.com/cleanup") }
+    if is_valid { Ok(()) } else { Err("name is neither a standard finalizer name nor is it fully qualified") }
 }
 
 fn name(metadata: At, format: Option<Format>) {
@@ -149,7 +149,7 @@ fn update(metadata: At, old: &Value) {
     }
     for field in ["uid", "deletionTimestamp", "deletionGracePeriodSeconds"] {
         if metadata[field] != old[field] {
-            metadata.field(field).invalid("field is immutable");
+            metadata.field(field).invalid_value("field is immutable");
         }
     }
 }
@@ -187,10 +187,10 @@ fn owners(owners: At) {
             owner.invalid("an Event cannot be an owner");
         }
         for field in ["kind", "name", "uid"].into_iter().filter(|field| owner[*field].is_zero()) {
-            owner.field(field).invalid("must not be empty");
+            owner.field(field).invalid(format_args!("\"\": {field} must not be empty"));
         }
     }
     if owners.items().iter().filter(|owner| owner["controller"].is_true()).count() > 1 {
-        owners.invalid("only one reference can have controller set to true");
+        owners.invalid_value("Only one reference can have Controller set to true");
     }
 }

@@ -5,6 +5,8 @@
 //!   `IsQualifiedName`, `IsValidLabelValue`, `IsValidPortName`, `IsConfigMapKey`, `IsValidIPForLegacyField`
 //! - `k8s.io/apimachinery/pkg/api/validation/path`: `IsValidPathSegmentName`
 
+const TOO_LONG: &str = "must be no more than 63 characters";
+
 /// Accepts a string, or says what it must be.
 pub(super) type Format = fn(&str) -> Result<(), &'static str>;
 
@@ -22,47 +24,64 @@ fn is_word(text: &str, is_letter: fn(&u8) -> bool, inner: &[u8]) -> bool {
 }
 
 pub(super) fn dns_label(text: &str) -> Result<(), &'static str> {
-    let rule = "must be at most 63 lower-case letters, digits and '-', with a letter or digit at each end";
-    ensure(text.len() <= 63 && is_word(text, u8::is_ascii_lowercase, b"-"), rule)
+    let rule = "a lowercase RFC 1123 label must consist of lower case alphanumeric characters or '-', and must start \
+                and end with an alphanumeric character";
+    ensure(text.len() <= 63, TOO_LONG)?;
+    ensure(!text.contains('.') || dns_subdomain(text).is_err(), "must not contain dots")?;
+    ensure(is_word(text, u8::is_ascii_lowercase, b"-"), rule)
 }
 
 pub(super) fn dns_1035_label(text: &str) -> Result<(), &'static str> {
-    dns_label(text)?;
-    ensure(text.starts_with(|first: char| first.is_ascii_lowercase()), "must start with a letter")
+    let rule = "a DNS-1035 label must consist of lower case alphanumeric characters or '-', start with an alphabetic \
+                character, and end with an alphanumeric character";
+    ensure(text.len() <= 63, TOO_LONG)?;
+    ensure(dns_label(text).is_ok() && text.starts_with(|first: char| first.is_ascii_lowercase()), rule)
 }
 
 pub(super) fn dns_subdomain(text: &str) -> Result<(), &'static str> {
     let rule =
-        "must be at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at each end of each part";
-    ensure(text.len() <= 253 && text.split('.').all(|part| is_word(part, u8::is_ascii_lowercase, b"-")), rule)
+"a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', and must \
+                start and end with an alphanumeric character";
+    ensure(text.len() <= 253, "must be no more than 253 characters")?;
+    ensure(text.split('.').all(|part| is_word(part, u8::is_ascii_lowercase, b"-")), rule)
 }
 
 pub(super) fn path_segment(text: &str) -> Result<(), &'static str> {
-    ensure(!matches!(text, "." | "..") && !text.contains(['/', '%']), "may not be '.' or '..', or contain '/' or '%'")
+    ensure(text != ".", "may not be '.'")?;
+    ensure(text != "..", "may not be '..'")?;
+    ensure(!text.contains('/'), "may not contain '/'")?;
+    ensure(!text.contains('%'), "may not contain '%'")
 }
 
 /// A label's key: a name, after an optional DNS prefix and a slash.
 pub(super) fn qualified_name(text: &str) -> Result<(), &'static str> {
     let name = text.split_once('/').map_or(Ok(text), |(prefix, name)| dns_subdomain(prefix).map(|()| name))?;
-    ensure(!name.is_empty(), "the name part must not be empty")?;
-    label_value(name)
+    let rule = "name part must consist of alphanumeric characters, '-', '_' or '.', and must start and end with an \
+                alphanumeric character";
+    ensure(!name.is_empty(), "name part must be non-empty")?;
+    ensure(name.len() <= 63, "name part must be no more than 63 characters")?;
+    ensure(label_value(name).is_ok(), rule)
 }
 
 pub(super) fn label_value(text: &str) -> Result<(), &'static str> {
-    let rule = "must be at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end";
-    ensure(text.is_empty() || (text.len() <= 63 && is_word(text, u8::is_ascii_alphabetic, b"-_.")), rule)
+    let rule = "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', and must \
+                start and end with an alphanumeric character";
+    ensure(text.len() <= 63, TOO_LONG)?;
+    ensure(text.is_empty() || is_word(text, u8::is_ascii_alphabetic, b"-_."), rule)
 }
 
 pub(super) fn port_name(text: &str) -> Result<(), &'static str> {
-    let is_short_word = text.len() <= 15 && is_word(text, u8::is_ascii_lowercase, b"-") && !text.contains("--");
-    let rule = "must be at most 15 lower-case letters, digits and single inner dashes, with at least one letter";
-    ensure(is_short_word && text.bytes().any(|byte| byte.is_ascii_lowercase()), rule)
+    ensure(text.len() <= 15, "must be no more than 15 characters")?;
+    let is_plain = is_word(text, u8::is_ascii_lowercase, b"-") && !text.contains("--");
+    let rule = "must contain only lower-case letters, digits and single inner dashes, with at least one letter";
+    ensure(is_plain && text.bytes().any(|byte| byte.is_ascii_lowercase()), rule)
 }
 
 /// A key of a ConfigMap or a Secret.
 pub(super) fn data_key(text: &str) -> Result<(), &'static str> {
     let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    ensure(is_plain && (1..=253).contains(&text.len()), "must be 1 to 253 letters, digits, '-', '_' and '.'")?;
+    ensure(text.len() <= 253, "must be no more than 253 characters")?;
+    ensure(is_plain && !text.is_empty(), "a valid config key must consist of alphanumeric characters, '-', '_' or '.'")?;
     ensure(text != "." && !text.starts_with(".."), "must not be '.' or start with '..'")
 }
 
@@ -70,5 +89,5 @@ pub(super) fn data_key(text: &str) -> Result<(), &'static str> {
 pub(super) fn ip_address(text: &str) -> Result<(), &'static str> {
     let is_octet = |part: &str| !part.starts_with('+') && part.parse::<u8>().is_ok();
     let is_v4 = text.split('.').count() == 4 && text.split('.').all(is_octet);
-    ensure(is_v4 || text.parse::<std::net::Ipv6Addr>().is_ok(), "must be an IP address")
+    ensure(is_v4 || text.parse::<std::net::Ipv6Addr>().is_ok(), "must be a valid IP address")
 }

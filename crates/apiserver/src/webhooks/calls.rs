@@ -54,8 +54,6 @@ pub(crate) type Reply = Result<Value, String>;
 /// What is kept between the tries of one request.
 #[derive(Default)]
 pub struct Calls {
-    /// Whose write is at hand.
-    pub user: &'static str,
     /// The request's own `fieldManager`, if it gave one.
     pub field_manager: Option<Text>,
     /// Its `fieldValidation`, likewise.

@@ -9,7 +9,7 @@ use super::calls::Callout;
 use crate::cel::{self, Budget};
 use crate::client_config::review_version;
 use crate::store::Store;
-use crate::{Catalog, Endpoint, Resource, Selector, Status, Subresource, Target, group_of};
+use crate::{Catalog, Endpoint, Resource, Selector, Subresource, Target, group_of};
 
 const GROUP: &str = "admissionregistration.k8s.io";
 
@@ -108,11 +108,8 @@ impl Hook {
     }
 
     /// A condition that cannot be evaluated refuses the request, unless the webhook fails open.
-    pub(crate) fn failed_condition(&self, target: &Target, why: &str) -> Status {
-        Status::forbidden(
-            target,
-            format!("a match condition of the webhook {:?} resulted in error: {why}", self.name()),
-        )
+    pub(crate) fn failed_condition(&self, why: &str) -> String {
+        format!("a match condition of the webhook {:?} resulted in error: {why}", self.name())
     }
 
     pub(crate) fn review_version(&self) -> &'static str {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use reconcile_sim_apiserver::{Answer, Catalog, Request};
 use reconcile_sim_journal::{OpenRun, RunInfo, Verdict, WriteSender};
-use reconcile_sim_serve::{Api, Caller, Listener, RequestObserver, Sender};
+use reconcile_sim_serve::{Api, Caller, Listener, Options, RequestObserver, Sender};
 use reconcile_sim_simulator::{Role, Source, WriteRecord};
 
 use crate::error::Error;
@@ -36,7 +36,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let interrupt = Interrupt::catch()?;
     let journal = arguments.recording.open_journal()?;
     let observer = journal.as_ref().map(|journal| Box::new(Recorder(journal.sender())) as Box<dyn RequestObserver>);
-    let api = Arc::new(Api::live(kubernetes, observer));
+    let api = Arc::new(Api::live(Options { kubernetes, ..Options::default() }, observer));
     let listener = Listener::start(Arc::clone(&api), arguments.port.unwrap_or(0))?;
     listener.write_kubeconfig(&arguments.kubeconfig, Caller::Other)?;
     let info = RunInfo::new(Source::Live, "serve", kubernetes.label());

@@ -48,7 +48,7 @@ impl From<&Event> for format::Event {
                     Subresource::Scale => Some(format::Subresource::Scale),
                     Subresource::Finalize => Some(format::Subresource::Finalize),
                     // Only the HTTP API makes these.
-                    Subresource::Binding | Subresource::Eviction => None,
+                    Subresource::Binding | Subresource::Eviction | Subresource::Approval => None,
                 }),
                 timing: *timing,
             }),

@@ -28,7 +28,7 @@ fn text(call: &Call, repeats: Repeats) -> Result<Parsed, Status> {
     match call.media_type() {
         "" | "application/json" => json(call, repeats),
         "application/yaml" => yaml(call),
-        other => Err(unknown_format(other)),
+        _ => Err(Status::unknown_format(&["application/json", "application/yaml"])),
     }
 }
 
@@ -42,18 +42,12 @@ pub(super) fn yaml(call: &Call) -> Result<Parsed, Status> {
         return Ok(Parsed { value: Value::with_whole_floats_as_integers(&parsed.value), ..parsed });
     }
     let document = yaml::parse(&as_text(call)).map_err(|error| undecodable(&error))?;
-    Ok(Parsed {
-        value: document.value,
-        repeated_keys: document.repeated_keys.into_iter().map(|(key, _)| key).collect(),
-    })
+    let repeated_paths = document.repeated_keys.iter().map(|(key, _)| key.to_string()).collect();
+    Ok(Parsed { value: document.value, repeated_paths, ..Parsed::default() })
 }
 
 fn as_text<'a>(call: &'a Call) -> Cow<'a, str> {
     encoding_rs::UTF_8.decode_without_bom_handling(call.http.body()).0
-}
-
-pub(super) fn unknown_format(media_type: &str) -> Status {
-    Status::new(415, "UnsupportedMediaType", format!("the body of the request was in an unknown format: {media_type}"))
 }
 
 fn undecodable(error: &SyntaxError) -> Status {

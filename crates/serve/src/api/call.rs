@@ -1,14 +1,15 @@
 //! The query and the headers of a request.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, HeaderName, USER_AGENT};
-use reconcile_sim_apiserver::Kubernetes;
+use reconcile_sim_apiserver::{Kubernetes, User};
 
 use super::tries::Tries;
-use crate::{Caller, Sender};
+use super::users::Identity;
+use crate::Sender;
 
 const MAX_MANAGER_BYTES: usize = 128;
 
@@ -17,6 +18,7 @@ pub(super) struct Call<'a> {
     pub(super) kubernetes: Kubernetes,
     pub(super) http: &'a http::Request<Bytes>,
     pub(super) sender: Sender,
+    pub(super) user: Arc<User>,
     pub(super) tries: Tries,
     /// The fields that reading a protobuf body dropped.
     pub(super) unread_fields: OnceLock<Vec<String>>,
@@ -24,11 +26,12 @@ pub(super) struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub(super) fn new(kubernetes: Kubernetes, http: &'a http::Request<Bytes>, caller: Caller) -> Self {
+    pub(super) fn new(kubernetes: Kubernetes, http: &'a http::Request<Bytes>, identity: Identity) -> Self {
         Self {
             kubernetes,
             http,
-            sender: Sender::Client(caller),
+            sender: Sender::Client(identity.caller),
+            user: identity.user,
             tries: Tries::default(),
             unread_fields: OnceLock::new(),
             query: form_urlencoded::parse(http.uri().query().unwrap_or_default().as_bytes()).collect(),

@@ -11,6 +11,7 @@ use super::reply::{Reply, not_allowed, refusal};
 
 /// The longest path of a document is `openapi/v3/apis/GROUP/VERSION`.
 const MOST_SEGMENTS: usize = 5;
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
 pub(super) enum Document<'a> {
     Health(&'a str),
@@ -72,6 +73,10 @@ impl<'a> Document<'a> {
             Self::OpenApiV2 => {
                 return refusal(&Status::new(406, "NotAcceptable", "not modelled: OpenAPI v2; use /openapi/v3"));
             }
+            Self::CoreVersions | Self::Groups if wants_aggregated(header(ACCEPT)) => {
+                let list = Discovery::of(catalog).aggregated(matches!(self, Self::CoreVersions));
+                return plain(AGGREGATED, list.to_string());
+            }
             Self::Version => Some(Discovery::version(catalog.kubernetes())),
             Self::CoreVersions => Some(core_versions(header(HOST))),
             Self::Groups => Some(Discovery::of(catalog).groups()),
@@ -86,6 +91,13 @@ impl<'a> Document<'a> {
         };
         found.map_or_else(|| refusal(&Status::not_served()), |document| Reply::ok(document).into_response())
     }
+}
+
+/// Whether aggregated discovery comes before plain JSON among the media types that a client accepts.
+fn wants_aggregated(accept: &str) -> bool {
+    let is_aggregated = |range: &str| AGGREGATED.split(';').all(|part| range.split(';').any(|it| it.trim() == part));
+    let mut ranges = accept.split(',').take_while(|range| range.contains(";as=") || !range.contains("application/json"));
+    ranges.any(is_aggregated)
 }
 
 fn core_versions(address: &str) -> Value {

@@ -41,7 +41,7 @@ impl<'a> ListOptions<'a> {
             send_initial_events: call.flag("sendInitialEvents"),
         };
         let causes = options.faults(is_watch);
-        if causes.is_empty() { Ok(options) } else { Err(Status::invalid("ListOptions.meta.k8s.io", "", causes)) }
+        if causes.is_empty() { Ok(options) } else { Err(Status::invalid_options("ListOptions", causes)) }
     }
 
     fn faults(&self, is_watch: bool) -> Vec<Cause> {

@@ -8,6 +8,7 @@ mod history;
 mod list;
 mod list_options;
 mod metrics;
+mod permission;
 mod reply;
 mod resources;
 mod reviews;
@@ -15,8 +16,10 @@ mod route;
 mod selection;
 mod state;
 mod subresources;
+mod tokens;
 mod traffic;
 mod tries;
+mod users;
 mod view;
 mod watch;
 mod write;
@@ -29,7 +32,7 @@ use bytes::Bytes;
 use http::{Method, Response};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
-use reconcile_sim_apiserver::{Answer, Kubernetes, Request, Server, ServiceRoute, Status, Webhook};
+use reconcile_sim_apiserver::{Answer, Kubernetes, Request, Server, ServiceRoute, Settings, Status, User, Webhook};
 
 use self::call::Call;
 use self::documents::Document;
@@ -37,9 +40,11 @@ pub use self::gaps::Gap;
 use self::reply::Reply;
 pub(crate) use self::reply::refusal;
 use self::state::State;
+use self::tokens::Tokens;
 use self::traffic::Traffic;
 use self::tries::Dial;
 pub(crate) use self::tries::NoReply;
+pub(crate) use self::users::Identity;
 use crate::{Access, Caller, RequestObserver, Sender};
 
 /// The real server's limit.
@@ -48,11 +53,26 @@ pub(crate) const MAX_BODY_BYTES: usize = 3 << 20;
 /// The body of a response, which for a watch goes on.
 pub type Body = UnsyncBoxBody<Bytes, Infallible>;
 
+/// How a live server is set up.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// Its version.
+    pub kubernetes: Kubernetes,
+    /// Its flags.
+    pub settings: Settings,
+    /// Who the program under test is. By default it may do anything.
+    pub operator: Option<User>,
+    /// Further bearer tokens, as in a `--token-auth-file`.
+    pub tokens: Vec<(String, User)>,
+}
+
 /// The fake server behind Kubernetes' URLs.
 pub struct Api {
     kubernetes: Kubernetes,
     state: Mutex<State>,
     follows_wall_clock: bool,
+    operator: Arc<User>,
+    tokens: Tokens,
     dial: OnceLock<Dial>,
     traffic: Arc<Traffic>,
 }
@@ -60,18 +80,20 @@ pub struct Api {
 impl Api {
     /// A new server with a clock of its own, which keeps no record.
     pub fn simulated(kubernetes: Kubernetes) -> Self {
-        Self::around(Server::of(kubernetes), false, None)
+        Self { follows_wall_clock: false, ..Self::around(Server::of(kubernetes), Options::default(), None) }
     }
 
     /// A new server on the wall clock.
-    pub fn live(kubernetes: Kubernetes, observer: Option<Box<dyn RequestObserver>>) -> Self {
-        Self::around(Server::started_at(kubernetes, wall_clock()), true, observer)
+    pub fn live(options: Options, observer: Option<Box<dyn RequestObserver>>) -> Self {
+        Self::around(Server::for_clients(options.kubernetes, options.settings.clone(), wall_clock()), options, observer)
     }
 
-    fn around(server: Server, follows_wall_clock: bool, observer: Option<Box<dyn RequestObserver>>) -> Self {
+    fn around(server: Server, options: Options, observer: Option<Box<dyn RequestObserver>>) -> Self {
         let (kubernetes, traffic) = (server.catalog().kubernetes(), Arc::<Traffic>::default());
         let state = Mutex::new(State::new(server, observer, Arc::clone(&traffic)));
-        Self { kubernetes, state, follows_wall_clock, dial: OnceLock::new(), traffic }
+        let operator = Arc::new(options.operator.unwrap_or_else(|| User::master("operator")));
+        let tokens = Tokens::generate(options.tokens);
+        Self { kubernetes, state, follows_wall_clock: true, operator, tokens, dial: OnceLock::new(), traffic }
     }
 
     /// Stops a simulated clock at this many seconds since 1970.
@@ -81,8 +103,15 @@ impl Api {
 
     /// Answers any request.
     pub async fn respond(self: &Arc<Self>, caller: Caller, request: http::Request<Bytes>) -> Response<Body> {
-        let _open = (caller == Caller::Operator).then(|| self.traffic.open_request());
-        let mut call = Call::new(self.kubernetes, &request, caller);
+        self.respond_to(self.identity(caller), request).await
+    }
+
+    pub(crate) async fn respond_to(self: &Arc<Self>, identity: Identity, request: http::Request<Bytes>) -> Response<Body> {
+        let _open = (identity.caller == Caller::Operator).then(|| self.traffic.open_request());
+        let mut call = Call::new(self.kubernetes, &request, identity);
+        if let Err(status) = self.authorize(&mut call) {
+            return refusal(&status).map(whole);
+        }
         call.tries = self.tries(Some(&call));
         let attempt = || self.watch(&call).unwrap_or_else(|| self.answer(&call).map(whole));
         self.retry_after_webhook_calls(&call.tries, attempt).await.unwrap_or_else(|status| refusal(&status).map(whole))
@@ -90,7 +119,7 @@ impl Api {
 
     /// Answers at once a request that is no watch and meets no webhook of a client's.
     pub fn handle(&self, request: &http::Request<Bytes>) -> Response<String> {
-        self.answer(&Call::new(self.kubernetes, request, Caller::Other))
+        self.answer(&Call::new(self.kubernetes, request, self.identity(Caller::Other)))
     }
 
     /// Makes a write as someone other than the operator. The observer is told the label.
@@ -116,6 +145,15 @@ impl Api {
         self.lock().server.route_services(routes);
     }
 
+    /// The program under test.
+    pub fn operator(&self) -> &User {
+        &self.operator
+    }
+
+    pub(crate) fn token(&self, caller: Caller) -> &str {
+        self.tokens.of(caller)
+    }
+
     /// What was asked for so far, and is not served or not modelled.
     pub fn gaps(&self) -> Vec<Gap> {
         self.lock().gaps.to_vec()
@@ -136,7 +174,7 @@ impl Api {
             drop(state);
             return document.respond(&catalog, call);
         }
-        let reply = reviews::reply(&mut state.gaps, call).unwrap_or_else(|| resources::reply(&mut state, call));
+        let reply = reviews::reply(self, &state, call).unwrap_or_else(|| resources::reply(self, &mut state, call));
         if let Some(status) = reply.as_ref().err().filter(|status| gaps::is_gap(status)) {
             state.gaps.note(&format!("{} {}: {status}", call.http.method(), call.http.uri().path()));
         }

@@ -13,7 +13,7 @@ use super::view::View;
 const MAX_WARNINGS: usize = 32;
 const MAX_WARNING_BYTES: usize = 256;
 
-/// The response to a request that was accepted, or that was refused with a webhook's warnings.
+/// The response to a request that was accepted, or that was refused with warnings.
 pub(super) struct Reply {
     pub(super) status: u16,
     pub(super) body: Value,
@@ -27,6 +27,10 @@ impl Reply {
         Self { status: 200, body, warnings: Vec::new(), shown: None }
     }
 
+    pub(super) fn refusal(status: &Status) -> Self {
+        Self { status: status.code, ..Self::ok(status.to_value()) }
+    }
+
     pub(super) fn to(answer: Answer) -> Result<Self, Status> {
         let warnings = answer.warnings.iter().map(ToString::to_string).collect();
         let body = match answer.result {
@@ -38,19 +42,20 @@ impl Reply {
 
     pub(super) fn into_response(self) -> Response<String> {
         let body = match &self.shown {
-            Some((view, resource)) => view.answer(resource, self.body),
-            None => self.body,
+            Some((view, resource)) if self.status < 400 => view.answer(resource, self.body),
+            _ => self.body,
         };
         let mut response = json_response(self.status, &body);
-        for text in self.warnings.iter().take(MAX_WARNINGS) {
-            // The text holds keys from the request, and must stay inside its quotes and its header.
-            let printable =
-                text[..text.floor_char_boundary(MAX_WARNING_BYTES)].replace(|symbol| !matches!(symbol, ' '..='~'), "?");
-            let header = HeaderValue::try_from(format!("299 - {}", Value::from(printable)));
-            response.headers_mut().append(WARNING, header.expect("printable ASCII is a valid header"));
-        }
+        self.warnings.iter().take(MAX_WARNINGS).for_each(|text| warn(&mut response, text));
         response
     }
+}
+
+pub(super) fn warn<B>(response: &mut Response<B>, text: &str) {
+    // The text holds keys from the request, and must stay inside its quotes and its header.
+    let printable = text[..text.floor_char_boundary(MAX_WARNING_BYTES)].replace(|symbol| !matches!(symbol, ' '..='~'), "?");
+    let header = HeaderValue::try_from(format!("299 - {}", Value::from(printable)));
+    response.headers_mut().append(WARNING, header.expect("printable ASCII is a valid header"));
 }
 
 pub(super) fn not_allowed() -> Status {

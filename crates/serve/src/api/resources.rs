@@ -12,16 +12,21 @@ use super::route::Route;
 use super::state::State;
 use super::tries::Collection;
 use super::view::View;
-use super::{list, subresources, write};
+use super::{Api, list, subresources, write};
 
-pub(super) fn reply(state: &mut State, call: &Call) -> Result<Reply, Status> {
+pub(super) fn reply(api: &Api, state: &mut State, call: &Call) -> Result<Reply, Status> {
     let Ok(route) = Route::parse(call.http.uri().path(), state.server.catalog()) else {
-        return subresources::reply(state, call);
+        return subresources::reply(api, state, call);
     };
     let view = View::of(call)?.fitting(route.is_collection() && call.http.method() != Method::POST)?;
     let reads = call.http.method() == Method::GET || (call.http.method() == Method::DELETE && route.is_collection());
     let unconverted = if reads { state.convert_stored(&route.target, &call.tries)? } else { None };
-    let mut reply = perform(state, &route, call)?;
+    let deprecation = route.resource.deprecation();
+    let mut reply = match perform(state, &route, call) {
+        Err(refusal) if deprecation.is_some() && !is_gap(&refusal) => Reply::refusal(&refusal),
+        outcome => outcome?,
+    };
+    reply.warnings.extend(deprecation.map(String::from));
     reply.warnings.extend(unconverted);
     reply.shown = Some((view, route.resource));
     Ok(reply)
@@ -55,7 +60,9 @@ fn perform(state: &mut State, route: &Route, call: &Call) -> Result<Reply, Statu
             let mut answer = state.write(call.sender, &request, &call.tries);
             let checks_fields = call.option("fieldValidation") != Some("Ignore");
             answer.warnings.retain(|warning| checks_fields || !matches!(warning, Warning::UnknownField(_)));
+            let advice = route.resource.advice(&request, &answer);
             let mut reply = Reply::to(answer)?;
+            reply.warnings.extend(advice);
             reply.warnings.extend(repeated_keys.into_iter().filter(|_| checks_fields));
             Ok(reply)
         }
@@ -66,13 +73,15 @@ fn perform(state: &mut State, route: &Route, call: &Call) -> Result<Reply, Statu
 /// A write that could not even be read is a refused write like any other.
 fn unreadable(state: &mut State, route: &Route, call: &Call, refusal: &Status) {
     if !is_gap(refusal) {
-        let request = Request {
-            subresource: route.subresource,
-            dry_run: call.option("dryRun").is_some(),
-            ..Request::new(write::nearest_verb(call), route.target.clone(), call.agent(), Value::Null)
-        };
-        state.publish(call.sender, &request, &mut Answer::refusal(refusal.clone()));
+        state.publish(call.sender, &write::without_body(route, call), &mut Answer::refusal(refusal.clone()));
     }
+}
+
+/// So is one that its user may not make.
+pub(super) fn publish_forbidden(state: &mut State, call: &Call, refusal: &Status) {
+    let Ok(route) = Route::parse(call.http.uri().path(), state.server.catalog()) else { return };
+    let request = write::request(&route, call).map_or_else(|_| write::without_body(&route, call), |(request, _)| request);
+    state.refuse(call.sender, &request, refusal);
 }
 
 fn delete_collection(state: &mut State, route: &Route, call: &Call) -> Result<Reply, Status> {

@@ -1,22 +1,21 @@
-//! The kinds that are questions, and store nothing. There is no RBAC here, so every answer is yes.
+//! The kinds that are questions, and store nothing.
 
 use std::sync::Arc;
 
 use http::Method;
-use http::header::AUTHORIZATION;
-use reconcile_sim_apiserver::{Catalog, Cause, Status, Target};
+use reconcile_sim_apiserver::{Catalog, Cause, Permission, Server, Status, Target, User};
 use reconcile_sim_tree::{Value, tree};
 
 use super::call::Call;
-use super::gaps::Gaps;
 use super::reply::{Reply, not_allowed};
 use super::route::Route;
-use super::write;
+use super::state::State;
+use super::{Api, write};
 
 /// The answer, if the call is a review.
-pub(super) fn reply(gaps: &mut Gaps, call: &Call) -> Option<Result<Reply, Status>> {
+pub(super) fn reply(api: &Api, state: &State, call: &Call) -> Option<Result<Reply, Status>> {
     let route = route(call)?;
-    Some(if call.http.method() == Method::POST { review(gaps, &route, call) } else { Err(not_allowed()) })
+    Some(if call.http.method() == Method::POST { review(api, state, &route, call) } else { Err(not_allowed()) })
 }
 
 fn route(call: &Call) -> Option<Route> {
@@ -37,51 +36,64 @@ fn route(call: &Call) -> Option<Route> {
     })
 }
 
-fn review(gaps: &mut Gaps, route: &Route, call: &Call) -> Result<Reply, Status> {
+fn review(api: &Api, state: &State, route: &Route, call: &Call) -> Result<Reply, Status> {
     let mut review = read(route, call)?;
     let (kind, spec) = (route.target.kind.as_str(), &review["spec"]);
-    let mut guess = None;
     let status = match kind {
-        "SelfSubjectReview" => tree!({"userInfo": user(call)}),
+        "SelfSubjectReview" => tree!({"userInfo": call.user.to_value()}),
         "SelfSubjectRulesReview" if spec["namespace"].is_zero() => {
             return Err(Status::bad_request("no namespace on request"));
         }
-        "SelfSubjectRulesReview" => tree!({
-            "incomplete": false,
-            "resourceRules": [{"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]}],
-            "nonResourceRules": [{"verbs": ["*"], "nonResourceURLs": ["*"]}],
-        }),
+        "SelfSubjectRulesReview" => rules(&state.server.rules_for(&call.user, spec["namespace"].str())),
         "TokenReview" if spec["token"].is_zero() => {
             return Err(Status::bad_request("token is required for TokenReview in authentication"));
         }
-        "TokenReview" => {
-            let own = call.http.headers().get(AUTHORIZATION).and_then(|value| value.as_bytes().get("Bearer ".len()..));
-            if own != Some(spec["token"].str().as_bytes()) {
-                guess = Some("not modelled: authentication, so a TokenReview accepts any token");
+        "TokenReview" => match api.identify(state, spec["token"].str(), spec["audiences"].items()) {
+            Ok((identity, audiences)) => {
+                let mut status = tree!({"authenticated": true, "user": identity.user.to_value()});
+                status.set("audiences", if audiences.is_null() { &spec["audiences"] } else { &audiences });
+                status
             }
-            let mut status = tree!({"authenticated": true, "user": user(call)});
-            status.copy_from(spec, "audiences");
-            status
-        }
+            Err(why) => tree!({"user": {}, "error": why}),
+        },
         _ => {
             check_access_review(spec, &route.target)?;
-            if kind != "SelfSubjectAccessReview" && !spec["groups"].contains("system:masters") {
-                guess = Some("not modelled: RBAC, so a SubjectAccessReview allows everything");
-            }
-            tree!({"allowed": true})
+            let groups = spec["groups"].items().iter().map(|group| group.str().into()).collect();
+            let named = User { name: spec["user"].str().into(), groups, ..User::default() };
+            access(&state.server, if kind == "SelfSubjectAccessReview" { &call.user } else { &named }, spec)
         }
     };
     review.set("status", status);
-    guess.inspect(|guess| gaps.note(guess));
-    let mut reply = Reply::ok(review);
-    reply.status = 201;
-    reply.warnings.extend(guess.map(String::from));
-    Ok(reply)
+    Ok(Reply { status: 201, ..Reply::ok(review) })
+}
+
+fn rules(rules: &[Value]) -> Value {
+    let with = |field: &str| Value::list(rules.iter().filter(|rule| !rule[field].is_zero()));
+    tree!({"incomplete": false, "resourceRules": with("resources"), "nonResourceRules": with("nonResourceURLs")})
+}
+
+fn access(server: &Server, user: &User, spec: &Value) -> Value {
+    let permission = match &spec["resourceAttributes"] {
+        Value::Null => {
+            let [verb, path] = ["verb", "path"].map(|field| spec["nonResourceAttributes"][field].str());
+            Permission { url: path.into(), ..Permission::new(verb, "", "") }
+        }
+        attributes => {
+            let [verb, group, resource, subresource, namespace, name] =
+                ["verb", "group", "resource", "subresource", "namespace", "name"].map(|field| attributes[field].str());
+            let slash = if subresource.is_empty() { "" } else { "/" };
+            Permission::new(verb, group, &format!("{resource}{slash}{subresource}")).on(namespace, name)
+        }
+    };
+    let outcome = server.authorize(user, &permission);
+    let mut status = tree!({"allowed": outcome.is_ok()});
+    status.set("reason", outcome.ok().filter(|reason| !reason.is_empty()));
+    status
 }
 
 fn read(route: &Route, call: &Call) -> Result<Value, Status> {
     let Target { api_version, kind, namespace, .. } = &route.target;
-    let refuse = |why: String| Status::bad_request(format!("the body cannot be handled as a {kind}: {why}"));
+    let refuse = |why: String| Status::undecodable(api_version, kind, why);
     let mut review = route.resource.as_typed(&write::request(route, call)?.0.body).map_err(refuse)?;
     for (path, expected) in [("apiVersion", api_version), ("kind", kind), ("metadata.namespace", namespace)] {
         let stated = review.at(path);
@@ -122,10 +134,5 @@ fn check_access_review(spec: &Value, target: &Target) -> Result<(), Status> {
     ];
     let found = faults.into_iter().filter(|(applies, ..)| *applies);
     let causes: Vec<_> = found.map(|(_, field, why)| Cause::invalid(format!("spec.{field}"), why)).collect();
-    if causes.is_empty() { Ok(()) } else { Err(Status::invalid(&target.kind, "", causes)) }
-}
-
-fn user(call: &Call) -> Value {
-    let name = call.sender.caller().name();
-    tree!({"username": name, "uid": name, "groups": ["system:masters", "system:authenticated"]})
+    if causes.is_empty() { Ok(()) } else { Err(Status::invalid("", "", causes)) }
 }

@@ -32,6 +32,7 @@ impl Route {
             [plural, name, "status"] => (plural, name, Some(Subresource::Status)),
             [plural, name, "scale"] => (plural, name, Some(Subresource::Scale)),
             [plural, name, "finalize"] => (plural, name, Some(Subresource::Finalize)),
+            [plural, name, "approval"] => (plural, name, Some(Subresource::Approval)),
             _ => return Err(Status::not_served()),
         };
         let is_named = |resource: &&Arc<Resource>| {

@@ -25,7 +25,7 @@ impl Selection {
         let labels = Selector::parse(call.option("labelSelector").unwrap_or_default())?;
         let fields = Selector::parse(call.option("fieldSelector").unwrap_or_default())?;
         if let Some(key) = fields.keys().find(|key| !route.resource.is_selectable_by(key)) {
-            return Err(Status::bad_request(format!("field label not supported: {key}")));
+            return Err(route.resource.unselectable(key));
         }
         let Target { namespace, name, .. } = route.target.clone();
         let is_named = fields.keys().any(|key| key == "metadata.name")

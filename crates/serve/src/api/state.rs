@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reconcile_sim_apiserver::{Answer, Request, Server, Warning};
+use reconcile_sim_apiserver::{Answer, Request, Server, Status, Warning};
 
 use super::gaps::Gaps;
 use super::history::History;
@@ -31,6 +31,14 @@ impl State {
         }
     }
 
+    /// For a write that does not reach the server.
+    pub(super) fn refuse(&mut self, sender: Sender, request: &Request, status: &Status) -> Answer {
+        let stored = self.server.get(&request.target).ok();
+        let mut answer = Answer { before: stored.clone(), after: stored, ..Answer::refusal(status.clone()) };
+        self.publish(sender, request, &mut answer);
+        answer
+    }
+
     /// Tells everyone of a write that has been answered, and then of those that it led to.
     pub(super) fn publish(&mut self, sender: Sender, request: &Request, answer: &mut Answer) {
         let consequences = std::mem::take(&mut answer.consequences);
@@ -45,6 +53,7 @@ impl State {
             }
         }
         if let Some(observer) = &mut self.observer {
+            answer.decisions.iter().for_each(|decision| observer.decided(&request.user, decision));
             observer.wrote(sender, request, answer, self.server.catalog());
         }
         for (request, mut answer) in consequences {

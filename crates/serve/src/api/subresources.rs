@@ -1,17 +1,19 @@
 //! The subresources that are neither read nor patched: bindings, evictions and tokens, and those that are not modelled.
 
+use std::sync::Arc;
+
 use http::Method;
-use reconcile_sim_apiserver::{Request, Status, Subresource, Target, Verb, Warning, as_kind, check_delete_options};
+use reconcile_sim_apiserver::{Request, Status, Subresource, Target, Verb, as_kind, check_delete_options};
 use reconcile_sim_tree::{Value, tree};
 
 use super::call::Call;
 use super::reply::{Reply, not_allowed};
 use super::route::Route;
 use super::state::State;
-use super::{body, write};
+use super::{Api, body, write};
 
 /// Answers for a path that is no [`Route`].
-pub(super) fn reply(state: &mut State, call: &Call) -> Result<Reply, Status> {
+pub(super) fn reply(api: &Api, state: &mut State, call: &Call) -> Result<Reply, Status> {
     let segments: Vec<&str> = call.http.uri().path().trim_matches('/').split('/').collect();
     let (parent, name) = match segments.as_slice() {
         // The old address of pods/binding, where only the body names the Pod.
@@ -33,7 +35,7 @@ pub(super) fn reply(state: &mut State, call: &Call) -> Result<Reply, Status> {
         "binding" | "eviction" | "token" if call.http.method() != Method::POST => Err(not_allowed()),
         "binding" => bind(state, route.target, call),
         "eviction" => evict(state, route.target, call),
-        "token" => token(state, &route.target, call),
+        "token" => token(api, state, &route.target, call),
         _ => {
             state.server.get(&route.target)?;
             let message = format!("not modelled: the subresource {}/{name}", route.resource.plural);
@@ -51,6 +53,7 @@ fn bind(state: &mut State, mut pod: Target, call: &Call) -> Result<Reply, Status
     let request = Request {
         subresource: Some(Subresource::Binding),
         dry_run: call.option("dryRun").is_some(),
+        user: Arc::clone(&call.user),
         ..Request::new(Verb::Update, pod, write::manager(call), binding)
     };
     acknowledge(state, call, &request)
@@ -64,16 +67,16 @@ fn evict(state: &mut State, pod: Target, call: &Call) -> Result<Reply, Status> {
     let request = Request {
         subresource: Some(Subresource::Eviction),
         dry_run: call.option("dryRun").is_some() || options["dryRun"].contains("All"),
+        user: Arc::clone(&call.user),
         ..Request::new(Verb::Delete, pod, write::manager(call), options.clone())
     };
     acknowledge(state, call, &request)
 }
 
-fn token(state: &mut State, account: &Target, call: &Call) -> Result<Reply, Status> {
-    let body = state.server.issue_token(account, read(call, "authentication.k8s.io/v1", "TokenRequest", account)?)?;
-    let warning = Warning::NotModelled("a ServiceAccount's token is not signed, and opens nothing".into()).to_string();
-    state.gaps.note(&warning);
-    Ok(Reply { status: 201, warnings: vec![warning], ..Reply::ok(body) })
+fn token(api: &Api, state: &State, account: &Target, call: &Call) -> Result<Reply, Status> {
+    let request = read(call, "authentication.k8s.io/v1", "TokenRequest", account)?;
+    let body = state.server.issue_token(account, request, |claims| api.tokens.sign(call.sender.caller(), claims))?;
+    Ok(Reply { status: 201, ..Reply::ok(body) })
 }
 
 fn read(call: &Call, api_version: &str, kind: &str, parent: &Target) -> Result<Value, Status> {

@@ -143,7 +143,6 @@ impl State {
             let (sender, next) = rivals.front().map_or((sender, request), |rival| (Sender::Holder(""), rival));
             let mut answer = match &mut progress.calls {
                 Some(calls) => {
-                    calls.user = sender.caller().name();
                     calls.is_of_collection = progress.collection.is_some() && rivals.is_empty();
                     self.server.write_calling(next, calls)
                 }
@@ -171,12 +170,7 @@ impl State {
         interference: Option<&Interference>,
     ) -> Option<Answer> {
         match interference? {
-            Interference::Refuse(status) => {
-                let stored = self.server.get(&request.target).ok();
-                let mut answer = Answer { before: stored.clone(), after: stored, ..Answer::refusal(status.clone()) };
-                self.publish(sender, request, &mut answer);
-                Some(answer)
-            }
+            Interference::Refuse(status) => Some(self.refuse(sender, request, status)),
             Interference::Discard(status) => Some(Answer::refusal(status.clone())),
             Interference::HoldEvents => {
                 self.traffic.hold_kind(&request.target.kind);

@@ -1,5 +1,7 @@
 //! Reading a write's verb, options and body.
 
+use std::sync::Arc;
+
 use http::Method;
 use reconcile_sim_apiserver::{Cause, Request, Status, Subresource, Verb, as_kind, check_delete_options, protobuf};
 use reconcile_sim_tree::Value;
@@ -9,18 +11,26 @@ use super::body;
 use super::call::Call;
 use super::route::Route;
 
+const PATCH_TYPES: [&str; 4] = [
+    "application/json-patch+json",
+    "application/merge-patch+json",
+    "application/apply-patch+yaml",
+    "application/strategic-merge-patch+json",
+];
+
 /// The write, and a warning for each key that its body holds twice.
 pub(super) fn request(route: &Route, call: &Call) -> Result<(Request, Vec<String>), Status> {
     let verb = verb(call)?;
     check_options(call, verb)?;
-    let Parsed { value: mut body, repeated_keys } = body(call, verb, route)?;
-    let repeats: Vec<_> = repeated_keys.iter().map(|key| format!("duplicate field {key:?}")).collect();
+    let Parsed { value: mut body, repeated_paths, .. } = body(call, verb, route)?;
+    let repeats: Vec<_> = repeated_paths.iter().map(|path| format!("duplicate field {path:?}")).collect();
     let strict = call.option("fieldValidation") == Some("Strict");
     if strict && !repeats.is_empty() {
         let message = format!("strict decoding error: {}", repeats.join(", "));
         return Err(match verb {
-            Verb::Create | Verb::Update | Verb::Apply => Status::bad_request(message),
-            _ => Status::invalid(&route.target.kind, &route.target.name, vec![Cause::invalid("patch", message)]),
+            Verb::Create | Verb::Update => Status::undecodable(&route.target.api_version, &route.target.kind, message),
+            Verb::Apply => Status::bad_request(message),
+            _ => Status::invalid("", "", vec![Cause::invalid("patch", message)]),
         });
     }
     if verb == Verb::Delete {
@@ -32,6 +42,7 @@ pub(super) fn request(route: &Route, call: &Call) -> Result<(Request, Vec<String
         force: call.flag("force") == Some(true),
         dry_run: if verb == Verb::Delete { body["dryRun"].contains("All") } else { call.option("dryRun").is_some() },
         strict,
+        user: Arc::clone(&call.user),
         ..Request::new(verb, route.target.clone(), manager, body)
     };
     Ok((request, repeats))
@@ -58,8 +69,18 @@ fn delete_options(call: &Call, mut options: Value) -> Result<Value, Status> {
     Ok(options)
 }
 
+/// As much of a write as its URL tells.
+pub(super) fn without_body(route: &Route, call: &Call) -> Request {
+    Request {
+        subresource: route.subresource,
+        dry_run: call.option("dryRun").is_some(),
+        user: Arc::clone(&call.user),
+        ..Request::new(nearest_verb(call), route.target.clone(), call.agent(), Value::Null)
+    }
+}
+
 /// The verb, or a guess at it if the body's format is unknown.
-pub(super) fn nearest_verb(call: &Call) -> Verb {
+fn nearest_verb(call: &Call) -> Verb {
     verb(call).unwrap_or(match *call.http.method() {
         Method::POST => Verb::Create,
         Method::PUT => Verb::Update,
@@ -78,7 +99,8 @@ fn verb(call: &Call) -> Result<Verb, Status> {
         (&Method::PATCH, "application/strategic-merge-patch+json") => Ok(Verb::StrategicPatch),
         (&Method::PATCH, "application/json-patch+json") => Ok(Verb::JsonPatch),
         (&Method::PATCH, "application/apply-patch+yaml") => Ok(Verb::Apply),
-        (_, other) => Err(body::unknown_format(other)),
+        (&Method::PATCH, _) => Err(Status::unknown_format(&PATCH_TYPES)),
+        _ => Err(Status::unknown_format(&["application/json", "application/yaml", protobuf::MEDIA_TYPE])),
     }
 }
 
@@ -86,17 +108,13 @@ pub(super) fn check_options(call: &Call, verb: Verb) -> Result<(), Status> {
     let mut causes = Vec::new();
     for (name, allowed) in [("dryRun", &["All"][..]), ("fieldValidation", &["", "Ignore", "Strict", "Warn"])] {
         if let Some(value) = call.option(name).filter(|value| !allowed.contains(value)) {
-            causes.push(Cause::new(
-                name,
-                "FieldValueNotSupported",
-                format!("Unsupported value: {value:?}: supported values: {allowed:?}"),
-            ));
+            causes.push(Cause::unsupported(name, &value.into(), allowed));
         }
     }
     if call.option("force").is_some() && matches!(verb, Verb::MergePatch | Verb::StrategicPatch | Verb::JsonPatch) {
         causes.push(Cause::new("force", "FieldValueForbidden", "Forbidden: may not be specified for non-apply patch"));
     }
-    if causes.is_empty() { Ok(()) } else { Err(Status::invalid("Options", "", causes)) }
+    if causes.is_empty() { Ok(()) } else { Err(Status::invalid_options(verb.options_kind(), causes)) }
 }
 
 fn body(call: &Call, verb: Verb, route: &Route) -> Result<Parsed, Status> {

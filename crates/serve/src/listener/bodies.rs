@@ -47,9 +47,7 @@ impl Bodies {
         let whole = async {
             let received = self.collect(&mut body).await;
             if received.is_err() {
-                // A client that is still sending would see a reset connection, and never the answer.
-                let mut rest = Limited::new(body, 16 * MAX_BODY_BYTES);
-                while let Some(Ok(_)) = rest.frame().await {}
+                discard(body).await;
             }
             received
         };
@@ -83,6 +81,12 @@ impl Bodies {
         let Ok(collected) = body.collect().await;
         Ok(Full::new(Bytes::from_owner(Held { bytes: collected.to_bytes(), room })).boxed_unsync())
     }
+}
+
+/// A client that is still sending would see a reset connection, and never the answer.
+pub(super) async fn discard(body: hyper::body::Incoming) {
+    let mut rest = Limited::new(body, 16 * MAX_BODY_BYTES);
+    let _may_stall = tokio::time::timeout(BODY_TIMEOUT, async { while let Some(Ok(_)) = rest.frame().await {} }).await;
 }
 
 fn take(room: &Arc<Semaphore>, bytes: usize) -> Result<OwnedSemaphorePermit, Status> {

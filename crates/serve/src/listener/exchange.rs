@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use http::header::{AUTHORIZATION, RETRY_AFTER};
@@ -11,15 +11,15 @@ use hyper::body::{Body as _, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use reconcile_sim_apiserver::Status;
+use reconcile_sim_apiserver::{Status, User};
 use tokio::net::TcpStream;
 use tokio_io_timeout::TimeoutWriter;
-use tokio_rustls::TlsAcceptor;
 
-use super::bodies::Bodies;
+use super::bodies::{Bodies, discard};
 use super::connections::Seat;
-use crate::api::{refusal, whole};
-use crate::credentials::Credentials;
+use super::tls::{Certified, Tls};
+use super::websocket::Offer;
+use crate::api::{Identity, refusal, whole};
 use crate::{Api, Body};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -33,14 +33,14 @@ const BUFFER_BYTES: usize = 128 << 10;
 /// What all connections share.
 pub(super) struct Service {
     api: Arc<Api>,
-    credentials: Arc<Credentials>,
-    tls: TlsAcceptor,
+    tls: Tls,
+    admits_anonymous: bool,
     bodies: Bodies,
 }
 
 impl Service {
-    pub(super) fn new(api: Arc<Api>, credentials: Arc<Credentials>) -> Self {
-        Self { api, tls: Arc::new(credentials.tls.clone()).into(), credentials, bodies: Bodies::new() }
+    pub(super) fn new(api: Arc<Api>, tls: Tls, admits_anonymous: bool) -> Self {
+        Self { api, tls, admits_anonymous, bodies: Bodies::new() }
     }
 
     /// An error here is one client's own, and ends only its connection.
@@ -48,28 +48,53 @@ impl Service {
         stream.set_nodelay(true)?;
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(SEND_TIMEOUT));
-        let stream = tokio::time::timeout(HANDSHAKE_TIMEOUT, self.tls.accept(Box::pin(stream))).await??;
-        let service = service_fn(|request| async {
+        let stream = tokio::time::timeout(HANDSHAKE_TIMEOUT, self.tls.acceptor.accept(Box::pin(stream))).await??;
+        let certificate = stream.get_ref().1.peer_certificates().map(|chain| self.tls.certify(chain));
+        let upgraded = Mutex::new(None);
+        let service = service_fn(|mut request| async {
             seat.note_request(false);
-            let response = self.respond(request).await.unwrap_or_else(|status| refuse(&status));
+            let offer = Offer::of(&mut request);
+            let identity = self.authenticate(&request, certificate.as_ref());
+            let mut response = self.respond(identity, request).await.unwrap_or_else(|status| refuse(&status));
             if response.body().size_hint().exact().is_none() {
                 seat.note_request(true);
+                *upgraded.lock().unwrap_or_else(PoisonError::into_inner) = offer.map(|it| it.accept(&mut response));
             }
             Ok::<_, Infallible>(response)
         });
         let mut http = http1::Builder::new();
         // Without `writev`, an answer would be copied to a buffer that nobody counts.
         http.timer(TokioTimer::new()).header_read_timeout(HEADERS_TIMEOUT).max_buf_size(BUFFER_BYTES).writev(true);
-        http.serve_connection(TokioIo::new(stream), service).await.map_err(io::Error::other)
+        http.serve_connection(TokioIo::new(stream), service).with_upgrades().await.map_err(io::Error::other)?;
+        match upgraded.into_inner().unwrap_or_else(PoisonError::into_inner) {
+            Some(watch) => watch.send_events().await.map_err(io::Error::other),
+            None => Ok(()),
+        }
     }
 
-    async fn respond(&self, request: Request<Incoming>) -> Result<Response<Body>, Status> {
-        let caller = request.headers().get(AUTHORIZATION).and_then(|it| self.credentials.caller(it.as_bytes()));
-        let caller = caller.ok_or_else(|| Status::new(401, "Unauthorized", "Unauthorized"))?;
+    /// One good credential is enough, and a bad one is never taken for none.
+    fn authenticate(&self, request: &Request<Incoming>, certificate: Option<&Option<Certified>>) -> Option<Identity> {
+        if let Some(Some(certified)) = certificate
+            && !certified.has_expired()
+        {
+            return Some(Identity::other(certified.user.clone()));
+        }
+        let Some(header) = request.headers().get(AUTHORIZATION) else {
+            return (self.admits_anonymous && certificate.is_none()).then(|| Identity::other(User::anonymous()));
+        };
+        let (scheme, token) = header.to_str().ok()?.split_once(' ')?;
+        self.api.authenticate(token).filter(|_| scheme.eq_ignore_ascii_case("Bearer"))
+    }
+
+    async fn respond(&self, identity: Option<Identity>, request: Request<Incoming>) -> Result<Response<Body>, Status> {
         let (head, body) = request.into_parts();
+        let Some(identity) = identity else {
+            discard(body).await;
+            return Err(Status::new(401, "Unauthorized", "Unauthorized"));
+        };
         let is_read = head.method == Method::GET;
         let request = Request::from_parts(head, self.bodies.receive(body).await?);
-        let (head, body) = self.api.respond(caller, request).await.into_parts();
+        let (head, body) = self.api.respond_to(identity, request).await.into_parts();
         // A write has been made by now, and its sender must be told.
         Ok(Response::from_parts(head, if is_read { self.bodies.send(body).await? } else { body }))
     }

@@ -4,7 +4,9 @@ mod bodies;
 mod connections;
 mod dial;
 mod exchange;
+mod tls;
 mod trust;
+mod websocket;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
@@ -16,29 +18,53 @@ use tokio::runtime::Runtime;
 
 use self::connections::Connections;
 use self::exchange::Service;
-use crate::credentials::Credentials;
-use crate::{Api, Caller, Error};
+use self::tls::Tls;
+use crate::{Api, Caller, Error, ServingCertificate, kubeconfig};
 
-/// An [`Api`] on a port of 127.0.0.1, which a thread of its own serves until this is dropped.
+/// Where a [`Listener`] listens, and whom it lets in.
+pub struct Serving {
+    /// It must be on loopback. Port 0 is any free one.
+    pub address: SocketAddr,
+    /// What it shows to clients.
+    pub certificate: ServingCertificate,
+    /// The issuers of the client certificates that it accepts, in PEM.
+    pub client_authorities: Option<String>,
+    /// Whether a request with no credential is `system:anonymous`, and not refused.
+    pub admits_anonymous: bool,
+}
+
+/// An [`Api`] on a loopback port, which a thread of its own serves until this is dropped.
 pub struct Listener {
     runtime: Runtime,
     address: SocketAddr,
-    credentials: Arc<Credentials>,
+    api: Arc<Api>,
+    certificate: String,
 }
 
 impl Listener {
-    /// Opens a port, or any free one for 0. From now on the API calls webhooks.
+    /// Opens a port of 127.0.0.1, or any free one for 0, to those who hold a token.
     pub fn start(api: Arc<Api>, port: u16) -> Result<Self, Error> {
-        let credentials = Arc::new(Credentials::generate().map_err(|error| Error::Credentials(error.to_string()))?);
+        let certificate = ServingCertificate::generate(vec!["127.0.0.1".into(), "localhost".into()])?;
+        let address = (Ipv4Addr::LOCALHOST, port).into();
+        Self::serve(api, Serving { address, certificate, client_authorities: None, admits_anonymous: false })
+    }
+
+    /// From now on the API calls webhooks.
+    pub fn serve(api: Arc<Api>, serving: Serving) -> Result<Self, Error> {
+        let tls = Tls::new(&serving.certificate, serving.client_authorities.as_deref());
+        let tls = tls.map_err(|error| Error::Credentials(error.to_string()))?;
         api.dial_with(dial::dial);
         let open = || {
+            if !serving.address.ip().is_loopback() {
+                return Err(std::io::Error::other("it is not on loopback"));
+            }
             let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-            let socket = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, port)))?;
+            let socket = runtime.block_on(TcpListener::bind(serving.address))?;
             let address = socket.local_addr()?;
-            runtime.spawn(accept(socket, Arc::new(Service::new(api, Arc::clone(&credentials)))));
-            Ok(Self { runtime, address, credentials })
+            runtime.spawn(accept(socket, Arc::new(Service::new(Arc::clone(&api), tls, serving.admits_anonymous))));
+            Ok(Self { runtime, address, api, certificate: serving.certificate.certificate })
         };
-        open().map_err(|error| Error::Listen(port, error))
+        open().map_err(|error| Error::Listen(serving.address, error))
     }
 
     /// Waits until the serving thread has had a core, and has looked at its sockets.
@@ -59,7 +85,7 @@ impl Listener {
 
     /// Writes a kubeconfig for it. A file that is not an earlier one of these is not replaced.
     pub fn write_kubeconfig(&self, path: &Path, caller: Caller) -> Result<(), Error> {
-        let written = self.credentials.write_kubeconfig(path, self.address, caller);
+        let written = kubeconfig::write(path, self.address, &self.certificate, self.api.token(caller));
         written.map_err(|error| Error::Kubeconfig(path.into(), error))
     }
 }

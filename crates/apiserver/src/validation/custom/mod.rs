@@ -52,7 +52,7 @@ pub(super) fn resource(check: &Check, custom: &Custom, is_status: bool) {
     }
     if custom.has_rules() {
         if object.causes().iter().any(|cause| BLOCKING.contains(&cause.reason.as_str())) {
-            object.invalid("the validation rules were not run; correct the other faults first");
+            object.invalid("null: some validation rules were not checked because the object was invalid");
         } else {
             rules::check(object, check.old, schema);
         }

@@ -7,13 +7,14 @@
 
 use std::cell::Cell;
 use std::cmp::Reverse;
+use std::fmt::Display;
 
 use reconcile_sim_tree::Value;
 
 use super::formats;
 use super::keywords::INT_OR_STRING;
 use super::walk::{OldItems, is_unchanged};
-use crate::validation::field::At;
+use crate::validation::field::{At, too_many};
 use crate::{Cause, pattern};
 
 pub(super) fn check(at: At, old: Option<&Value>, schema: &Value) {
@@ -67,7 +68,7 @@ impl Checker<'_> {
         for (name, member) in at.members() {
             match properties.get(name).unwrap_or(others) {
                 inner @ Value::Map(_) => self.value(member, old.and_then(|old| old.get(name)), inner),
-                Value::Bool(false) => at.invalid(format_args!("{name:?}: the schema allows no such field")),
+                Value::Bool(false) => at.invalid(format_args!("{name:?}: {at}.{name} in body is a forbidden property")),
                 _ => {}
             }
         }
@@ -85,13 +86,13 @@ impl Checker<'_> {
         let failures: Vec<_> = schemas.iter().map(attempt).filter(|attempt| !attempt.faults.is_empty()).collect();
         let passed = schemas.len() - failures.len();
         let wanted = match keyword {
-            "allOf" if !failures.is_empty() => "every schema",
-            "anyOf" if passed == 0 && !schemas.is_empty() => "at least one schema",
-            "oneOf" if passed != 1 && !schemas.is_empty() => "exactly one schema",
-            "not" if passed == 1 => "no schema",
+            "allOf" if !failures.is_empty() => "validate all the schemas",
+            "anyOf" if passed == 0 && !schemas.is_empty() => "validate at least one schema",
+            "oneOf" if passed != 1 && !schemas.is_empty() => "validate one and only one schema",
+            "not" if passed == 1 => "not validate the schema",
             _ => return,
         };
-        self.root.invalid(format_args!("\"{at}\" must match {wanted} under {keyword}"));
+        self.root.invalid(format_args!("\"\": \"{at}\" must {wanted} ({keyword})"));
         if keyword == "allOf" {
             at.causes().extend(failures.into_iter().flat_map(|failure| failure.faults));
         } else if passed == 0 {
@@ -102,9 +103,13 @@ impl Checker<'_> {
     }
 }
 
-fn wrong_type(at: At, wanted: &str) {
-    let found = if at.is_map() || at.is_list() { format!("a {}", at.type_name()) } else { at.value.to_string() };
-    at.fail("FieldValueTypeInvalid", format_args!("Invalid value: {found}: must be of type {wanted}"));
+fn wrong_type(at: At, wanted: &str, found: &str) {
+    let message = format_args!("Invalid value: {found:?}: {at} in body must be of type {wanted}: {found:?}");
+    at.fail("FieldValueTypeInvalid", message);
+}
+
+fn should(at: At, value: impl Display, rule: impl Display) {
+    at.invalid(format_args!("{value}: {at} in body should {rule}"));
 }
 
 /// As exact as a float can be.
@@ -114,19 +119,19 @@ fn is_whole(number: f64) -> bool {
 }
 
 fn check_type(at: At, schema: &Value) {
-    const EITHER: &str = "integer or string";
+    const EITHER: &str = "integer,string";
     let wanted = if schema[INT_OR_STRING].is_true() { EITHER } else { schema["type"].str() };
-    let fits = match at.value {
-        Value::Null => schema["nullable"].is_true(),
-        Value::Bool(_) => wanted == "boolean",
-        Value::Int(_) => matches!(wanted, "integer" | "number" | EITHER),
-        Value::Float(number) => wanted == "number" || (matches!(wanted, "integer" | EITHER) && is_whole(*number)),
-        Value::Text(_) => matches!(wanted, "string" | EITHER),
-        Value::List(_) => wanted == "array",
-        Value::Map(_) => wanted == "object",
+    let (found, also_fits) = match at.value {
+        Value::Null => ("null", schema["nullable"].is_true()),
+        Value::Bool(_) => ("boolean", false),
+        Value::Int(_) => ("integer", matches!(wanted, "number" | EITHER)),
+        Value::Float(number) => ("number", matches!(wanted, "integer" | EITHER) && is_whole(*number)),
+        Value::Text(_) => ("string", wanted == EITHER),
+        Value::List(_) => ("array", false),
+        Value::Map(_) => ("object", false),
     };
-    if !fits && !wanted.is_empty() {
-        wrong_type(at, wanted);
+    if found != wanted && !also_fits && !wanted.is_empty() {
+        wrong_type(at, wanted, found);
     }
 }
 
@@ -139,7 +144,9 @@ fn enumeration(at: At, allowed: &Value) {
         (value, candidate) => value == candidate,
     };
     if !allowed.is_zero() && !allowed.items().iter().any(matches) {
-        at.fail("FieldValueNotSupported", format_args!("Unsupported value: {}: supported values: {allowed}", at.value));
+        let spelled: Vec<_> = allowed.items().iter().map(|it| it.as_str().map_or_else(|| it.to_string(), Into::into)).collect();
+        let spelled: Vec<_> = spelled.iter().map(String::as_str).collect();
+        at.causes().push(Cause::unsupported(at.to_string(), at.value, &spelled));
     }
 }
 
@@ -153,13 +160,13 @@ fn number(at: At, schema: &Value) {
         let (order, is_exclusive) = (compare(bound), schema[exclusive].is_true());
         if if order.is_eq() { is_exclusive } else { order.is_gt() == is_upper } {
             let or_equal = if is_exclusive { "" } else { " or equal to" };
-            at.invalid(format_args!("{}: must be {side} than{or_equal} {bound}", at.value));
+            should(at, at.value, format_args!("be {side} than{or_equal} {bound}"));
         }
     }
     if let Some(factor) = schema["multipleOf"].as_float() {
         let divides = at.as_int().map_or(is_whole(float / factor), |int| int.checked_rem(factor as i64) == Some(0));
         if factor <= 0.0 || !divides {
-            at.invalid(format_args!("{}: must be a multiple of {factor}", at.value));
+            should(at, at.value, format_args!("be a multiple of {factor}"));
         }
     }
 }
@@ -168,20 +175,20 @@ fn string(at: At, text: &str, schema: &Value) {
     let length = || text.chars().count() as i64;
     // Only the first of these three is reported.
     if let Some(most) = schema["maxLength"].as_int().filter(|most| length() > *most) {
-        at.fail("FieldValueTooLong", format_args!("Too long: may not be more than {most} characters"));
+        at.too_long(most.max(0) as usize);
     } else if let Some(least) = schema["minLength"].as_int().filter(|least| length() < *least) {
-        at.invalid(format_args!("{text:?}: must be at least {least} characters long"));
+        should(at, at.value, format_args!("be at least {least} chars long"));
     } else if let Some(pattern) = schema["pattern"].as_str() {
         match &*pattern::compiled(pattern) {
             Some(regex) if regex.is_match(text) => {}
-            Some(_) => at.invalid(format_args!("{text:?}: must match '{pattern}'")),
+            Some(_) => should(at, at.value, format_args!("match '{pattern}'")),
             None => at.not_modelled(format_args!("the pattern '{pattern}' at {at}")),
         }
     }
     if let Some(format) = schema["format"].as_str() {
         match formats::allows(format, text) {
             Some(true) => {}
-            Some(false) => wrong_type(at, format),
+            Some(false) => wrong_type(at, format, text),
             None => at.not_modelled(format_args!("the format {format} at {at}")),
         }
     }
@@ -189,9 +196,9 @@ fn string(at: At, text: &str, schema: &Value) {
 
 fn count(at: At, count: usize, least: &Value, most: &Value) {
     if (count as i64) < least.int() {
-        at.invalid(format_args!("{count} items: must have at least {least}"));
+        should(at, count, format_args!("have at least {least} {}", if at.is_map() { "properties" } else { "items" }));
     }
     if most.as_int().is_some_and(|most| count as i64 > most) {
-        at.fail("FieldValueTooMany", format_args!("Too many: {count}: must have at most {most} items"));
+        at.fail("FieldValueTooMany", too_many(count, most.int()));
     }
 }

@@ -41,7 +41,7 @@ fn descend(at: At, old: Option<&Value>, schema: &Value, is_parent_unchanged: boo
         match verdict {
             Ok(true) => {}
             Ok(false) => refuse(at, rule, schema, &message(rule, &new_input, old_input.as_ref(), budget)),
-            Err(Error::Failed(why)) => at.invalid(format_args!("{why}, in the rule {source}")),
+            Err(Error::Failed(why)) => at.invalid(format_args!("{}: {why} evaluating rule: {source}", schema["type"])),
             Err(Error::NotModelled(what)) => at.not_modelled(format_args!("{what}, in the CEL rule {source:.200}")),
         }
     }
@@ -66,7 +66,7 @@ fn refuse(at: At, rule: &Value, schema: &Value, message: &str) {
         "FieldValueRequired" => at.missing(message),
         "FieldValueForbidden" => at.forbidden(message),
         "FieldValueDuplicate" => at.fail("FieldValueDuplicate", format_args!("Duplicate value: {message}")),
-        _ => at.invalid(message),
+        _ => at.invalid(format_args!("{}: {message}", schema["type"])),
     }
 }
 

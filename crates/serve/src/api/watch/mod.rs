@@ -14,6 +14,7 @@ use hyper::body::Frame;
 use self::follow::Watch;
 use super::call::Call;
 use super::gaps::is_gap;
+use super::reply::warn;
 use super::route::Route;
 use super::{Api, Body, refusal, whole};
 use crate::{Access, Caller};
@@ -33,7 +34,9 @@ impl Api {
         if let Some(status) = opened.as_ref().err().filter(|status| is_gap(status)) {
             state.gaps.note(&format!("GET {path}: {status}"));
         }
-        Some(opened.map_or_else(|status| refusal(&status).map(whole), respond))
+        let mut response = opened.map_or_else(|status| refusal(&status).map(whole), respond);
+        route.resource.deprecation().inspect(|text| warn(&mut response, text));
+        Some(response)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 /// Sorts stable before beta before alpha, each with its highest numbers first, and then other names alphabetically.
-pub(super) fn rank(version: &str) -> impl Ord + use<'_> {
+pub(crate) fn rank(version: &str) -> impl Ord + use<'_> {
     (Reverse(parse(version)), version)
 }
 
