@@ -121,7 +121,7 @@ impl Resource {
 
     /// Such as `Deployment.apps`.
     pub(crate) fn group_kind(&self) -> String {
-        qualified(&self.kind, group_of(&self.api_version))
+        qualified(&self.kind, if self.is("Event") { "" } else { group_of(&self.api_version) })
     }
 
     /// Whether the object at this address is one of its own, in whichever version.

@@ -5,6 +5,9 @@ use std::fmt::Display;
 
 use reconcile_sim_tree::{Text, Value};
 
+pub(crate) const ESCALATION: &str = "is attempting to grant RBAC permissions not currently held";
+pub(crate) const AGGREGATION: &str = "must have cluster-admin privileges to use the aggregationRule";
+
 /// Why a request was refused.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{code} {message}")]
@@ -135,6 +138,11 @@ impl Status {
     /// 500, for an error that the real server passes on as it is.
     pub(crate) fn unforeseen(message: impl Into<String>) -> Self {
         Self::new(500, "", message)
+    }
+
+    /// Whether it refuses a role or a binding that grants more than its writer has.
+    pub fn is_escalation(&self) -> bool {
+        self.code == 403 && [ESCALATION, AGGREGATION].iter().any(|phrase| self.message.contains(phrase))
     }
 
     /// The body of the response.

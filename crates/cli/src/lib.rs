@@ -36,6 +36,8 @@ enum Command {
     Serve(commands::serve::Arguments),
     #[cfg(unix)]
     Run(commands::run::Arguments),
+    #[cfg(unix)]
+    Envtest(commands::envtest::Arguments),
     Report(commands::report::Arguments),
     Strategies(commands::strategies::Arguments),
     Journal(commands::journal::Arguments),
@@ -49,6 +51,9 @@ const EXIT_STATUSES: &str = "Exit status: 0 nothing to report, 1 a finding or an
 enum Outcome {
     Passed,
     Failed,
+    /// As another program did.
+    #[cfg(unix)]
+    Exited(u8),
 }
 
 /// Runs the command that the process's arguments name.
@@ -66,6 +71,8 @@ pub fn main() -> ExitCode {
         Command::Serve(arguments) => commands::serve::run(&arguments),
         #[cfg(unix)]
         Command::Run(arguments) => commands::run::run(&arguments),
+        #[cfg(unix)]
+        Command::Envtest(arguments) => commands::envtest::run(&arguments),
         Command::Report(arguments) => commands::report::run(&arguments),
         Command::Strategies(arguments) => commands::strategies::run(&arguments),
         Command::Journal(arguments) => commands::journal::run(&arguments),
@@ -75,6 +82,8 @@ pub fn main() -> ExitCode {
     match outcome {
         Ok(Outcome::Passed) => ExitCode::SUCCESS,
         Ok(Outcome::Failed) => ExitCode::from(1),
+        #[cfg(unix)]
+        Ok(Outcome::Exited(status)) => ExitCode::from(status),
         Err(error) => {
             terminal::error(error);
             ExitCode::from(2)

@@ -91,6 +91,20 @@ impl Recording {
         self.openapi.as_deref()
     }
 
+    /// These flags for another `sim`, which may run in another folder. The default journal is that of this folder.
+    #[cfg(unix)]
+    pub(crate) fn words(&self, keeps_default_journal: bool) -> std::io::Result<Vec<std::ffi::OsString>> {
+        let journal = self.journal_path().filter(|path| keeps_default_journal || *path != Path::new(journal::DEFAULT_PATH));
+        let mut words = vec!["--db".into(), journal.map_or(Ok(":memory:".into()), std::path::absolute)?.into()];
+        if let Some(kubernetes) = self.kubernetes {
+            words.extend(["--kubernetes".into(), kubernetes.name().into()]);
+        }
+        if let Some(folder) = &self.openapi {
+            words.extend(["--openapi".into(), std::path::absolute(folder)?.into()]);
+        }
+        Ok(words)
+    }
+
     /// None if nothing is kept.
     pub(crate) fn journal_path(&self) -> Option<&Path> {
         (self.db.as_os_str() != ":memory:").then_some(&self.db)

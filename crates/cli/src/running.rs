@@ -1,15 +1,17 @@
 //! What `sim run` and `sim fuzz` share: the flags and the inputs of a real operator.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use reconcile_sim_apiserver::Kubernetes;
+use reconcile_sim_apiserver::{Kubernetes, Target, User};
 use reconcile_sim_live::{Given, Plan, Process, Setup, is_webhook_configuration};
 use reconcile_sim_replay::source::Source;
 use reconcile_sim_replay::{Rollout, Trace};
+use reconcile_sim_report::wording::some_of;
 use reconcile_sim_simulator::Event;
 use reconcile_sim_tree::Value;
 use tokio::runtime::Runtime;
@@ -20,6 +22,7 @@ use crate::terminal;
 
 const QUIET: &str = "3s";
 const TIMEOUT: &str = "2m";
+const MOST_OFFERED: usize = 10;
 
 #[derive(clap::Args)]
 #[group(id = "running")]
@@ -31,6 +34,10 @@ pub(crate) struct Running {
     /// The operator's own Deployment among the inputs, whose variables and webhooks the command gets [default: found by rule]
     #[arg(long, value_name = "NAME[/CONTAINER]")]
     deployment: Option<String>,
+
+    /// The command is this ServiceAccount, and the roles among the inputs are enforced [default: it may do anything]
+    #[arg(long = "as", value_name = "NAMESPACE/NAME", value_parser = account, requires = "command")]
+    account: Option<Target>,
 
     /// A step is over once the command has been idle for this long since its last write
     #[arg(long, value_name = "TIME", default_value = QUIET, value_parser = duration)]
@@ -59,6 +66,7 @@ pub(crate) struct Prepared {
     /// It nudges and restarts as `sim run` does by default, and ends on a signal.
     pub(crate) plan: Plan,
     pub(crate) trace_name: Option<String>,
+    pub(crate) account: Option<User>,
     command: Vec<OsString>,
     setup: Setup,
 }
@@ -72,6 +80,7 @@ impl Running {
         chosen: Option<Kubernetes>,
     ) -> Result<Prepared, Error> {
         let inputs = Inputs::read(&self.apply, trace, chosen)?;
+        let account = self.account.as_ref().map(|account| inputs.user_of(account)).transpose()?;
         let setup = inputs.setup_for(command, self.deployment.as_deref())?;
         let plan = Plan {
             inputs: inputs.manifests,
@@ -85,6 +94,7 @@ impl Running {
             kubernetes: inputs.kubernetes,
             plan,
             trace_name: inputs.trace_name,
+            account,
             command: command.into(),
             setup,
         })
@@ -102,6 +112,9 @@ impl Running {
         }
         if let Some(deployment) = &self.deployment {
             words.extend(["--deployment".into(), deployment.into()]);
+        }
+        if let Some(Target { namespace, name, .. }) = &self.account {
+            words.extend(["--as".into(), format!("{namespace}/{name}").into()]);
         }
         for (flag, time, default) in [("--quiet", self.quiet, QUIET), ("--timeout", self.timeout, TIMEOUT)] {
             if duration(default) != Ok(time) {
@@ -129,6 +142,13 @@ pub(crate) fn runtime() -> Result<Runtime, Error> {
 pub(crate) fn duration(text: &str) -> Result<Duration, String> {
     let millis = text.parse::<SignedDuration>().ok().and_then(|it| NonZeroU64::new(it.as_millis().try_into().ok()?));
     millis.map(|it| Duration::from_millis(it.get())).ok_or("expected a time above zero, such as 500ms, 3s or 2m".into())
+}
+
+fn account(text: &str) -> Result<Target, &'static str> {
+    let parts = User::account_in(text).or(text.split_once('/'));
+    let parts = parts.filter(|(namespace, name)| !namespace.is_empty() && !name.is_empty() && !name.contains('/'));
+    let (namespace, name) = parts.ok_or("expected a ServiceAccount's namespace and name, such as shop-system/manager")?;
+    Ok(Target { api_version: "v1".into(), kind: "ServiceAccount".into(), namespace: namespace.into(), name: name.into() })
 }
 
 #[derive(Default)]
@@ -162,6 +182,30 @@ impl Inputs {
             (inputs.events, inputs.trace_name) = (history.events, Some(name));
         }
         Ok(inputs)
+    }
+
+    /// A misspelt name would have every request refused. An account need not be an input if a binding names it.
+    fn user_of(&self, account: &Target) -> Result<User, Error> {
+        let deployed = self.events.iter().flat_map(|event| if let Event::Deploy(all) = event { &all[..] } else { &[] });
+        let mut named = BTreeSet::new();
+        for manifest in self.manifests.iter().chain(deployed) {
+            let own = manifest.at("metadata.namespace").str();
+            if manifest["kind"] == "ServiceAccount" {
+                named.insert(format!("{own}/{}", manifest.at("metadata.name").str()));
+            }
+            for subject in manifest["subjects"].items().iter().filter(|subject| subject["kind"] == "ServiceAccount") {
+                named.insert(format!("{}/{}", subject["namespace"].as_str().unwrap_or(own), subject["name"].str()));
+            }
+        }
+        let wanted = format!("{}/{}", account.namespace, account.name);
+        if named.contains(&wanted) {
+            return Ok(User::service_account(&account.namespace, &account.name));
+        }
+        let others = match Vec::from_iter(named).as_slice() {
+            [] => "give it, its roles and their bindings with --apply".to_owned(),
+            named => format!("they have {}", some_of(named, MOST_OFFERED)),
+        };
+        Err(Error::Run(format!("--as {wanted}: the inputs have no such ServiceAccount; {others}")))
     }
 
     fn setup_for(&self, command: &[OsString], deployment: Option<&str>) -> Result<Setup, Error> {

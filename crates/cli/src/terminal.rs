@@ -21,6 +21,12 @@ pub(crate) fn print(text: &str) -> Result<(), Error> {
     unless_pipe_closed(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
 }
 
+/// The same on standard error, where standard output is another program's.
+#[cfg(unix)]
+pub(crate) fn print_aside(text: &str) {
+    let _has_nowhere_to_go = anstream::stderr().write_all(text.as_bytes());
+}
+
 pub(crate) fn print_json(document: &impl Serialize) -> Result<(), Error> {
     let mut out = BufWriter::new(io::stdout().lock());
     let written = serde_json::to_writer_pretty(&mut out, document).map_err(io::Error::from);

@@ -1,10 +1,11 @@
 //! One server with its observer, and everyone in the cluster but the operator.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::{Answer, Kubernetes, Request, Server, Subresource, Target, User, Verb};
+use reconcile_sim_apiserver::{Answer, Kubernetes, Permission, Request, Server, Subresource, Target, User, Verb};
 use reconcile_sim_serve::{Api, Options};
 use reconcile_sim_simulator::judge::{Install, StepKind};
 use reconcile_sim_simulator::nudge::nudge;
@@ -35,7 +36,7 @@ impl LiveCluster {
     /// The same, where the operator may be a ServiceAccount.
     pub fn with_account(kubernetes: Kubernetes, has_controllers: bool, account: Option<User>) -> Self {
         let controllers = has_controllers.then(FakeControllers::default);
-        let observer = Observer::new(Observations { controllers, ..Observations::default() });
+        let observer = Observer::new(Observations { controllers, account: account.clone(), ..Observations::default() });
         Self { api: Arc::new(Api::live(Options { kubernetes, operator: account, ..Options::default() }, Some(Box::new(observer.clone())))), observer }
     }
 
@@ -195,6 +196,13 @@ impl LiveCluster {
         conditions
     }
 
+    /// What the operator is granted and has never needed. None if it may do anything.
+    pub(crate) fn unused_permissions(&self) -> Option<BTreeSet<Permission>> {
+        let account = self.observer.lock().account.clone()?;
+        let grants = self.api.inspect(|server| server.grants(&account));
+        Some(self.observer.lock().judge.unused(grants))
+    }
+
     pub(crate) fn install(&self) -> Install {
         let server = self.api.inspect(Server::clone);
         self.observer.lock().judge.install(server)
@@ -203,8 +211,9 @@ impl LiveCluster {
     /// Another of the same sort, which is empty.
     pub(crate) fn another(&self) -> Self {
         let kubernetes = self.api.inspect(|server| server.catalog().kubernetes());
-        let account = Some(self.api.operator().clone());
-        let cluster = Self::with_account(kubernetes, self.observer.lock().controllers.is_some(), account);
+        let account = self.observer.lock().account.clone();
+        let has_controllers = self.observer.lock().controllers.is_some();
+        let cluster = Self::with_account(kubernetes, has_controllers, account);
         cluster.begin_step("the start".into(), StepKind::Change);
         cluster
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use reconcile_sim_apiserver::{Answer, Catalog, ObjectId, Request, Server, Target, Verb, Warning};
+use reconcile_sim_apiserver::{Answer, Catalog, Decision, ObjectId, Request, Server, Target, User, Verb, Warning};
 use reconcile_sim_serve::{Access, Caller, Interference, RequestObserver, Sender};
 use reconcile_sim_simulator::judge::{InSession, Judge};
 use reconcile_sim_simulator::nudge::is_nudged;
@@ -29,6 +29,8 @@ pub type WriteSink = Box<dyn FnMut(&Arc<WriteRecord>) + Send>;
 pub(crate) struct Observations {
     pub(crate) judge: Judge<InSession>,
     pub(crate) controllers: Option<FakeControllers>,
+    /// The ServiceAccount that the operator is, if its roles are enforced.
+    pub(crate) account: Option<User>,
     /// How far the controllers' clock is ahead of the session's.
     pub(crate) skipped: Duration,
     pub(crate) sink: Option<WriteSink>,
@@ -106,6 +108,13 @@ impl RequestObserver for Observer {
         }
     }
 
+    fn decided(&mut self, user: &User, decision: &Decision, catalog: &Catalog) {
+        let observations = &mut *self.lock();
+        if observations.is_account(user) {
+            observations.judge.observe_decision(decision, None, catalog);
+        }
+    }
+
     fn racing(&mut self, sender: Sender, request: &Request, server: &Server) -> Vec<Request> {
         if sender != Sender::Client(Caller::Operator) || request.dry_run {
             return Vec::new();
@@ -129,16 +138,22 @@ impl RequestObserver for Observer {
             time: self.clock.now(),
             ..record(sender, request, answer)
         });
+        let decisions = if observations.is_account(&request.user) { answer.decisions.as_slice() } else { &[] };
+        decisions.iter().for_each(|decision| observations.judge.observe_decision(decision, Some(&write), catalog));
+        let is_forbidden = decisions.iter().any(|decision| !decision.is_allowed);
+        let mut is_at_work = false;
+        if is_forbidden {
+            observations.judge.count_forbidden(&write);
+        } else if write.by_operator() || !write.dry_run {
+            is_at_work = observations.judge.observe(&write, catalog);
+        }
         if write.dry_run {
-            if write.by_operator() {
-                observations.activity.dry_runs += 1;
-                observations.judge.observe(&write, catalog);
-            }
+            observations.activity.dry_runs += usize::from(write.by_operator());
             return;
         }
         observations.writes += 1;
         let is_script = sender == Sender::Client(Caller::Other) && is_judged(write.target.group(), &write.target.kind);
-        if observations.judge.observe(&write, catalog) || is_script {
+        if is_at_work || is_script {
             observations.activity.progress += 1;
             observations.activity.last_written = Some(write.target.clone());
         }
@@ -160,6 +175,10 @@ impl RequestObserver for Observer {
 }
 
 impl Observations {
+    fn is_account(&self, user: &User) -> bool {
+        self.account.as_ref().is_some_and(|account| account.name == user.name)
+    }
+
     fn note_operators(&mut self, write: &WriteRecord) {
         let target = &write.target;
         if self.insisting.contains_key(&target.id()) {

@@ -1,8 +1,9 @@
 //! What came of a session.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use reconcile_sim_apiserver::Target;
+use reconcile_sim_apiserver::{Permission, Target};
 use reconcile_sim_serve::Gap;
 use reconcile_sim_simulator::judge::{Refusal, Volatile};
 use reconcile_sim_simulator::{Finding, WriteCounts, is_fixed_point};
@@ -71,6 +72,8 @@ pub enum Ending {
     Interrupted,
     /// When its time ran out, while it was waiting as this says.
     TimedOut(String),
+    /// When the operator failed, after a request of its had been forbidden.
+    Forbidden,
     /// With no verdict.
     Failed(Error),
 }
@@ -98,6 +101,8 @@ pub struct Summary {
     pub late: Vec<(Target, Duration)>,
     /// What it did only when woken, where there was no way to see whether it would have done so by itself.
     pub unconfirmed: Vec<Target>,
+    /// What its roles grant and it never needed, if they were enforced.
+    pub unused_permissions: Option<BTreeSet<Permission>>,
     /// Whether there were nudges, and it sent no request after any of them.
     pub ignored_nudges: bool,
     /// Whether it kept a core or the server busy for so long that the session went on without waiting for that.

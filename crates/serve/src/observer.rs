@@ -57,8 +57,8 @@ pub trait RequestObserver: Send {
     /// A client's request for this path has come.
     fn received(&mut self, _caller: Caller, _access: Access, _path: &str) {}
 
-    /// A user who is no administrator needed a permission.
-    fn decided(&mut self, _user: &User, _decision: &Decision) {}
+    /// A user who is no administrator needed a permission. Those that a write was refused for are in its answer instead.
+    fn decided(&mut self, _user: &User, _decision: &Decision, _catalog: &Catalog) {}
 
     /// The writes of others that get in just before this one.
     fn racing(&mut self, _sender: Sender, _request: &Request, _server: &Server) -> Vec<Request> {

@@ -201,6 +201,8 @@ pub enum Reason {
     ServerValueLost,
     /// The server refused the request.
     Refused,
+    /// No role allows the request.
+    Forbidden,
     /// The kind has no such field.
     Pruned,
     /// No request carried the wanted value.
@@ -245,6 +247,7 @@ impl Reason {
             Self::WebhookValueLost => "webhook-value-lost",
             Self::ServerValueLost => "server-value-lost",
             Self::Refused => "refused",
+            Self::Forbidden => "forbidden",
             Self::Pruned => "pruned",
             Self::NotSent => "not-sent",
             Self::Overwritten => "overwritten",

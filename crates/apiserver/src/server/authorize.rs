@@ -11,6 +11,7 @@ use reconcile_sim_tree::{Value, tree};
 
 use super::{Handling, Server};
 use crate::rbac::{self, Binding, GROUP};
+use crate::status::{AGGREGATION, ESCALATION};
 use crate::target::qualified;
 use crate::{Decision, Permission, Status, Subresource, User, Verb, group_of};
 
@@ -97,8 +98,7 @@ impl Handling<'_> {
         }
         self.confirm_held(new["rules"].items().iter()).map_err(|why| self.forbidden(why))?;
         if [new, old].iter().any(|role| !role.at("aggregationRule.clusterRoleSelectors").is_zero()) {
-            let why = "must have cluster-admin privileges to use the aggregationRule";
-            self.confirm_held(everything().iter()).map_err(|_| self.forbidden(why))?;
+            self.confirm_held(everything().iter()).map_err(|_| self.forbidden(AGGREGATION))?;
         }
         Ok(())
     }
@@ -136,7 +136,7 @@ impl Handling<'_> {
         }
         let groups: Vec<_> = user.groups.iter().map(|group| format!("{group:?}")).collect();
         Err(format!(
-            "user {:?} (groups=[{}]) is attempting to grant RBAC permissions not currently held:{lacking}",
+            "user {:?} (groups=[{}]) {ESCALATION}:{lacking}",
             user.name,
             groups.join(" ")
         ))

@@ -88,14 +88,14 @@ fn update(check: &Check, old: &Value) {
         rest.remove("storageClassName");
     }
     if annotated.str() != was_annotated.str() && !(gains_class && was_annotated.is_set() && annotated.is_null()) {
-        annotations.field(CLASS_ANNOTATION).invalid("field is immutable");
+        annotations.field(CLASS_ANNOTATION).invalid_value("field is immutable");
     }
     if check.object.at("status.phase") == "Bound" {
         rest.copy_from(old_spec, STORAGE);
         rest.copy_from(old_spec, "volumeAttributesClassName");
     }
     if !check.resource.ty.at("spec").same_meaning(&rest, old_spec) {
-        spec.forbidden("cannot be changed, except for a bound claim's storage request and attributes class");
+        spec.forbidden("spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims");
     }
     let size = |value: &Value| Quantity::parse(value.str()).or_else(|| Quantity::parse("0"));
     let request = size(spec.at(STORAGE));

@@ -3,6 +3,8 @@
 pub(crate) mod audit;
 pub(crate) mod check;
 pub(crate) mod completions;
+#[cfg(unix)]
+pub(crate) mod envtest;
 pub(crate) mod explain;
 pub(crate) mod fuzz;
 pub(crate) mod import;

@@ -60,7 +60,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let name = prepared.trace_name.unwrap_or_else(|| process.short_name());
     let info = RunInfo { writer: Some(OPERATOR), ..RunInfo::new(Source::Live, &name, prepared.kubernetes.label()) };
     let plan = Plan { nudges: arguments.nudge, restarts: arguments.restarts, fresh: arguments.fresh, ..prepared.plan };
-    let cluster = LiveCluster::new(prepared.kubernetes, running.has_controllers());
+    let cluster = LiveCluster::with_account(prepared.kubernetes, running.has_controllers(), prepared.account);
     let mut run = None;
     if let Some(journal) = arguments.recording.open_journal()? {
         let sender = journal.sender();

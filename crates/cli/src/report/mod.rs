@@ -14,6 +14,8 @@ mod text;
 pub(crate) use json::{JSON_VERSION, JsonObject};
 pub(crate) use page::{Column, Page};
 use reconcile_sim_report::Report;
+#[cfg(unix)]
+pub(crate) use text::suite::render as of_suite;
 
 use crate::error::Error;
 use crate::options::ReportFormat;

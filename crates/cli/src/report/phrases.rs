@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::Target;
+use reconcile_sim_apiserver::{Permission, Target};
 use reconcile_sim_live::Condition;
 use reconcile_sim_report::wording::{counted, rate, some_of};
 use reconcile_sim_report::{AnyCode, Input, JudgedRun, LiveSession, Report, Reported, Search, Source, grouped};
@@ -142,7 +142,27 @@ pub(super) fn work_done(session: &LiveSession, most: usize) -> Vec<String> {
         sentences
             .push(format!("Heartbeats, which come from a timer and are no findings: {}.", names(&summary.heartbeats)));
     }
+    sentences.extend(summary.unused_permissions.as_ref().map(|unused| unused_permissions(unused, "this run")));
     sentences
+}
+
+/// Another input may need them, so this is no finding.
+pub(super) fn unused_permissions(unused: &BTreeSet<Permission>, span: &str) -> String {
+    const MOST_RESOURCES: usize = 30;
+    if unused.is_empty() {
+        return "It used every permission that its roles grant.".into();
+    }
+    let place = |it: &Permission| {
+        let name = if it.name.is_empty() { String::new() } else { format!(" {:?}", it.name) };
+        let namespace = if it.namespace.is_empty() { String::new() } else { format!(" in {}", it.namespace) };
+        format!("{}{name}{namespace}", it.subject())
+    };
+    let with_verbs = |alike: &Vec<&Permission>| {
+        let verbs: Vec<_> = alike.iter().map(|permission| permission.verb.as_str()).collect();
+        format!("{} ({})", place(alike[0]), verbs.join(", "))
+    };
+    let each: Vec<_> = grouped(unused, |permission| place(permission)).iter().map(with_verbs).collect();
+    format!("Permissions that were never used in {span}: {}.", some_of(&each, MOST_RESOURCES))
 }
 
 /// `Ready=False (CredentialsMissing)`. The message of a condition that is bad is among the cautions.

@@ -5,6 +5,8 @@ use reconcile_sim_report::wording::{counted, some_of};
 use reconcile_sim_report::{Input, OperatorFailure, OperatorSearch, ReportedFinding};
 use reconcile_sim_simulator::Code;
 
+use super::phrases::unused_permissions;
+
 /// The operator's own words are left out of what gets passed around, since they may hold a password.
 pub(super) const SOME_COMMAND: &str = "COMMAND";
 
@@ -44,6 +46,7 @@ pub(super) fn coverage(search: &OperatorSearch, most: usize) -> Vec<String> {
             .push(format!("No effect on any child was seen from {count}: {}.", some_of(fields_without_effect, most)));
     }
     sentences.push(format!("A fault met {writes_with_fault} of the operator's {}.", counted(*writes, "write")));
+    sentences.extend(search.coverage.unused_permissions.as_ref().map(|unused| unused_permissions(unused, "any case")));
     sentences
 }
 

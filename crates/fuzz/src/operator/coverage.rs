@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use reconcile_sim_apiserver::Target;
+use reconcile_sim_apiserver::{Permission, Target};
 use reconcile_sim_live::{Ending, Outcome, Summary};
 use reconcile_sim_simulator::{Event, WriteRecord};
 
@@ -41,6 +41,8 @@ pub struct Coverage {
     pub unconfirmed: Vec<String>,
     /// The requests that the server could not serve, and what it did not model.
     pub unserved: BTreeSet<String>,
+    /// What the operator's roles grant and no case needed, if they were enforced.
+    pub unused_permissions: Option<BTreeSet<Permission>>,
     /// What may mean that the run on the inputs as they are showed less than it seems to.
     pub cautions: Vec<String>,
 }
@@ -62,7 +64,8 @@ impl Covered {
     pub(super) fn after(plain: &Outcome) -> Self {
         // A search has many other ways to wake an operator.
         let cautions = Summary { ignored_nudges: false, ..plain.summary.clone() }.cautions();
-        Self { counts: Coverage { cautions, ..Coverage::default() }, ..Self::default() }
+        let unused_permissions = plain.summary.unused_permissions.clone();
+        Self { counts: Coverage { cautions, unused_permissions, ..Coverage::default() }, ..Self::default() }
     }
 
     pub(super) fn cases(&self) -> u64 {
@@ -77,11 +80,14 @@ impl Covered {
         let no_verdict = match &outcome.ending {
             Ending::Failed(error) => Some(error.to_string()),
             Ending::TimedOut(why) => Some(format!("the time ran out: {why}")),
-            Ending::Finished | Ending::Interrupted => None,
+            Ending::Finished | Ending::Interrupted | Ending::Forbidden => None,
         };
         if let Some(why) = no_verdict.filter(|_| outcome.findings.is_empty()) {
             self.counts.inconclusive += 1;
             self.counts.first_inconclusive.get_or_insert(why);
+        }
+        if let Some((unused, here)) = self.counts.unused_permissions.as_mut().zip(outcome.summary.unused_permissions.as_ref()) {
+            unused.retain(|permission| here.contains(permission));
         }
         self.counts.steps += outcome.waits;
         let room = MOST_UNSERVED.saturating_sub(self.counts.unserved.len());

@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use reconcile_sim_apiserver::Kubernetes;
+use reconcile_sim_apiserver::{Kubernetes, User};
 use reconcile_sim_live::{Ending, Error, Operator, Outcome, Plan};
 use reconcile_sim_replay::Trace;
 use reconcile_sim_simulator::{Code, Reason, WriteRecord};
@@ -35,6 +35,8 @@ pub struct Settings<'a> {
     pub kubernetes: Kubernetes,
     /// Whether those have fake controllers.
     pub has_controllers: bool,
+    /// The ServiceAccount that the operator is, if its roles are enforced.
+    pub account: Option<User>,
     /// The inputs, and the run that confirms a failure. Its events are not used, and its `interrupt` ends the search.
     pub plan: Plan,
     /// With a case's number, it decides the history.

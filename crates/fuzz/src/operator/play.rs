@@ -109,7 +109,7 @@ impl Settings<'_> {
     }
 
     pub(super) async fn play(&self, operator: &mut dyn Operator, plan: &Plan) -> Played {
-        let cluster = LiveCluster::new(self.kubernetes, self.has_controllers);
+        let cluster = LiveCluster::with_account(self.kubernetes, self.has_controllers, self.account.clone());
         let writes = Arc::new(Mutex::new(Vec::new()));
         let sink = Arc::clone(&writes);
         cluster.record_to(Some(Box::new(move |write| {

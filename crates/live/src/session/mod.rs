@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_simulator::judge::{SessionVerdict, StepKind, Volatile};
-use reconcile_sim_simulator::{Code, Event};
+use reconcile_sim_simulator::{Code, Event, Reason};
 use tokio::time::Instant;
 
 pub use self::events::is_webhook_configuration;
@@ -28,6 +28,10 @@ pub async fn run(cluster: &LiveCluster, operator: &mut dyn Operator, plan: &Plan
     let now = cluster.now();
     session.end();
     let mut verdict = cluster.observer.lock().judge.verdict(now);
+    let is_forbidden = verdict.findings.iter().any(|finding| finding.fields[0].reason == Reason::Forbidden);
+    if is_forbidden && matches!(ending, Ending::Failed(Error::Crashed(_))) {
+        ending = Ending::Forbidden;
+    }
     if !matches!(ending, Ending::Failed(_))
         && let Some(error) = session.empty_pass(&verdict)
     {
@@ -35,7 +39,8 @@ pub async fn run(cluster: &LiveCluster, operator: &mut dyn Operator, plan: &Plan
     }
 
     let mut was_compared_with_fresh = false;
-    if plan.fresh && matches!(ending, Ending::Finished) {
+    // An operator that cannot read or write has no final state to compare.
+    if plan.fresh && !is_forbidden && matches!(ending, Ending::Finished) {
         match session.compare_with_fresh(is_running).await {
             Ok(mut findings) => {
                 // An object that is refused, or that never stops changing, has no final state to compare.
@@ -52,7 +57,7 @@ pub async fn run(cluster: &LiveCluster, operator: &mut dyn Operator, plan: &Plan
     }
     let repairs = std::mem::take(&mut verdict.repairs);
     let repairs: Vec<_> = repairs.into_iter().filter_map(|repair| repair.without_losses(&verdict.findings)).collect();
-    if !matches!(ending, Ending::Failed(_)) && !repairs.is_empty() {
+    if !matches!(ending, Ending::Failed(_) | Ending::Forbidden) && !repairs.is_empty() {
         verdict.findings.extend(session.confirm(repairs).await);
         if plan.interrupt.load(Ordering::Relaxed) {
             ending = Ending::Interrupted;
@@ -249,7 +254,8 @@ impl<'a> Session<'a> {
         let SessionVerdict { findings, refusals, heartbeats, counts, .. } = verdict;
         let (made, conditions) = (self.cluster.made(), self.cluster.conditions());
         let pruned = self.cluster.observer.lock().pruned.iter().cloned().collect();
-        let summary = Summary { made, conditions, pruned, refusals, heartbeats, ..self.summary };
+        let unused_permissions = self.cluster.unused_permissions();
+        let summary = Summary { unused_permissions, made, conditions, pruned, refusals, heartbeats, ..self.summary };
         let unserved = self.cluster.api().gaps();
         let observations = self.cluster.observer.lock();
         Outcome {

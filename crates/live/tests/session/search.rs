@@ -85,6 +85,7 @@ fn settings() -> Settings<'static> {
     Settings {
         kubernetes: Kubernetes::default(),
         has_controllers: true,
+        account: None,
         plan: Plan {
             inputs: vec![definition(), queue()],
             ..Plan::new(Duration::from_secs(3), Duration::from_secs(120))

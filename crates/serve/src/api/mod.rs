@@ -145,11 +145,6 @@ impl Api {
         self.lock().server.route_services(routes);
     }
 
-    /// The program under test.
-    pub fn operator(&self) -> &User {
-        &self.operator
-    }
-
     pub(crate) fn token(&self, caller: Caller) -> &str {
         self.tokens.of(caller)
     }

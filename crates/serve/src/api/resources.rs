@@ -77,13 +77,6 @@ fn unreadable(state: &mut State, route: &Route, call: &Call, refusal: &Status) {
     }
 }
 
-/// So is one that its user may not make.
-pub(super) fn publish_forbidden(state: &mut State, call: &Call, refusal: &Status) {
-    let Ok(route) = Route::parse(call.http.uri().path(), state.server.catalog()) else { return };
-    let request = write::request(&route, call).map_or_else(|_| write::without_body(&route, call), |(request, _)| request);
-    state.refuse(call.sender, &request, refusal);
-}
-
 fn delete_collection(state: &mut State, route: &Route, call: &Call) -> Result<Reply, Status> {
     let (request, _) = write::request(route, call)?;
     if call.tries.progress().collection.is_none() {

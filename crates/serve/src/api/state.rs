@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reconcile_sim_apiserver::{Answer, Request, Server, Status, Warning};
+use reconcile_sim_apiserver::{Answer, Decision, Request, Server, Status, Warning};
 
 use super::gaps::Gaps;
 use super::history::History;
@@ -32,9 +32,9 @@ impl State {
     }
 
     /// For a write that does not reach the server.
-    pub(super) fn refuse(&mut self, sender: Sender, request: &Request, status: &Status) -> Answer {
+    pub(super) fn refuse(&mut self, sender: Sender, request: &Request, status: &Status, decisions: Vec<Decision>) -> Answer {
         let stored = self.server.get(&request.target).ok();
-        let mut answer = Answer { before: stored.clone(), after: stored, ..Answer::refusal(status.clone()) };
+        let mut answer = Answer { before: stored.clone(), after: stored, decisions, ..Answer::refusal(status.clone()) };
         self.publish(sender, request, &mut answer);
         answer
     }
@@ -53,7 +53,6 @@ impl State {
             }
         }
         if let Some(observer) = &mut self.observer {
-            answer.decisions.iter().for_each(|decision| observer.decided(&request.user, decision));
             observer.wrote(sender, request, answer, self.server.catalog());
         }
         for (request, mut answer) in consequences {

@@ -170,7 +170,7 @@ impl State {
         interference: Option<&Interference>,
     ) -> Option<Answer> {
         match interference? {
-            Interference::Refuse(status) => Some(self.refuse(sender, request, status)),
+            Interference::Refuse(status) => Some(self.refuse(sender, request, status, Vec::new())),
             Interference::Discard(status) => Some(Answer::refusal(status.clone())),
             Interference::HoldEvents => {
                 self.traffic.hold_kind(&request.target.kind);

@@ -11,8 +11,9 @@ use reconcile_sim_apiserver::{Decision, Permission, Status, User};
 use reconcile_sim_tree::Value;
 
 use super::call::Call;
+use super::route::Route;
 use super::state::State;
-use super::{Api, permission, resources};
+use super::{Api, permission, write};
 use crate::{Access, Caller};
 
 const AUTHENTICATION: &str = "authentication.k8s.io";
@@ -62,31 +63,33 @@ impl Api {
             return Ok(());
         }
         let mut state = self.lock();
-        let outcome = (|| {
-            if let Some((user, permissions)) = impersonation {
-                permissions.into_iter().try_for_each(|permission| state.decide(call, permission))?;
-                call.user = Arc::new(user);
-            }
-            state.decide(call, permission::needed_by(call))
-        })();
-        if let Err(refusal) = &outcome {
-            let is_read = call.http.method() == Method::GET;
-            state.tell_observer(call, if is_read { Access::Read } else { Access::Write });
-            if !is_read {
-                resources::publish_forbidden(&mut state, call, refusal);
-            }
+        if let Some((user, permissions)) = impersonation {
+            permissions.into_iter().try_for_each(|permission| state.require(call, permission))?;
+            call.user = Arc::new(user);
         }
-        outcome
+        state.require(call, permission::needed_by(call))
     }
 }
 
 impl State {
-    fn decide(&mut self, call: &Call, permission: Permission) -> Result<(), Status> {
-        let outcome = self.server.authorize(&call.user, &permission);
-        if let Some(observer) = self.observer.as_mut().filter(|_| !call.user.is_master()) {
-            observer.decided(&call.user, &Decision { permission, is_allowed: outcome.is_ok() });
+    /// The observer hears of a forbidden write as of any refused one, with the decision in its answer.
+    fn require(&mut self, call: &Call, permission: Permission) -> Result<(), Status> {
+        let outcome = self.server.authorize(&call.user, &permission).map(drop);
+        let decision = Decision { permission, is_allowed: outcome.is_ok() };
+        if let Err(refusal) = &outcome {
+            let is_read = matches!(*call.http.method(), Method::GET | Method::HEAD);
+            self.tell_observer(call, if is_read { Access::Read } else { Access::Write });
+            if !is_read && let Ok(route) = Route::parse(call.http.uri().path(), self.server.catalog()) {
+                let request = write::request(&route, call).map(|(request, _)| request);
+                let request = request.unwrap_or_else(|_| write::without_body(&route, call));
+                self.refuse(call.sender, &request, refusal, vec![decision]);
+                return outcome;
+            }
         }
-        outcome.map(drop)
+        if let Some(observer) = self.observer.as_mut().filter(|_| !call.user.is_master()) {
+            observer.decided(&call.user, &decision, self.server.catalog());
+        }
+        outcome
     }
 }
 

@@ -54,7 +54,7 @@ impl Cidr {
 }
 
 pub(super) fn cidr(text: &str) -> Result<(), &'static str> {
-    Cidr::parse(text).map(drop).ok_or("must be a CIDR range, such as 10.9.8.0/24")
+    Cidr::parse(text).map(drop).ok_or("must be a valid CIDR value, such as 10.9.8.0/24")
 }
 
 /// A range as the newer fields take it.

@@ -42,7 +42,9 @@ pub(super) fn binding(check: &Check) {
     role.field("apiGroup").one_of(&[GROUP]);
     role.field("kind").one_of(if namespaced { &["ClusterRole", "Role"] } else { &["ClusterRole"] });
     role.field("name").required_as(names::path_segment);
-    check.immutable("roleRef");
+    if check.changes("roleRef") {
+        check.object.field("roleRef").invalid_value("cannot change roleRef");
+    }
     check.object.field("subjects").each().for_each(|each| subject(each, namespaced));
 }
 

@@ -146,14 +146,14 @@ fn update(spec: At, old: &Value) {
         spec.field("healthCheckNodePort").forbidden("field is immutable");
     }
     if spec["type"] == "LoadBalancer" && old["type"] == "LoadBalancer" && changes("loadBalancerClass") {
-        spec.field("loadBalancerClass").invalid("field is immutable");
+        spec.field("loadBalancerClass").invalid_value("may not change once set");
     }
     if spec["type"] == "ExternalName" || old["type"] == "ExternalName" {
         return;
     }
     let keeps_first = |field: &str| {
         if old[field].is_set() && spec[field].is_set() && spec[field][0] != old[field][0] {
-            spec.field(field).index(0).invalid("cannot be changed once it is set");
+            spec.field(field).index(0).invalid_value("may not change once set");
         }
     };
     keeps_first("clusterIPs");

@@ -63,7 +63,9 @@ pub(super) fn class(check: &Check) {
         }
     }
     repeats(&topologies, |term| term).for_each(|term| term.field("matchLabelExpressions").duplicate());
-    ["parameters", "provisioner", "reclaimPolicy"].iter().for_each(|path| change_is_forbidden(check, path));
+    for path in ["parameters", "provisioner", "reclaimPolicy"].into_iter().filter(|path| check.changes(path)) {
+        check.object.field(path).forbidden(format_args!("updates to {path} are forbidden."));
+    }
     check.immutable("volumeBindingMode");
 }
 

@@ -84,7 +84,7 @@ fn source(spec: At) {
     let Some(&(name, needs)) = given.next() else { return spec.missing("needs a volume source") };
     for (extra, _) in given {
         let reported = if *extra == "cephfs" { "cephFS" } else { extra };
-        spec.field(reported).forbidden("a volume may have only one source");
+        spec.field(reported).forbidden("may not specify more than 1 volume type");
     }
     let reported = if name == "gcePersistentDisk" { "persistentDisk" } else { name };
     let source = spec.field(reported).holding(&spec.value[name]);
@@ -154,7 +154,7 @@ fn update(check: &Check) {
     }
     let ty = check.resource.ty.child("spec");
     if let Some((name, _)) = SOURCES.iter().find(|(name, _)| !ty.child(name).same_meaning(&spec[*name], &old[*name])) {
-        check.object.field("spec.persistentvolumesource").forbidden(format_args!("spec.{name}: field is immutable"));
+        check.object.field("spec.persistentvolumesource").forbidden(format_args!("spec.persistentvolumesource is immutable after creation, and spec.{name} differs"));
     }
     immutable_as(check, "spec.volumeMode", "volumeMode");
     // An affinity that names a beta label may move to that label's successor.

@@ -133,7 +133,7 @@ fn versions(spec: At) {
         versions.invalid("each version must have a name of its own");
     }
     if versions.items().iter().filter(|version| version["storage"].is_true()).count() != 1 {
-        versions.invalid("exactly one version must have storage: true");
+        versions.invalid("must have exactly one version marked as storage version");
     }
 }
 

@@ -44,7 +44,7 @@ pub(super) fn all(spec: At, volumes: &Volumes) {
         if let Some(target) = container.given("targetContainerName")
             && !seen.contains(&*target)
         {
-            target.fail("FieldValueNotFound", format_args!("Not found: no container is named {}", target.value));
+            target.fail("FieldValueNotFound", format_args!("Not found: {}", target.value));
         }
         container.field("name").unique(&mut seen);
         for field in [

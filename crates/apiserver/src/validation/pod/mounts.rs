@@ -57,7 +57,7 @@ fn has(list: &Value, field: &str, value: &Value) -> bool {
 fn volume_name(name: At, volumes: &Volumes) {
     name.required();
     if !volumes.contains_key(name.str()) {
-        name.fail("FieldValueNotFound", format_args!("Not found: no valid volume is named {:?}", name.str()));
+        name.fail("FieldValueNotFound", format_args!("Not found: {:?}", name.str()));
     }
 }
 

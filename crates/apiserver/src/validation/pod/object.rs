@@ -48,7 +48,7 @@ fn update(check: &Check, old: &Value) {
     let mut rest = spec.value.clone();
     for list in ["containers", "initContainers"] {
         if spec[list].items().len() != old[list].items().len() {
-            return spec.field(list).forbidden("the number of containers cannot be changed");
+            return spec.field(list).forbidden("pod updates may not add or remove containers");
         }
         for (container, old) in rest.each_mut(list).iter_mut().zip(old[list].items()) {
             container.copy_from(old, "image");
@@ -81,7 +81,7 @@ fn update(check: &Check, old: &Value) {
         }
     }
     if !check.resource.ty.at("spec").same_meaning(&rest, old) {
-        spec.forbidden("a pod cannot be changed, except for its images, deadline, tolerations and scheduling gates");
+        spec.forbidden("pod updates may not change fields other than images, the deadline, tolerations and scheduling gates");
     }
 }
 

@@ -73,7 +73,7 @@ fn amount(amount: At, name: &str) {
     }
     let nanos = |text| Quantity::parse(text).map_or(0, |quantity| quantity.nanos());
     if is_extended(name) && nanos(amount.str()) % UNIT != 0 {
-        amount.invalid(format_args!("{}: must be a whole number", amount.value));
+        amount.invalid(format_args!("{}: must be an integer", amount.value));
     }
     if let Some(page) = name.strip_prefix(HUGE_PAGES).map(nanos) {
         let bytes = (nanos(amount.str()) + UNIT - 1) / UNIT;
@@ -99,7 +99,7 @@ fn claims(claims: At, spec: &Value) {
             claim.if_given("request", |request| request.is(names::dns_label));
         }
         if !spec["resourceClaims"].items().iter().any(|known| known["name"] == name) {
-            claim.fail("FieldValueNotFound", format_args!("Not found: resourceClaims has no {name:?}"));
+            claim.fail("FieldValueNotFound", format_args!("Not found: {name:?}: must be one of the names in pod.spec.resourceClaims"));
         }
     }
 }

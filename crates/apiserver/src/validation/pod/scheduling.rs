@@ -61,9 +61,9 @@ fn node_term(term: At, value_format: names::Format) {
     for expression in term.field("matchExpressions").each() {
         let values = expression.field("values");
         match (expression["operator"].str(), values.items().len()) {
-            ("In" | "NotIn", 0) => values.missing("In and NotIn need values"),
+            ("In" | "NotIn", 0) => values.missing("must be specified when `operator` is 'In' or 'NotIn'"),
             ("In" | "NotIn", _) | ("Exists" | "DoesNotExist", 0) | ("Gt" | "Lt", 1) => {}
-            ("Exists" | "DoesNotExist", _) => values.forbidden("Exists and DoesNotExist take no values"),
+            ("Exists" | "DoesNotExist", _) => values.forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'"),
             ("Gt" | "Lt", _) => values.missing("Gt and Lt need exactly one value"),
             _ => expression.field("operator").invalid("must be In, NotIn, Exists, DoesNotExist, Gt or Lt"),
         }

@@ -137,7 +137,7 @@ pub(super) fn controller_revision(check: &Check) {
     check.object.field("revision").not_negative();
     let data = check.object.field("data");
     match (check.old, data.value) {
-        (Some(old), new) if *new != old["data"] => data.invalid("field is immutable"),
+        (Some(old), new) if *new != old["data"] => data.invalid_value("field is immutable"),
         (Some(_), _) | (None, Value::Map(_)) => {}
         (None, _) => data.missing("must be an object"),
     }

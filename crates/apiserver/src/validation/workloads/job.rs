@@ -95,7 +95,7 @@ fn update(check: &Check) {
         }
     }
     if !check.resource.ty.at("spec.template").same_meaning(&rest, old) {
-        spec.field("template").invalid("field is immutable");
+        spec.field("template").invalid_value("field is immutable");
     }
 }
 

@@ -42,6 +42,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let settings = Settings {
         kubernetes: prepared.kubernetes,
         has_controllers: running.has_controllers(),
+        account: prepared.account.clone(),
         plan: prepared.plan.clone(),
         seed: arguments.begin()?,
         limit: Limit { time: searching.time, cases: arguments.cases.or(searching.time.is_none().then_some(CASES)) },

@@ -4,7 +4,7 @@ use reconcile_sim_report::{OperatorSearch, Report};
 use reconcile_sim_simulator::OPERATOR;
 use serde::Serialize;
 
-use super::sources::{Failure, Score, Shard};
+use super::sources::{Failure, Permission, Score, Shard};
 use crate::report::search_phrases::cautions;
 
 #[derive(Serialize)]
@@ -19,6 +19,8 @@ pub(super) struct Search<'a> {
     cut_short: Option<&'a str>,
     unserved: Vec<&'a str>,
     cautions: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unused_permissions: Option<Vec<Permission<'a>>>,
 }
 
 #[derive(Serialize)]
@@ -74,6 +76,7 @@ impl<'a> Search<'a> {
             cut_short: search.cut_short.as_deref(),
             unserved: coverage.unserved.iter().map(String::as_str).collect(),
             cautions: cautions(search),
+            unused_permissions: coverage.unused_permissions.as_ref().map(Permission::all),
         }
     }
 }

@@ -1,5 +1,8 @@
 //! The keys beside `runs`, which only some commands have.
 
+use std::collections::BTreeSet;
+
+use reconcile_sim_apiserver as apiserver;
 use reconcile_sim_report::{self as report, LiveSession, Report};
 use serde::Serialize;
 
@@ -77,6 +80,33 @@ pub(super) struct Session<'a> {
     conditions: Vec<Condition<'a>>,
     heartbeats: Vec<JsonObject<'a>>,
     cautions: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unused_permissions: Option<Vec<Permission<'a>>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Permission<'a> {
+    verb: &'a str,
+    api_group: &'a str,
+    resource: &'a str,
+    name: &'a str,
+    namespace: &'a str,
+    url: &'a str,
+}
+
+impl<'a> Permission<'a> {
+    pub(super) fn all(permissions: &'a BTreeSet<apiserver::Permission>) -> Vec<Self> {
+        let one = |apiserver::Permission { verb, group, resource, name, namespace, url }: &'a _| Self {
+            verb,
+            api_group: group,
+            resource,
+            name,
+            namespace,
+            url,
+        };
+        permissions.iter().map(one).collect()
+    }
 }
 
 #[derive(Serialize)]
@@ -152,6 +182,7 @@ impl<'a> Session<'a> {
             conditions: conditions.collect(),
             heartbeats: session.summary.heartbeats.iter().map(JsonObject::from).collect(),
             cautions: session.cautions(),
+            unused_permissions: session.summary.unused_permissions.as_ref().map(Permission::all),
         }
     }
 }

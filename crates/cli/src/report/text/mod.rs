@@ -5,6 +5,8 @@ mod groups;
 mod many_traces;
 mod one_trace;
 mod operator_search;
+#[cfg(unix)]
+pub(super) mod suite;
 mod writers;
 
 use anstyle::Style;

@@ -1,6 +1,8 @@
 //! `rejected`: the server keeps refusing a write.
 
-use reconcile_sim_apiserver::{Cause, Status, Verb};
+use std::collections::{BTreeMap, BTreeSet};
+
+use reconcile_sim_apiserver::{Cause, Permission, Status, Verb};
 use reconcile_sim_tree::{FieldPath, Step, Value};
 
 use crate::fields::Node;
@@ -37,6 +39,37 @@ pub(in crate::judge) fn explain(kind: &Kind, write: &WriteRecord, desired: Optio
     status.causes.iter().map(report).collect()
 }
 
+/// For a request that needed permissions which the operator lacks. A write that grants them needs them too.
+pub(in crate::judge) fn explain_denial(lacking: &BTreeSet<Permission>, grants_them: bool) -> FieldReport {
+    let mut verbs = BTreeMap::<_, Vec<_>>::new();
+    for permission in lacking {
+        let Permission { namespace, group, resource, url, verb, .. } = permission;
+        verbs.entry((namespace, permission.subject(), group, resource, url)).or_default().push(verb.as_str());
+    }
+    let (mut actions, mut rules) = (Vec::new(), Vec::new());
+    for ((namespace, subject, group, resource, url), mut verbs) in verbs {
+        verbs.sort_unstable();
+        verbs.dedup();
+        let (place, role) = match namespace.as_str() {
+            "" => ("across the cluster".to_owned(), "its ClusterRole".to_owned()),
+            _ => (format!("in the namespace {namespace}"), format!("its ClusterRole, or its Role in {namespace}")),
+        };
+        actions.push(format!("{} {subject} {place}", verbs.join(" or ")));
+        rules.push(if url.is_empty() {
+            format!("{{apiGroups: [{group:?}], resources: [{resource:?}], verbs: {verbs:?}}} to {role}")
+        } else {
+            format!("{{nonResourceURLs: [{url:?}], verbs: {verbs:?}}} to {role}")
+        });
+    }
+    let (actions, rules) = (actions.join(", or "), rules.join("; and "));
+    let (cause, otherwise) = if grants_them {
+        (format!("it grants what the operator itself may not do: {actions}"), "; or grant less")
+    } else {
+        (format!("no role of the operator's lets it {actions}"), "")
+    };
+    FieldReport::whole(Reason::Forbidden, format!("the server answers 403: {cause}"), format!("add {rules}{otherwise}"))
+}
+
 struct RefusedField {
     is_sent: bool,
     is_stored: bool,
@@ -69,7 +102,7 @@ fn fix_for_status(status: &Status) -> &'static str {
 }
 
 fn fix_for_field(fault: &Cause, write: &WriteRecord, field: &RefusedField) -> &'static str {
-    let is_immutable = ["immutable", "may not change", "cannot be changed", "cannot change", "for fields other than"]
+    let is_immutable = ["immutable", "may not change", "may not add or remove", "cannot be changed", "cannot change", "fields other than", "updates to"]
         .iter()
         .any(|words| fault.message.contains(words));
     let is_being_deleted = write.before.body().at("metadata.deletionTimestamp").is_set();

@@ -24,7 +24,7 @@ use crate::judge::rules::{fight, needless_write, rejected};
 use crate::log::LoggedObject;
 use crate::{Code, CountsByWriter, Effect, Finding, WriteRecord};
 
-/// The judging of a log. It holds one object at a time, so that memory does not grow with their number.
+/// The judging of a log, or of a server whose clients nobody steers. It holds one object at a time, so that memory does not grow with their number.
 #[derive(Default)]
 pub struct InLog {
     current: Option<History>,
@@ -76,7 +76,9 @@ impl Judge<InLog> {
             history.end_life(&mut self.findings);
             object.origins = Origins::default();
         }
-        history.stored.complete(&mut write, history.kind.resource.as_ref().and_then(|it| it.replicas_path()));
+        if write.source.is_log() {
+            history.stored.complete(&mut write, history.kind.resource.as_ref().and_then(|it| it.replicas_path()));
+        }
         if write.refusal.is_none() {
             history.resolve_earlier(&mut write, counts);
         }

@@ -2,6 +2,7 @@
 //! and tries out what keeps a series of changes going.
 
 mod attempts;
+mod permissions;
 mod repair;
 mod series;
 mod streak;
@@ -12,11 +13,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::{Catalog, ObjectId, Server, Target};
+use reconcile_sim_apiserver::{Catalog, Decision, ObjectId, Permission, Server, Target};
 use reconcile_sim_tree::FieldPath;
 
 use self::attempts::Attempts;
 pub use self::attempts::Refusal;
+use self::permissions::Permissions;
 pub use self::repair::Repair;
 use self::series::AllSeries;
 pub use self::streak::{Recurrence, Suspect};
@@ -66,6 +68,7 @@ pub struct InSession {
     redrawn: BTreeMap<(ObjectId, FieldPath), Arc<WriteRecord>>,
     repairs: Vec<Repair>,
     refusals: Vec<Refusal>,
+    permissions: Permissions,
 }
 
 /// What the judge has made of a live run so far.
@@ -127,6 +130,25 @@ impl Judge<InSession> {
         is_at_work
     }
 
+    /// Takes in whether the operator had a permission that it needed. A write that it lacked one for is not
+    /// [observed](Self::observe) as well.
+    pub fn observe_decision(&mut self, decision: &Decision, write: Option<&WriteRecord>, catalog: &Catalog) {
+        let session = &mut self.repeats;
+        session.permissions.add(decision, write, session.step, catalog);
+    }
+
+    /// Counts such a write.
+    pub fn count_forbidden(&mut self, write: &WriteRecord) {
+        if !write.dry_run && is_judged(write.target.group(), &write.target.kind) {
+            self.repeats.counts.add(write);
+        }
+    }
+
+    /// Those of the operator's `grants` that it has never needed.
+    pub fn unused(&self, grants: Vec<Permission>) -> BTreeSet<Permission> {
+        self.repeats.permissions.unused(grants)
+    }
+
     /// The series of changes that have gone on for too long to wait for their end. `quiet` is the run's measure of time.
     pub fn suspects(&self, quiet: Duration) -> Vec<Suspect> {
         self.repeats.series.suspects(quiet)
@@ -154,7 +176,8 @@ impl Judge<InSession> {
 
     /// Whether the operator is known to write for ever, so that its being busy says nothing.
     pub fn never_rests(&self) -> bool {
-        self.repeats.series.has_loop() || self.repeats.attempts.values().any(Attempts::goes_on)
+        let InSession { series, attempts, permissions, .. } = &self.repeats;
+        series.has_loop() || attempts.values().any(Attempts::goes_on) || permissions.goes_on()
     }
 
     /// The operator's writes so far to objects that are judged.
@@ -174,6 +197,7 @@ impl Judge<InSession> {
         session.series.loop_findings().into_iter().for_each(|finding| findings.add(finding));
         let (mut findings, _) = findings.into_parts();
         findings.retain(|finding| finding.writer == crate::OPERATOR);
+        findings.extend(session.permissions.findings());
 
         // What goes on changing was not repaired.
         let is_restless = |finding: &&Finding| matches!(finding.code, Code::Fight | Code::HotLoop | Code::Churn);
