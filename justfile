@@ -10,6 +10,7 @@ operator_cases := ""
 shared := "../shared"
 
 python := "checks examples/python fuzz/seeds.py"
+maven := "mvn --batch-mode --quiet --file examples/java-operator"
 kube_example := "--locked --manifest-path examples/kube-operator/Cargo.toml --target-dir target/kube-operator"
 
 # List the recipes
@@ -30,9 +31,10 @@ lint: page-tools lint-python
     cargo clippy --locked --package reconcile-sim --no-default-features -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib --features reconcile-sim/kube,reconcile-sim/proptest
     cargo deny --locked check licenses
-    unformatted=$(gofmt -d examples/go-operator) && [ -z "$unformatted" ] || { echo "$unformatted"; exit 1; }
+    unformatted=$(gofmt -d examples/go-operator checks/servers) && [ -z "$unformatted" ] || { echo "$unformatted"; exit 1; }
     go -C examples/go-operator mod tidy -diff
     go -C examples/go-operator vet ./...
+    {{ maven }} checkstyle:check compile
     tests/page/node_modules/.bin/biome ci --error-on-warnings
     tests/page/node_modules/.bin/tsc --project tests/page
 
@@ -85,6 +87,13 @@ examples:
     search=(target/debug/sim fuzz --seed 1 --time 1m --fail-fast --out "$out/found" "${run[@]:2}")
     "${search[@]}" --merge-bug > "$out/log" || [ $? = 1 ]
     grep -m1 nodeSelector "$out/log"
+    target/debug/sim envtest --db :memory: -- go -C examples/go-operator test -count=1 ./...
+    {{ maven }} package
+    java=examples/java-operator
+    run=(target/debug/sim run --db :memory: --as sites/operator --apply $java/config --trace $java/trace.yaml -- java -jar $java/target/operator.jar)
+    "${run[@]}"
+    "${run[@]}" --bug > "$out/log" || [ $? = 1 ]
+    grep -m1 clobbered "$out/log"
     for way in parts python; do
         fuzz=(target/debug/sim fuzz examples/releases/v1.yaml --seed 1 --cases 50 --db :memory: --out "$out/$way")
         for code in clobbered rejected missed-update stale-field fight needless-rollout; do fuzz+=(--ignore $code); done
@@ -148,7 +157,7 @@ packages:
     echo "ok: the README's example, on $(wc -l < compiled) crates with no SQLite, HTTP or command line"
 
 # Hold sim to the recordings of a real server and to real clients: every check of checks/README.md, or those named
-oracles *checks="replay inputs audit conformance manifests clients operators controllers stress cases planted": build
+oracles *checks="replay inputs audit conformance manifests protocol clients operators controllers stress cases permissions planted": build
     #!/usr/bin/env bash
     set -uo pipefail
     recipe() { "{{ just_executable() }}" --no-deps --set sim "{{ sim }}" "$@"; }
@@ -156,6 +165,8 @@ oracles *checks="replay inputs audit conformance manifests clients operators con
         case $1 in
             replay | inputs | audit | operators | stress) python3 "checks/$1_check.py" "{{ sim }}" ;;
             cases) python3 checks/cases_check.py "{{ sim }}" operators --only {{ operator_cases }} ;;
+            permissions) python3 checks/cases_check.py "{{ sim }}" permissions ;;
+            protocol) recipe served python3 checks/protocol_check.py ;;
             planted)
                 python3 checks/planted_check.py "{{ sim }}" checks/planted/shop --clean-seconds 60 \
                     --only 'no bug' selector-key-kept ingress-replaced secret-duplicated ;;
@@ -183,6 +194,17 @@ oracles *checks="replay inputs audit conformance manifests clients operators con
 planted seed="1": build
     python3 checks/planted_check.py "{{ sim }}" checks/planted/shop --seed {{ seed }}
     python3 checks/planted_check.py "{{ sim }}" checks/planted/kopf --seed {{ seed }}
+
+# Build kube-apiserver 1.35, 1.36 or 1.37 and a current etcd into target/servers/VERSION, to put on PATH (needs Go 1.26)
+servers version:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    out="$PWD/target/servers/{{ version }}"
+    cd checks/servers
+    module=$(grep --files-with-matches 'k8s.io/kubernetes v{{ version }}[.]' ./*.mod)
+    release=$(go list -modfile "$module" -m -f '{{{{.Version}}' k8s.io/kubernetes)
+    go build -modfile "$module" -ldflags "-w -X k8s.io/component-base/version.gitVersion=$release" -o "$out/" ./kube-apiserver
+    go build -o "$out/" ./etcd
 
 # Record the new cases of a conformance file, and check the file on a second real server (needs kube-apiserver, etcd and openssl on PATH)
 [positional-arguments]

@@ -199,18 +199,18 @@ fn openapi_v2_is_empty_and_said_to_be() {
 }
 
 #[test]
-fn reviews_allow_everything_and_are_no_writes() {
+fn reviews_are_answered_and_are_no_writes() {
     let sandbox = Sandbox::with("");
     let mut served = Served::start(&sandbox);
     let pods = json!({"verb": "get", "resource": "pods", "namespace": "default"});
     let (own, anns) = (json!({"resourceAttributes": pods}), json!({"resourceAttributes": pods, "user": "ann"}));
     for (root, path, spec, pointer, expected) in [
         (ACCESS, "selfsubjectaccessreviews", &own, "/status/allowed", json!(true)),
-        (ACCESS, "subjectaccessreviews", &anns, "/status/allowed", json!(true)),
-        (ACCESS, "namespaces/default/localsubjectaccessreviews", &anns, "/status/allowed", json!(true)),
+        (ACCESS, "subjectaccessreviews", &anns, "/status/allowed", json!(false)),
+        (ACCESS, "namespaces/default/localsubjectaccessreviews", &anns, "/status/allowed", json!(false)),
         (ACCESS, "selfsubjectrulesreviews", &json!({"namespace": "a"}), "/status/resourceRules/0/verbs", json!(["*"])),
         (IDENTITY, "selfsubjectreviews", &Value::Null, "/status/userInfo/username", json!("admin")),
-        (IDENTITY, "tokenreviews", &json!({"token": "hush"}), "/status/authenticated", json!(true)),
+        (IDENTITY, "tokenreviews", &json!({"token": "hush"}), "/status/error", json!("invalid bearer token")),
     ] {
         let (status, answer) = served.create(&format!("{root}/{path}"), json!({"spec": spec}));
         assert_eq!((status, answer.pointer(pointer)), (201, Some(&expected)), "{path}");
@@ -232,6 +232,5 @@ fn reviews_allow_everything_and_are_no_writes() {
     served.stop();
     assert_eq!(sandbox.rows("j.db", "verb", "writes"), [""; 0]);
     let stderr = String::from_utf8(sandbox.read("stderr")).unwrap();
-    assert!(stderr.contains("not modelled: RBAC") && stderr.contains("not modelled: authentication"), "{stderr}");
     assert!(!stderr.contains("hush"));
 }

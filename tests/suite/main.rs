@@ -9,6 +9,8 @@ mod client;
 mod conversion;
 #[cfg(unix)]
 mod discovery;
+#[cfg(unix)]
+mod envtest;
 mod explain;
 #[cfg(unix)]
 mod faults;

@@ -165,3 +165,15 @@ fn no_child_outlives_the_run() {
         );
     }
 }
+
+#[test]
+fn an_account_must_be_among_the_inputs_and_its_forbidden_read_is_a_finding() {
+    let sandbox = with_site("");
+    sandbox.write("account.yaml", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}");
+    sandbox.sim("run --apply account.yaml --as default/robt -- true").assert_refused("they have default/robot");
+    sandbox.sim("run --as robot -- true").assert_refused("namespace and name");
+    let (report, found) = judged(&sandbox, "exits", "--apply account.yaml --as default/robot");
+    assert_eq!((found, &report["unusedPermissions"]), (vec!["rejected ".to_owned(); 2], &serde_json::json!([])));
+    let id = report["runs"][0]["findings"][0]["id"].as_str().unwrap();
+    assert!(sandbox.sim(&format!("explain {id} --db j.db")).stdout.contains(r#"verbs: ["get"]"#));
+}

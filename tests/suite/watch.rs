@@ -38,7 +38,7 @@ fn names(list: &Value) -> Vec<String> {
     list["items"].as_array().unwrap().iter().map(name).collect()
 }
 
-/// A new server's first write gets the resourceVersion 7.
+/// A new server's first write gets the resourceVersion 140.
 fn with_config_maps(sandbox: &Sandbox, names: &[&str]) -> Served {
     let served = Served::start(sandbox);
     for name in names {
@@ -63,10 +63,10 @@ fn an_object_enters_and_leaves_a_selection() {
     served.send("PATCH", a, json!({"metadata": {"finalizers": null}}));
 
     let seen: Vec<_> = live.take(5).collect();
-    assert_eq!(told(seen.iter().cloned()), "ADDED a@7, DELETED a@8, ADDED a@9, MODIFIED a@10, DELETED a@11");
+    assert_eq!(told(seen.iter().cloned()), "ADDED a@140, DELETED a@141, ADDED a@142, MODIFIED a@143, DELETED a@144");
     assert_eq!(seen[1]["object"]["metadata"]["labels"]["x"], "1");
     assert_eq!(seen[4]["object"]["metadata"]["finalizers"], json!(["a/b"]));
-    assert_eq!(told(watch(&served, "resourceVersion=7").take(2)), "MODIFIED a@8, MODIFIED a@9");
+    assert_eq!(told(watch(&served, "resourceVersion=140").take(2)), "MODIFIED a@141, MODIFIED a@142");
 }
 
 #[test]
@@ -74,17 +74,17 @@ fn where_a_watch_starts() {
     let sandbox = Sandbox::with("");
     let served = with_config_maps(&sandbox, &["b", "a"]);
     let cases = [
-        ("", "ADDED a@8, ADDED b@7, DELETED b@10"),
-        ("resourceVersion=0", "ADDED a@8, ADDED b@7, DELETED b@10"),
-        ("resourceVersion=7", "ADDED a@8, DELETED b@10"),
-        ("resourceVersion=10", "DELETED a@11"),
-        ("fieldSelector=metadata.name%3Da", "ADDED a@8, DELETED a@11"),
-        ("sendInitialEvents=false&resourceVersionMatch=NotOlderThan", "DELETED b@10"),
-        (STREAMED, "ADDED a@8, ADDED b@7, BOOKMARK @8, DELETED b@10"),
+        ("", "ADDED a@141, ADDED b@140, DELETED b@143"),
+        ("resourceVersion=0", "ADDED a@141, ADDED b@140, DELETED b@143"),
+        ("resourceVersion=140", "ADDED a@141, DELETED b@143"),
+        ("resourceVersion=143", "DELETED a@144"),
+        ("fieldSelector=metadata.name%3Da", "ADDED a@141, DELETED a@144"),
+        ("sendInitialEvents=false&resourceVersionMatch=NotOlderThan", "DELETED b@143"),
+        (STREAMED, "ADDED a@141, ADDED b@140, BOOKMARK @141, DELETED b@143"),
     ];
     let watches = cases.map(|(query, expected)| (watch(&served, query), query, expected));
     let old = events(&served, "/api/v1/watch/namespaces/default/configmaps/a");
-    let everywhere = events(&served, "/api/v1/watch/configmaps?resourceVersion=8");
+    let everywhere = events(&served, "/api/v1/watch/configmaps?resourceVersion=141");
     served.create("/api/v1/namespaces/kube-system/configmaps", json!({"metadata": {"name": "a"}}));
     for name in ["b", "a"] {
         served.send("DELETE", &format!("{CONFIG_MAPS}/{name}"), "");
@@ -92,11 +92,11 @@ fn where_a_watch_starts() {
     for (events, query, expected) in watches {
         assert_eq!(told(events.take(expected.split(',').count())), expected, "{query}");
     }
-    assert_eq!(told(old.take(2)), "ADDED a@8, DELETED a@11");
-    assert_eq!(told(everywhere.take(2)), "ADDED a@9, DELETED b@10");
+    assert_eq!(told(old.take(2)), "ADDED a@141, DELETED a@144");
+    assert_eq!(told(everywhere.take(2)), "ADDED a@142, DELETED b@143");
     let closing = watch(&served, STREAMED).next().unwrap();
     assert_eq!(closing["object"]["metadata"]["annotations"], json!({"k8s.io/initial-events-end": "true"}));
-    let too_new: Vec<_> = watch(&served, &format!("{STREAMED}&resourceVersion=99")).collect();
+    let too_new: Vec<_> = watch(&served, &format!("{STREAMED}&resourceVersion=999")).collect();
     assert_eq!((too_new.len(), &too_new[0]["object"]["code"]), (1, &json!(504)));
 }
 
@@ -106,8 +106,8 @@ fn a_bookmark_comes_before_the_timeout() {
     let served = with_config_maps(&sandbox, &["a"]);
     served.create("/api/v1/namespaces/default/secrets", json!({"metadata": {"name": "a"}}));
     let [with, without] = [true, false]
-        .map(|allowed| watch(&served, &format!("resourceVersion=7&timeoutSeconds=3&allowWatchBookmarks={allowed}")));
-    assert_eq!([told(with), told(without)], ["BOOKMARK @8", ""]);
+        .map(|allowed| watch(&served, &format!("resourceVersion=140&timeoutSeconds=3&allowWatchBookmarks={allowed}")));
+    assert_eq!([told(with), told(without)], ["BOOKMARK @141", ""]);
 }
 
 #[test]
@@ -145,25 +145,25 @@ fn the_pages_of_a_list_show_one_moment() {
     let served = with_config_maps(&sandbox, &["a", "b", "d"]);
     let list = |query: &str| served.get(&format!("{CONFIG_MAPS}?{query}"));
     let (_, first) = list("limit=1");
-    assert_eq!((names(&first), &first["metadata"]["remainingItemCount"]), (vec!["a@7".into()], &json!(2)));
+    assert_eq!((names(&first), &first["metadata"]["remainingItemCount"]), (vec!["a@140".into()], &json!(2)));
     served.send("PATCH", &format!("{CONFIG_MAPS}/b"), json!({"data": {"k": "v"}}));
     served.create(CONFIG_MAPS, json!({"metadata": {"name": "c"}}));
     served.send("DELETE", &format!("{CONFIG_MAPS}/d"), "");
 
     let next = format!("continue={}", first["metadata"]["continue"].as_str().unwrap());
     let (_, rest) = list(&format!("limit=2&{next}"));
-    assert_eq!(names(&rest), ["b@8", "d@9"]);
-    assert_eq!(rest["metadata"], json!({"resourceVersion": "9"}));
-    assert_eq!(names(&list("resourceVersion=8&resourceVersionMatch=Exact").1), ["a@7", "b@8"]);
-    for query in ["resourceVersion=8", "resourceVersion=0&limit=1"] {
-        assert_eq!(names(&list(query).1), ["a@7", "b@10", "c@11"], "{query}");
+    assert_eq!(names(&rest), ["b@141", "d@142"]);
+    assert_eq!(rest["metadata"], json!({"resourceVersion": "142"}));
+    assert_eq!(names(&list("resourceVersion=141&resourceVersionMatch=Exact").1), ["a@140", "b@141"]);
+    for query in ["resourceVersion=141", "resourceVersion=0&limit=1"] {
+        assert_eq!(names(&list(query).1), ["a@140", "b@143", "c@144"], "{query}");
     }
     for (query, status) in [
         ("limit=x", 400),
         ("continue=x", 400),
         ("resourceVersion=x", 400),
-        (&format!("{next}&resourceVersion=8"), 400),
-        ("resourceVersion=99", 504),
+        (&format!("{next}&resourceVersion=141"), 400),
+        ("resourceVersion=999", 504),
         ("resourceVersionMatch=Exact", 422),
         ("sendInitialEvents=true", 422),
         ("watch=true&sendInitialEvents=true", 422),
@@ -171,7 +171,7 @@ fn the_pages_of_a_list_show_one_moment() {
     ] {
         assert_eq!(list(query).0, status, "{query}");
     }
-    assert_eq!(served.get(&format!("{CONFIG_MAPS}/a?resourceVersion=99")).0, 504);
+    assert_eq!(served.get(&format!("{CONFIG_MAPS}/a?resourceVersion=999")).0, 504);
 }
 
 #[test]
@@ -188,13 +188,13 @@ fn a_watcher_that_does_not_read_expires_alone() {
         let request = request.header("Content-Type", "application/merge-patch+json").body(patch.to_string());
         assert_eq!(served.agent.run(request.unwrap()).unwrap().status(), 200);
     }
-    for events in [stalled, watch(&served, "resourceVersion=8")] {
+    for events in [stalled, watch(&served, "resourceVersion=141")] {
         let last = events.last().unwrap();
         assert_eq!(json!([last["type"], last["object"]["code"]]), json!(["ERROR", 410]));
     }
     assert_eq!(served.get(&format!("{CONFIG_MAPS}?continue={}", token.as_str().unwrap())).0, 410);
     served.send("DELETE", "/api/v1/namespaces/default/secrets/quiet", "");
-    assert_eq!(told(events(&served, "/api/v1/secrets?watch=true&resourceVersion=9").take(1)), "DELETED quiet@81");
+    assert_eq!(told(events(&served, "/api/v1/secrets?watch=true&resourceVersion=142").take(1)), "DELETED quiet@214");
 }
 
 #[test]
@@ -209,7 +209,7 @@ fn fifty_watchers_see_all_that_eight_writers_do_in_order() {
         for events in watches {
             scope.spawn(|| {
                 let versions: Vec<_> = events.take(8 * WRITES_EACH).map(|event| version(&event["object"])).collect();
-                assert_eq!(versions, (7..).take(8 * WRITES_EACH).collect::<Vec<_>>());
+                assert_eq!(versions, (140..).take(8 * WRITES_EACH).collect::<Vec<_>>());
             });
         }
         for writer in 0..8 {

@@ -130,7 +130,7 @@ fn a_pod_is_bound_once_and_then_evicted() {
 }
 
 #[test]
-fn a_token_names_its_account_and_opens_nothing() {
+fn a_token_names_its_account_and_opens_only_this_server() {
     let sandbox = Sandbox::with("");
     let served = Served::start(&sandbox);
     let path = "/api/v1/namespaces/default/serviceaccounts/robot/token";
@@ -143,7 +143,11 @@ fn a_token_names_its_account_and_opens_nothing() {
         serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token.split('.').nth(1).unwrap()).unwrap()).unwrap();
     assert_eq!(claims["sub"], "system:serviceaccount:default:robot");
     assert_eq!(claims["exp"].as_i64().unwrap() - claims["iat"].as_i64().unwrap(), 3600);
-    assert_eq!(Client { token, ..served.clone() }.get(PODS).0, 401);
+    let robot = Client { token: token.clone(), ..served.clone() };
+    assert_eq!(["/api", PODS].map(|path| robot.get(path).0), [200, 403]);
+    let elsewhere = Sandbox::with("");
+    let other = Served::start(&elsewhere);
+    assert_eq!(Client { token, ..other.clone() }.get("/api").0, 401);
 }
 
 #[test]
@@ -186,4 +190,15 @@ fn deleting_a_collection_heeds_selectors_and_options() {
             "{query}{options}"
         );
     }
+}
+
+#[test]
+fn a_field_selector_reads_an_absent_field_as_its_zero() {
+    let sandbox = Sandbox::with("");
+    let served = Served::start(&sandbox);
+    create_pod(&served);
+    let count = |value| {
+        served.get(&format!("{PODS}?fieldSelector=spec.hostNetwork={value}")).1["items"].as_array().map(Vec::len)
+    };
+    assert_eq!(["false", "true"].map(count), [Some(1), Some(0)]);
 }

@@ -234,8 +234,11 @@ fn check_resize(claim: &mut Value, Admission { store, old, .. }: &Admission) -> 
     let is_otherwise_valid =
         old.at("status.phase") == "Bound" && claim.at("spec.storageClassName") == old.at("spec.storageClassName");
     if size(claim) > size(old) && is_otherwise_valid && !class.unwrap_or_default()["allowVolumeExpansion"].is_true() {
-        return Err("only dynamically provisioned pvc can be resized and the storageclass that provisions the pvc must \
-                    support resize".into());
+        return Err(
+            "only dynamically provisioned pvc can be resized and the storageclass that provisions the pvc must \
+                    support resize"
+                .into(),
+        );
     }
     Ok(())
 }

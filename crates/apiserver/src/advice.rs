@@ -36,7 +36,9 @@ impl Resource {
 
     /// What comes with the answer to a write.
     pub fn advice(&self, request: &Request, answer: &Answer) -> Vec<String> {
-        let Some(new) = answer.result.as_ref().ok().filter(|_| request.subresource.is_none()) else { return Vec::new() };
+        let Some(new) = answer.result.as_ref().ok().filter(|_| request.subresource.is_none()) else {
+            return Vec::new();
+        };
         let (new, old) = (&new.body, answer.before.as_ref().map(|object| &object.body).unwrap_or_default());
         if request.verb == Verb::Delete {
             let has_policy = request.body["propagationPolicy"].is_set() || request.body["orphanDependents"].is_set();
@@ -78,7 +80,8 @@ fn finalizers(new: &Value, old: &Value, advice: &mut Vec<String>) {
 }
 
 fn pod_spec(path: &str, spec: &Value, advice: &mut Vec<String>) {
-    for (label, since, successor) in NODE_LABELS.iter().filter(|(label, ..)| spec["nodeSelector"].get(label).is_some()) {
+    for (label, since, successor) in NODE_LABELS.iter().filter(|(label, ..)| spec["nodeSelector"].get(label).is_some())
+    {
         advice.push(format!("{path}.nodeSelector[{label}]: deprecated since v{since}; use {successor:?} instead"));
     }
     for (list, key) in [("hostAliases", "ip"), ("imagePullSecrets", "name")] {
@@ -97,7 +100,9 @@ fn pod_spec(path: &str, spec: &Value, advice: &mut Vec<String>) {
                     // A quantity is stored in its shortest form, so this suffix is there only for a fraction.
                     let amount = &container["resources"][part][name];
                     if amount.str().ends_with('m') {
-                        advice.push(format!("{path}.resources.{part}[{name}]: fractional byte value {amount} is invalid"));
+                        advice.push(format!(
+                            "{path}.resources.{part}[{name}]: fractional byte value {amount} is invalid"
+                        ));
                     }
                 }
             }

@@ -57,7 +57,8 @@ impl Permission {
             let on_resources = resources.flat_map(move |(group, resource)| {
                 names().map(move |name| Self::new(verb, group, resource).on(namespace, name))
             });
-            on_resources.chain(each("nonResourceURLs").map(move |url| Self { url: url.into(), ..Self::new(verb, "", "") }))
+            on_resources
+                .chain(each("nonResourceURLs").map(move |url| Self { url: url.into(), ..Self::new(verb, "", "") }))
         })
     }
 
@@ -132,6 +133,10 @@ impl fmt::Display for Permission {
             return write!(f, "{verb} path {url:?}");
         }
         write!(f, "{verb} resource {resource:?} in API group {group:?} ")?;
-        if namespace.is_empty() { f.write_str("at the cluster scope") } else { write!(f, "in the namespace {namespace:?}") }
+        if namespace.is_empty() {
+            f.write_str("at the cluster scope")
+        } else {
+            write!(f, "in the namespace {namespace:?}")
+        }
     }
 }

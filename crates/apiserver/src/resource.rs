@@ -154,22 +154,22 @@ impl Resource {
         self.scale.as_ref().map(|scale| scale.wanted.as_str())
     }
 
-    /// Whether a `fieldSelector` may test this dotted path.
-    pub fn is_selectable_by(&self, path: &str) -> bool {
-        let own = match &self.custom {
-            Some(custom) => custom.selectable_fields.iter().any(|field| field == path),
-            None => kinds::selectable_fields(&self.kind).split(' ').any(|field| field == path),
-        };
-        own || matches!(path, "metadata.name" | "metadata.namespace")
-    }
-
-    /// The refusal of a `fieldSelector` that tests any other.
-    pub fn unselectable(&self, path: &str) -> Status {
-        Status::bad_request(if self.is_custom() || !kinds::selectable_fields(&self.kind).is_empty() {
-            format!("field label not supported: {path}")
-        } else {
-            format!(r#"{path:?} is not a known field selector: only "metadata.name", "metadata.namespace""#)
-        })
+    /// The dotted path that a label of a `fieldSelector` tests, and its value where that field is absent.
+    pub fn selected_by<'a>(&self, label: &'a str) -> Result<(&'a str, &'static str), Status> {
+        let is_listed = self.custom.as_ref().is_some_and(|it| it.selectable_fields.iter().any(|field| field == label));
+        if is_listed || matches!(label, "metadata.name" | "metadata.namespace") {
+            return Ok((label, ""));
+        }
+        let own = || kinds::selectable_fields(&self.api_version, if self.is_custom() { "" } else { &self.kind });
+        match own().find(|[known, ..]| *known == label) {
+            Some([_, path, absent]) => Ok((path, absent)),
+            None if self.is_custom() || own().next().is_some() => {
+                Err(Status::bad_request(format!("field label not supported: {label}")))
+            }
+            None => Err(Status::bad_request(format!(
+                r#"{label:?} is not a known field selector: only "metadata.name", "metadata.namespace""#
+            ))),
+        }
     }
 
     /// The dotted path of its pod spec, if it is a Pod or holds a template for one.

@@ -102,7 +102,8 @@ impl Status {
     /// 415, with the media types that would do.
     pub fn unknown_format(accepted: &[&str]) -> Self {
         let known = accepted.join(", ");
-        let message = format!("the body of the request was in an unknown format - accepted media types include: {known}");
+        let message =
+            format!("the body of the request was in an unknown format - accepted media types include: {known}");
         Self::new(415, "UnsupportedMediaType", message)
     }
 

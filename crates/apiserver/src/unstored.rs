@@ -27,7 +27,11 @@ pub fn check_delete_options(options: &Value) -> Result<(), Status> {
                 .push(Cause::invalid("propagationPolicy", "orphanDependents and propagationPolicy cannot both be set"));
         }
         if !["Foreground", "Background", "Orphan"].contains(&name.as_str()) {
-            causes.push(Cause::unsupported("propagationPolicy", policy, &["Foreground", "Background", "Orphan", "nil"]));
+            causes.push(Cause::unsupported(
+                "propagationPolicy",
+                policy,
+                &["Foreground", "Background", "Orphan", "nil"],
+            ));
         }
     }
     if options["dryRun"].items().iter().any(|mode| mode != "All") {

@@ -94,7 +94,8 @@ impl Recording {
     /// These flags for another `sim`, which may run in another folder. The default journal is that of this folder.
     #[cfg(unix)]
     pub(crate) fn words(&self, keeps_default_journal: bool) -> std::io::Result<Vec<std::ffi::OsString>> {
-        let journal = self.journal_path().filter(|path| keeps_default_journal || *path != Path::new(journal::DEFAULT_PATH));
+        let journal =
+            self.journal_path().filter(|path| keeps_default_journal || *path != Path::new(journal::DEFAULT_PATH));
         let mut words = vec!["--db".into(), journal.map_or(Ok(":memory:".into()), std::path::absolute)?.into()];
         if let Some(kubernetes) = self.kubernetes {
             words.extend(["--kubernetes".into(), kubernetes.name().into()]);

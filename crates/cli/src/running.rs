@@ -147,8 +147,14 @@ pub(crate) fn duration(text: &str) -> Result<Duration, String> {
 fn account(text: &str) -> Result<Target, &'static str> {
     let parts = User::account_in(text).or(text.split_once('/'));
     let parts = parts.filter(|(namespace, name)| !namespace.is_empty() && !name.is_empty() && !name.contains('/'));
-    let (namespace, name) = parts.ok_or("expected a ServiceAccount's namespace and name, such as shop-system/manager")?;
-    Ok(Target { api_version: "v1".into(), kind: "ServiceAccount".into(), namespace: namespace.into(), name: name.into() })
+    let (namespace, name) =
+        parts.ok_or("expected a ServiceAccount's namespace and name, such as shop-system/manager")?;
+    Ok(Target {
+        api_version: "v1".into(),
+        kind: "ServiceAccount".into(),
+        namespace: namespace.into(),
+        name: name.into(),
+    })
 }
 
 #[derive(Default)]

@@ -37,7 +37,13 @@ impl LiveCluster {
     pub fn with_account(kubernetes: Kubernetes, has_controllers: bool, account: Option<User>) -> Self {
         let controllers = has_controllers.then(FakeControllers::default);
         let observer = Observer::new(Observations { controllers, account: account.clone(), ..Observations::default() });
-        Self { api: Arc::new(Api::live(Options { kubernetes, operator: account, ..Options::default() }, Some(Box::new(observer.clone())))), observer }
+        Self {
+            api: Arc::new(Api::live(
+                Options { kubernetes, operator: account, ..Options::default() },
+                Some(Box::new(observer.clone())),
+            )),
+            observer,
+        }
     }
 
     /// Sends each write to `sink` from now on, or for `None` drops the last one.

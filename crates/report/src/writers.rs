@@ -51,7 +51,9 @@ impl Report {
         let cut_short = match outcome.ending {
             Ending::Finished => None,
             Ending::Failed(error) => return Err(error.into()),
-            Ending::Forbidden => Some(format!("The command failed after {last_step}, and a request of its was forbidden")),
+            Ending::Forbidden => {
+                Some(format!("The command failed after {last_step}, and a request of its was forbidden"))
+            }
             Ending::Interrupted => Some(format!("A signal ended the run after {last_step}")),
             Ending::TimedOut(why) => Some(format!("The --timeout of {timeout:?} ran out after {last_step}: {why}")),
         };

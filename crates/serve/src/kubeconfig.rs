@@ -17,7 +17,8 @@ pub(crate) fn write(path: &Path, address: SocketAddr, certificate: &str, token: 
     if !is_ours_to_replace(path)? {
         return Err(io::Error::other("it exists, and sim did not write it; name another file"));
     }
-    let cluster = tree!({"server": format!("https://{address}"), "certificate-authority-data": STANDARD.encode(certificate)});
+    let cluster =
+        tree!({"server": format!("https://{address}"), "certificate-authority-data": STANDARD.encode(certificate)});
     let config = tree!({
         "apiVersion": "v1",
         "kind": "Config",

@@ -109,7 +109,11 @@ impl Scratch {
 
     fn finish(self, value: Value) -> Parsed {
         let from_root = |path: &String| path.strip_prefix('.').unwrap_or(path).to_owned();
-        Parsed { value, repeated_keys: self.repeated_keys, repeated_paths: self.repeated_paths.iter().map(from_root).collect() }
+        Parsed {
+            value,
+            repeated_keys: self.repeated_keys,
+            repeated_paths: self.repeated_paths.iter().map(from_root).collect(),
+        }
     }
 }
 

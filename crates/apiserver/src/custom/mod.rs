@@ -59,7 +59,8 @@ fn deprecation(spec: &Value, version: &Value) -> String {
     if let Some(text) = version["deprecationWarning"].as_str() {
         return text.into();
     }
-    let (own, spell) = (version["name"].str(), |name| format!("{}/{name} {}", spec["group"].str(), spec.at("names.kind").str()));
+    let (own, spell) =
+        (version["name"].str(), |name| format!("{}/{name} {}", spec["group"].str(), spec.at("names.kind").str()));
     let current = spec["versions"].items().iter().filter(|it| it["served"].is_true() && !it["deprecated"].is_true());
     match current.map(|it| it["name"].str()).filter(|name| rank(name) < rank(own)).min_by_key(|name| rank(name)) {
         Some(successor) => format!("{} is deprecated; use {}", spell(own), spell(successor)),

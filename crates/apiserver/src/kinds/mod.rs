@@ -10,12 +10,14 @@
 mod change;
 mod pod;
 mod prepare;
+mod selectable;
 mod service;
 
 use reconcile_sim_tree::Value;
 
 pub(crate) use self::change::Change;
 pub(crate) use self::prepare::{allocate_job_labels, keep_signing_parts};
+pub(crate) use self::selectable::selectable_fields;
 pub(crate) use self::service::{Allocator, Cursors};
 
 #[derive(Clone, Copy)]
@@ -115,23 +117,3 @@ const PUT_NEEDS_VERSION: &str = "APIService CSIDriver CSINode CSIStorageCapacity
 const DELETE_RETURNS_OBJECT: &str = "CSIDriver CSINode DeviceClass Namespace PersistentVolume PersistentVolumeClaim Pod \
     PodTemplate ResourceClaim ResourceClaimTemplate ResourceQuota ResourceSlice Service ServiceAccount StorageClass \
     VolumeAttachment VolumeAttributesClass";
-
-/// The paths that a `fieldSelector` may test beside the name and the namespace, with spaces between them.
-pub(crate) fn selectable_fields(kind: &str) -> &'static str {
-    match kind {
-        "CertificateSigningRequest" => "spec.signerName",
-        "Event" => {
-            "reason type reportingComponent involvedObject.apiVersion involvedObject.fieldPath involvedObject.kind \
-             involvedObject.name involvedObject.namespace involvedObject.resourceVersion involvedObject.uid"
-        }
-        "Namespace" => "status.phase",
-        "Pod" => {
-            "spec.nodeName spec.restartPolicy spec.schedulerName spec.serviceAccountName status.nominatedNodeName \
-             status.phase status.podIP"
-        }
-        "ReplicaSet" | "ReplicationController" => "status.replicas",
-        "Secret" => "type",
-        "Service" => "spec.clusterIP spec.type",
-        _ => "",
-    }
-}

@@ -93,7 +93,8 @@ pub(crate) type Cursors = [i64; 2];
 
 impl Allocator {
     pub(crate) fn new(Settings { service_range, node_ports, .. }: &Settings) -> Self {
-        let [network, broadcast]: [i64; 2] = [service_range.network(), service_range.broadcast()].map(|it| it.to_bits().into());
+        let [network, broadcast]: [i64; 2] =
+            [service_range.network(), service_range.broadcast()].map(|it| it.to_bits().into());
         let [first, last] = [*node_ports.start(), *node_ports.end()].map(i64::from);
         Self {
             addresses: Pool::new(network + 1..=broadcast - 1, broadcast - network + 1, 16, 256),
@@ -144,8 +145,10 @@ impl Allocator {
             return self.check_address(spec);
         }
         // A dry run allocates nothing, and shows the address of the network.
-        let picked = if dry_run { Some(self.addresses.range.start() - 1) } else { self.addresses.pick(&BTreeSet::new()) };
-        let picked = picked.ok_or_else(|| Cause::invalid("spec.clusterIPs", "failed to allocate a serviceIP: range is full"))?;
+        let picked =
+            if dry_run { Some(self.addresses.range.start() - 1) } else { self.addresses.pick(&BTreeSet::new()) };
+        let picked =
+            picked.ok_or_else(|| Cause::invalid("spec.clusterIPs", "failed to allocate a serviceIP: range is full"))?;
         spec.set("clusterIP", Ipv4Addr::from_bits(picked as u32).to_string());
         spec.set("clusterIPs", Value::list([&spec["clusterIP"]]));
         Ok(())
@@ -158,7 +161,10 @@ impl Allocator {
             Some(address) if self.addresses.taken.contains(&address) => "provided IP is already allocated",
             Some(_) => return Ok(()),
         };
-        Err(Cause::invalid("spec.clusterIPs", format_args!("{}: failed to allocate IP {asked}: {why}", spec["clusterIPs"])))
+        Err(Cause::invalid(
+            "spec.clusterIPs",
+            format_args!("{}: failed to allocate IP {asked}: {why}", spec["clusterIPs"]),
+        ))
     }
 
     fn check_port(&self, port: i64, field: String) -> Result<(), Cause> {

@@ -44,7 +44,10 @@ impl Kubernetes {
     pub fn with_openapi(self, documents: &[Value]) -> Result<Self, String> {
         let table = openapi::extend(self.table(), documents)?.leak();
         let label = format!("{self}+openapi").leak();
-        Ok(Self(Box::leak(Box::new(Model { label, ..Model::new(self.name(), table, self.0.roles, self.0.differences) }))))
+        Ok(Self(Box::leak(Box::new(Model {
+            label,
+            ..Model::new(self.name(), table, self.0.roles, self.0.differences)
+        }))))
     }
 
     pub(crate) fn has_openapi(self) -> bool {

@@ -14,7 +14,12 @@ pub(super) struct Model {
 }
 
 impl Model {
-    pub(super) const fn new(name: &'static str, table: &'static str, roles: &'static str, differences: &'static [Difference]) -> Self {
+    pub(super) const fn new(
+        name: &'static str,
+        table: &'static str,
+        roles: &'static str,
+        differences: &'static [Difference],
+    ) -> Self {
         Self { name, label: name, differences, roles, table: Table::new(table, differences, defaults::for_type) }
     }
 }

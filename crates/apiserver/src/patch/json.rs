@@ -23,7 +23,11 @@ pub fn apply_json_patch(document: &Value, patch: &Value) -> Result<Value, Status
         perform(&mut document, operation, &mut copied).ok_or_else(|| {
             let (op, path) = (operation["op"].str(), operation["path"].str());
             let why = format!("operation {index} of the JSON patch ({op} {path}) does not apply");
-            Status::new(422, "Invalid", format!("the server rejected our request due to an error in our request: {why}"))
+            Status::new(
+                422,
+                "Invalid",
+                format!("the server rejected our request due to an error in our request: {why}"),
+            )
         })?;
     }
     Ok(document)

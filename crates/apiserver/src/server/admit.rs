@@ -81,7 +81,10 @@ impl Handling<'_> {
         };
         let absent = [
             (
-                creates && self.resource.namespaced && any("", "ResourceQuota", namespace) && self.has_plugin("ResourceQuota"),
+                creates
+                    && self.resource.namespaced
+                    && any("", "ResourceQuota", namespace)
+                    && self.has_plugin("ResourceQuota"),
                 "ResourceQuotas are stored but not enforced",
             ),
             (

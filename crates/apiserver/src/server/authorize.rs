@@ -135,11 +135,7 @@ impl Handling<'_> {
             return Ok(());
         }
         let groups: Vec<_> = user.groups.iter().map(|group| format!("{group:?}")).collect();
-        Err(format!(
-            "user {:?} (groups=[{}]) {ESCALATION}:{lacking}",
-            user.name,
-            groups.join(" ")
-        ))
+        Err(format!("user {:?} (groups=[{}]) {ESCALATION}:{lacking}", user.name, groups.join(" ")))
     }
 
     fn authorize_signer(&mut self, new: &Value, old: &Value) -> Result<(), Status> {

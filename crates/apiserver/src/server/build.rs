@@ -202,7 +202,9 @@ impl Handling<'_> {
             let (uid, live_uid) = (uid.str(), live_uid.str());
             Err(self.conflict(match live {
                 Some(_) => format!("Precondition failed: UID in precondition: {uid}, UID in object meta: {live_uid}"),
-                None => format!("uid mismatch: the provided object specified UID {uid}, and no existing object was found"),
+                None => {
+                    format!("uid mismatch: the provided object specified UID {uid}, and no existing object was found")
+                }
             }))
         } else {
             Ok(())

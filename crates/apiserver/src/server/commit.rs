@@ -209,11 +209,7 @@ impl Handling<'_> {
         }
         let report = validation::validate(&self.resource, body, old, self.request.subresource);
         self.warnings.extend(report.warnings);
-        if report.causes.is_empty() {
-            Ok(())
-        } else {
-            Err(self.invalid(report.causes))
-        }
+        if report.causes.is_empty() { Ok(()) } else { Err(self.invalid(report.causes)) }
     }
 
     /// Stores `new`, unless this is a dry run or the store holds just that. Returns it as a read would.

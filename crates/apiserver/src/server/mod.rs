@@ -29,8 +29,8 @@ use crate::sources::Sources;
 use crate::store::{Store, Stored};
 use crate::webhooks::Calls;
 use crate::{
-    Answer, Catalog, Cause, Decision, Kubernetes, Settings, Object, ObjectId, Request, Resource, ServiceRoute, Stage, Status, Subresource, Target,
-    Verb, Warning, Webhook,
+    Answer, Catalog, Cause, Decision, Kubernetes, Object, ObjectId, Request, Resource, ServiceRoute, Settings, Stage,
+    Status, Subresource, Target, Verb, Warning, Webhook,
 };
 
 /// The manager of what the server writes by itself.
@@ -84,8 +84,16 @@ impl Server {
     /// A server for real clients, which has the default roles and the Service `kubernetes` too. Its clock is
     /// [stopped](Self::set_time) at this many seconds since 1970.
     pub fn for_clients(kubernetes: Kubernetes, settings: Settings, now: i64) -> Self {
-        let mut server = start(kubernetes, settings, Sources { now, ticking: false, ..Sources::default() });
-        server.create_served_objects();
+        // A search starts thousands.
+        static USUAL: PerVersion<Server> = PerVersion::new();
+        let is_usual = settings == Settings::default();
+        let make = || {
+            let mut server = start(kubernetes, settings, Sources { now, ticking: false, ..Sources::default() });
+            server.create_served_objects();
+            server
+        };
+        let mut server = if is_usual { USUAL.get_or_init(kubernetes, make).clone() } else { make() };
+        server.set_time(now);
         server
     }
 

@@ -25,7 +25,11 @@ impl Handling<'_> {
             ("spec.schedulingGates", "has non-empty .spec.schedulingGates".to_owned()),
         ];
         if let Some((_, why)) = obstacles.iter().find(|(path, _)| pod.at(path).is_set()) {
-            return Err(Status::conflict("pods/binding", &self.target.name, format_args!("pod {} {why}", self.target.name)));
+            return Err(Status::conflict(
+                "pods/binding",
+                &self.target.name,
+                format_args!("pod {} {why}", self.target.name),
+            ));
         }
         let mut new = live.clone();
         new.body.set("spec.nodeName", node);

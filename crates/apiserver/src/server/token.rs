@@ -17,7 +17,12 @@ const LEEWAY_SECONDS: i64 = 60;
 
 impl Server {
     /// Answers a `TokenRequest`. `sign` makes a token of its claims.
-    pub fn issue_token(&self, account: &Target, mut request: Value, sign: impl FnOnce(&Value) -> String) -> Result<Value, Status> {
+    pub fn issue_token(
+        &self,
+        account: &Target,
+        mut request: Value,
+        sign: impl FnOnce(&Value) -> String,
+    ) -> Result<Value, Status> {
         let owner = self.get(account)?.body;
         request.set_default(LIFETIME, DEFAULT_SECONDS);
         check(account, &request)?;
@@ -55,10 +60,14 @@ impl Server {
         }
         let private = &claims["kubernetes.io"];
         let namespace = private["namespace"].str();
-        for (kind, namespace) in [("ServiceAccount", namespace), ("Pod", namespace), ("Secret", namespace), ("Node", "")] {
+        for (kind, namespace) in
+            [("ServiceAccount", namespace), ("Pod", namespace), ("Secret", namespace), ("Node", "")]
+        {
             let Some(named) = private.get(&kind.to_lowercase()) else { continue };
-            let metadata = &self.store.built_in("", kind, namespace, named["name"].str()).unwrap_or_default()["metadata"];
-            if metadata["uid"] != named["uid"] || seconds(&metadata["deletionTimestamp"]).is_some_and(|it| it < cutoff) {
+            let metadata =
+                &self.store.built_in("", kind, namespace, named["name"].str()).unwrap_or_default()["metadata"];
+            if metadata["uid"] != named["uid"] || seconds(&metadata["deletionTimestamp"]).is_some_and(|it| it < cutoff)
+            {
                 return Err("service account token has been invalidated");
             }
         }
@@ -86,7 +95,11 @@ impl Server {
             return Err(Status::bad_request("cannot bind a token to a pod that runs with another service account"));
         }
         if reference["uid"].is_set() && reference["uid"] != *object.at("metadata.uid") {
-            return Err(Status::conflict(kind, &target.name, "the UID in the bound object reference is not the object's"));
+            return Err(Status::conflict(
+                kind,
+                &target.name,
+                "the UID in the bound object reference is not the object's",
+            ));
         }
         Ok(object)
     }
@@ -105,4 +118,28 @@ fn check(account: &Target, request: &Value) -> Result<(), Status> {
 
 fn identity(object: &Value) -> Value {
     tree!({"name": object.at("metadata.name"), "uid": object.at("metadata.uid")})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Request, Verb};
+
+    #[test]
+    fn a_token_ends_a_minute_after_its_expiry() {
+        let account =
+            tree!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "a", "namespace": "default"}});
+        let (mut server, target, mut claims) = (Server::new(), Target::of(&account), Value::Null);
+        server.write(&Request::new(Verb::Create, target.clone(), "test", account));
+        let keep = |issued: &Value| {
+            claims = issued.clone();
+            String::new()
+        };
+        server.issue_token(&target, Value::EMPTY_MAP, keep).unwrap();
+        let outcomes = [60, 61].map(|late| {
+            server.set_time(claims["exp"].int() + late);
+            server.authenticate(&claims, &[]).map(|(user, _)| user.name)
+        });
+        assert_eq!(outcomes, [Ok("system:serviceaccount:default:a".into()), Err("service account token has expired")]);
+    }
 }

@@ -95,7 +95,9 @@ fn update(check: &Check, old: &Value) {
         rest.copy_from(old_spec, "volumeAttributesClassName");
     }
     if !check.resource.ty.at("spec").same_meaning(&rest, old_spec) {
-        spec.forbidden("spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims");
+        spec.forbidden(
+            "spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims",
+        );
     }
     let size = |value: &Value| Quantity::parse(value.str()).or_else(|| Quantity::parse("0"));
     let request = size(spec.at(STORAGE));

@@ -125,7 +125,10 @@ impl<'a> At<'a> {
     }
 
     pub(super) fn too_long(&self, most: usize) {
-        self.fail("FieldValueTooLong", format_args!("Too long: may not be more than {most} {}", if most == 1 { "byte" } else { "bytes" }));
+        self.fail(
+            "FieldValueTooLong",
+            format_args!("Too long: may not be more than {most} {}", if most == 1 { "byte" } else { "bytes" }),
+        );
     }
 
     /// Every fault so far, anywhere in the object.

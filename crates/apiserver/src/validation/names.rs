@@ -39,8 +39,7 @@ pub(super) fn dns_1035_label(text: &str) -> Result<(), &'static str> {
 }
 
 pub(super) fn dns_subdomain(text: &str) -> Result<(), &'static str> {
-    let rule =
-"a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', and must \
+    let rule = "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', and must \
                 start and end with an alphanumeric character";
     ensure(text.len() <= 253, "must be no more than 253 characters")?;
     ensure(text.split('.').all(|part| is_word(part, u8::is_ascii_lowercase, b"-")), rule)
@@ -81,7 +80,10 @@ pub(super) fn port_name(text: &str) -> Result<(), &'static str> {
 pub(super) fn data_key(text: &str) -> Result<(), &'static str> {
     let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
     ensure(text.len() <= 253, "must be no more than 253 characters")?;
-    ensure(is_plain && !text.is_empty(), "a valid config key must consist of alphanumeric characters, '-', '_' or '.'")?;
+    ensure(
+        is_plain && !text.is_empty(),
+        "a valid config key must consist of alphanumeric characters, '-', '_' or '.'",
+    )?;
     ensure(text != "." && !text.starts_with(".."), "must not be '.' or start with '..'")
 }
 

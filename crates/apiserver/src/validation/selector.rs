@@ -12,7 +12,9 @@ pub(super) fn label_selector(selector: At) {
         let values = expression.field("values");
         match (expression["operator"].str(), values.is_zero()) {
             ("In" | "NotIn", true) => values.missing("must be specified when `operator` is 'In' or 'NotIn'"),
-            ("Exists" | "DoesNotExist", false) => values.forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'"),
+            ("Exists" | "DoesNotExist", false) => {
+                values.forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'")
+            }
             ("In" | "NotIn" | "Exists" | "DoesNotExist", _) => {}
             _ => expression.field("operator").invalid("must be In, NotIn, Exists or DoesNotExist"),
         }

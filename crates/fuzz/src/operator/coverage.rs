@@ -86,7 +86,9 @@ impl Covered {
             self.counts.inconclusive += 1;
             self.counts.first_inconclusive.get_or_insert(why);
         }
-        if let Some((unused, here)) = self.counts.unused_permissions.as_mut().zip(outcome.summary.unused_permissions.as_ref()) {
+        if let Some((unused, here)) =
+            self.counts.unused_permissions.as_mut().zip(outcome.summary.unused_permissions.as_ref())
+        {
             unused.retain(|permission| here.contains(permission));
         }
         self.counts.steps += outcome.waits;

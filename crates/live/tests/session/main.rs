@@ -4,6 +4,7 @@ mod client;
 mod faults;
 mod loops;
 mod operator;
+mod permissions;
 mod repairs;
 mod search;
 mod two_paths;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use http_body_util::BodyExt;
 use jiff::Timestamp;
-use reconcile_sim_apiserver::{Kubernetes, Request, Target, Verb};
+use reconcile_sim_apiserver::{Kubernetes, Request, Target, User, Verb};
 use reconcile_sim_live::{Connection, Ending, LiveCluster, Outcome, Plan, Task, run};
 use reconcile_sim_simulator::{Event, Timing};
 use reconcile_sim_tree::{Value, tree};
@@ -111,9 +111,13 @@ impl Controller {
     }
 
     pub(crate) async fn outcome(&self, plan: &Plan) -> Outcome {
+        self.outcome_as(None, plan).await
+    }
+
+    pub(crate) async fn outcome_as(&self, account: Option<User>, plan: &Plan) -> Outcome {
         let epoch = Instant::now();
         let mut task = Task::new(|connection: Connection| self.clone().control(Client::new(&connection), epoch));
-        run(&LiveCluster::new(Kubernetes::default(), true), &mut task, plan).await
+        run(&LiveCluster::with_account(Kubernetes::default(), true, account), &mut task, plan).await
     }
 
     /// Each field of each finding as `code name path`, of a session that must get to its end.

@@ -96,7 +96,8 @@ impl<'a> Document<'a> {
 /// Whether aggregated discovery comes before plain JSON among the media types that a client accepts.
 fn wants_aggregated(accept: &str) -> bool {
     let is_aggregated = |range: &str| AGGREGATED.split(';').all(|part| range.split(';').any(|it| it.trim() == part));
-    let mut ranges = accept.split(',').take_while(|range| range.contains(";as=") || !range.contains("application/json"));
+    let mut ranges =
+        accept.split(',').take_while(|range| range.contains(";as=") || !range.contains("application/json"));
     ranges.any(is_aggregated)
 }
 

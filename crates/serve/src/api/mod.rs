@@ -106,7 +106,11 @@ impl Api {
         self.respond_to(self.identity(caller), request).await
     }
 
-    pub(crate) async fn respond_to(self: &Arc<Self>, identity: Identity, request: http::Request<Bytes>) -> Response<Body> {
+    pub(crate) async fn respond_to(
+        self: &Arc<Self>,
+        identity: Identity,
+        request: http::Request<Bytes>,
+    ) -> Response<Body> {
         let _open = (identity.caller == Caller::Operator).then(|| self.traffic.open_request());
         let mut call = Call::new(self.kubernetes, &request, identity);
         if let Err(status) = self.authorize(&mut call) {

@@ -53,7 +53,8 @@ impl Reply {
 
 pub(super) fn warn<B>(response: &mut Response<B>, text: &str) {
     // The text holds keys from the request, and must stay inside its quotes and its header.
-    let printable = text[..text.floor_char_boundary(MAX_WARNING_BYTES)].replace(|symbol| !matches!(symbol, ' '..='~'), "?");
+    let printable =
+        text[..text.floor_char_boundary(MAX_WARNING_BYTES)].replace(|symbol| !matches!(symbol, ' '..='~'), "?");
     let header = HeaderValue::try_from(format!("299 - {}", Value::from(printable)));
     response.headers_mut().append(WARNING, header.expect("printable ASCII is a valid header"));
 }

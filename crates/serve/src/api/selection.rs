@@ -24,9 +24,7 @@ impl Selection {
     pub(super) fn new(server: &Server, route: &Route, call: &Call) -> Result<Self, Status> {
         let labels = Selector::parse(call.option("labelSelector").unwrap_or_default())?;
         let fields = Selector::parse(call.option("fieldSelector").unwrap_or_default())?;
-        if let Some(key) = fields.keys().find(|key| !route.resource.is_selectable_by(key)) {
-            return Err(route.resource.unselectable(key));
-        }
+        fields.keys().try_for_each(|label| route.resource.selected_by(label).map(drop))?;
         let Target { namespace, name, .. } = route.target.clone();
         let is_named = fields.keys().any(|key| key == "metadata.name")
             && fields.matches(&Value::map([("metadata.name", name.clone().into())]));
@@ -72,12 +70,15 @@ impl Selection {
     }
 
     fn matches(&self, body: &Value) -> bool {
-        let printed = |value: &Value| match value {
-            Value::Bool(_) | Value::Int(_) => value.to_string().into(),
-            text => text.str().into(),
+        let printed = |label| {
+            let (path, absent) = self.resource.selected_by(label).unwrap_or_default();
+            match body.at(path) {
+                value @ (Value::Bool(_) | Value::Int(_)) => value.to_string().into(),
+                text => text.as_str().unwrap_or(absent).into(),
+            }
         };
         (self.name.is_empty() || body.at("metadata.name") == self.name.as_str())
             && self.labels.matches(body.at("metadata.labels"))
-            && self.fields.matches(&Value::map(self.fields.keys().map(|key| (key, printed(body.at(key))))))
+            && self.fields.matches(&Value::map(self.fields.keys().map(|key| (key, printed(key)))))
     }
 }

@@ -32,7 +32,13 @@ impl State {
     }
 
     /// For a write that does not reach the server.
-    pub(super) fn refuse(&mut self, sender: Sender, request: &Request, status: &Status, decisions: Vec<Decision>) -> Answer {
+    pub(super) fn refuse(
+        &mut self,
+        sender: Sender,
+        request: &Request,
+        status: &Status,
+        decisions: Vec<Decision>,
+    ) -> Answer {
         let stored = self.server.get(&request.target).ok();
         let mut answer = Answer { before: stored.clone(), after: stored, decisions, ..Answer::refusal(status.clone()) };
         self.publish(sender, request, &mut answer);

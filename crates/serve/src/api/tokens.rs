@@ -55,7 +55,8 @@ impl Tokens {
     pub(super) fn verify(&self, token: &str) -> Option<(Caller, Value)> {
         let (signed, signature) = token.rsplit_once('.')?;
         let signature = URL_SAFE_NO_PAD.decode(signature).ok()?;
-        let caller = CALLERS.into_iter().find(|it| hmac::verify(self.key(*it), signed.as_bytes(), &signature).is_ok())?;
+        let caller =
+            CALLERS.into_iter().find(|it| hmac::verify(self.key(*it), signed.as_bytes(), &signature).is_ok())?;
         let claims = String::from_utf8(URL_SAFE_NO_PAD.decode(signed.split_once('.')?.1).ok()?).ok()?;
         Some((caller, json::parse(&claims, Repeats::Replace).ok()?.value))
     }

@@ -66,7 +66,10 @@ impl Tls {
         let (_, certificate) = x509_parser::parse_x509_certificate(own).ok()?;
         let name = certificate.subject().iter_common_name().next()?.as_str().ok()?;
         let groups = certificate.subject().iter_organization().filter_map(|group| group.as_str().ok());
-        Some(Certified { user: User::authenticated(name, groups), expiry: certificate.validity().not_after.timestamp() })
+        Some(Certified {
+            user: User::authenticated(name, groups),
+            expiry: certificate.validity().not_after.timestamp(),
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 mod audit;
 mod check;
 mod cores;
+mod envtest;
 mod fuzz;
 mod growth;
 mod journal;
@@ -44,6 +45,7 @@ enum Part {
     Growth,
     Writes,
     Serve,
+    Envtest,
     Check,
     Fuzz,
     Journal,
@@ -60,6 +62,7 @@ pub(crate) fn run(Arguments { sim, manifests, parts, against }: &Arguments) -> R
         Part::Growth => growth::run(sim),
         Part::Writes => writes::run(manifests),
         Part::Serve => serve::run(sim, manifests),
+        Part::Envtest => envtest::run(sim),
         Part::Check => check::run(sim, manifests),
         Part::Fuzz => fuzz::run(sim),
         Part::Journal => journal::run(sim),

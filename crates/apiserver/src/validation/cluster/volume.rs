@@ -154,7 +154,9 @@ fn update(check: &Check) {
     }
     let ty = check.resource.ty.child("spec");
     if let Some((name, _)) = SOURCES.iter().find(|(name, _)| !ty.child(name).same_meaning(&spec[*name], &old[*name])) {
-        check.object.field("spec.persistentvolumesource").forbidden(format_args!("spec.persistentvolumesource is immutable after creation, and spec.{name} differs"));
+        check.object.field("spec.persistentvolumesource").forbidden(format_args!(
+            "spec.persistentvolumesource is immutable after creation, and spec.{name} differs"
+        ));
     }
     immutable_as(check, "spec.volumeMode", "volumeMode");
     // An affinity that names a beta label may move to that label's successor.

@@ -144,7 +144,8 @@ fn enumeration(at: At, allowed: &Value) {
         (value, candidate) => value == candidate,
     };
     if !allowed.is_zero() && !allowed.items().iter().any(matches) {
-        let spelled: Vec<_> = allowed.items().iter().map(|it| it.as_str().map_or_else(|| it.to_string(), Into::into)).collect();
+        let spelled: Vec<_> =
+            allowed.items().iter().map(|it| it.as_str().map_or_else(|| it.to_string(), Into::into)).collect();
         let spelled: Vec<_> = spelled.iter().map(String::as_str).collect();
         at.causes().push(Cause::unsupported(at.to_string(), at.value, &spelled));
     }

@@ -81,7 +81,9 @@ fn update(check: &Check, old: &Value) {
         }
     }
     if !check.resource.ty.at("spec").same_meaning(&rest, old) {
-        spec.forbidden("pod updates may not change fields other than images, the deadline, tolerations and scheduling gates");
+        spec.forbidden(
+            "pod updates may not change fields other than images, the deadline, tolerations and scheduling gates",
+        );
     }
 }
 

@@ -99,7 +99,10 @@ fn claims(claims: At, spec: &Value) {
             claim.if_given("request", |request| request.is(names::dns_label));
         }
         if !spec["resourceClaims"].items().iter().any(|known| known["name"] == name) {
-            claim.fail("FieldValueNotFound", format_args!("Not found: {name:?}: must be one of the names in pod.spec.resourceClaims"));
+            claim.fail(
+                "FieldValueNotFound",
+                format_args!("Not found: {name:?}: must be one of the names in pod.spec.resourceClaims"),
+            );
         }
     }
 }

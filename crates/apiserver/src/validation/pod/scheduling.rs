@@ -63,7 +63,9 @@ fn node_term(term: At, value_format: names::Format) {
         match (expression["operator"].str(), values.items().len()) {
             ("In" | "NotIn", 0) => values.missing("must be specified when `operator` is 'In' or 'NotIn'"),
             ("In" | "NotIn", _) | ("Exists" | "DoesNotExist", 0) | ("Gt" | "Lt", 1) => {}
-            ("Exists" | "DoesNotExist", _) => values.forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'"),
+            ("Exists" | "DoesNotExist", _) => {
+                values.forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'")
+            }
             ("Gt" | "Lt", _) => values.missing("Gt and Lt need exactly one value"),
             _ => expression.field("operator").invalid("must be In, NotIn, Exists, DoesNotExist, Gt or Lt"),
         }

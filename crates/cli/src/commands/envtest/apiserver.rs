@@ -2,6 +2,7 @@
 
 mod configuration;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::Timestamp;
@@ -10,8 +11,8 @@ use reconcile_sim_journal::{RunInfo, Verdict, WriteSender};
 use reconcile_sim_report::{JudgedLog, Known, Report, Settings};
 use reconcile_sim_serve::{Api, Listener, RequestObserver, Sender};
 use reconcile_sim_simulator::judge::{InLog, Judge};
-use reconcile_sim_simulator::{Role, Severity, Source, WriteRecord, is_fixed_point, is_judged};
-use reconcile_sim_tree::tree;
+use reconcile_sim_simulator::{Finding, Reason, Role, Severity, Source, WriteRecord, is_fixed_point, is_judged};
+use reconcile_sim_tree::{Value, tree};
 
 use self::configuration::Configuration;
 use super::Lifetime;
@@ -43,7 +44,8 @@ fn serve_and_judge(flags: Flags, recording: &Recording, lifetime: &Lifetime, sui
         running::runtime()?.block_on(api.write("", &publish_authorities(authorities)));
     }
     let listener = Listener::serve(Arc::clone(&api), serving)?;
-    let run = journal.map(|journal| journal.begin(RunInfo::new(Source::Live, suite, kubernetes.label()))).transpose()?;
+    let run =
+        journal.map(|journal| journal.begin(RunInfo::new(Source::Live, suite, kubernetes.label()))).transpose()?;
     lifetime.wait();
     drop(listener);
 
@@ -53,11 +55,14 @@ fn serve_and_judge(flags: Flags, recording: &Recording, lifetime: &Lifetime, sui
     }
     warnings.extend(api.gaps().iter().map(ToString::to_string));
     let (catalog, mut judge) = (api.inspect(|server| server.catalog().clone()), Judge::<InLog>::default());
+    let refused = writes.iter().filter(|write| write.refusal.is_some());
+    let refused = refused.map(|write| (write.seq, write.request.clone())).collect();
     writes.sort_by_cached_key(|write| write.target.id());
     for write in writes {
         judge.observe(Arc::unwrap_or_clone(write), &catalog);
     }
-    let (findings, counts) = judge.finish(&catalog);
+    let (mut findings, counts) = judge.finish(&catalog);
+    findings.retain(|finding| !is_like_a_test(finding, &refused));
     if let Some(run) = run {
         run.finish(Verdict { fixed_point: is_fixed_point(&findings), findings: &findings, ..Verdict::default() })?;
     }
@@ -70,6 +75,12 @@ fn serve_and_judge(flags: Flags, recording: &Recording, lifetime: &Lifetime, sui
     };
     let judged = Report::of_log(JudgedLog { name: suite.into(), findings, counts }, &[], &settings)?;
     Ok(report::of_suite(&judged, &warnings))
+}
+
+/// Tests make a fixture anew for each spec, and try one bad value after another. An operator sends the same again.
+fn is_like_a_test(finding: &Finding, refused: &BTreeMap<usize, Value>) -> bool {
+    let bodies: BTreeSet<_> = finding.writes.iter().filter_map(|seq| refused.get(seq)).collect();
+    finding.fields[0].reason == Reason::Recreated || bodies.len() > 1
 }
 
 /// Extension servers, such as a manager's secure metrics, read the client CA from here.

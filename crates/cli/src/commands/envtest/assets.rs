@@ -15,7 +15,10 @@ const PROGRAMS: [&str; 2] = ["etcd", "kube-apiserver"];
 
 pub(super) fn write(folder: &Path, recording: &Recording, keeps_default_journal: bool) -> Result<(), Error> {
     if let Some(path) = PROGRAMS.iter().map(|program| folder.join(program)).find(|path| is_foreign(path)) {
-        return Err(Error::Run(format!("{}: it exists, and sim did not write it; name another folder", path.display())));
+        return Err(Error::Run(format!(
+            "{}: it exists, and sim did not write it; name another folder",
+            path.display()
+        )));
     }
     let write_all = || {
         fs::create_dir_all(folder)?;

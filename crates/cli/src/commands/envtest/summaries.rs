@@ -38,7 +38,8 @@ impl Summary {
     /// Leaves the report, or why there is none.
     pub(super) fn finish(self, report: Result<String, Error>) -> Result<(), Error> {
         let Some((mut file, path)) = self.file else { return report.map(|text| terminal::print_aside(&text)) };
-        let failure = |error: &Error| terminal::printable(&format!("{}: its server failed: {error}", self.suite)) + "\n";
+        let failure =
+            |error: &Error| terminal::printable(&format!("{}: its server failed: {error}", self.suite)) + "\n";
         let written = file.write_all(report.as_ref().map_or_else(failure, Clone::clone).as_bytes());
         report.and(written.map_err(|error| Error::Unwritable(path, error)))
     }
@@ -49,7 +50,9 @@ pub(super) fn print(folder: &Path) {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let mut paths: Vec<_> = entries.filter(|path| path.extension().is_some_and(|it| it == EXTENSION)).collect();
     if paths.is_empty() {
-        terminal::warning("the command started no API server, so nothing was judged; `go test` needs -count=1 to run again");
+        terminal::warning(
+            "the command started no API server, so nothing was judged; `go test` needs -count=1 to run again",
+        );
     }
     paths.sort();
     let deadline = Instant::now() + PATIENCE;

@@ -3,7 +3,7 @@
 use reconcile_sim_report::{JudgedRun, OperatorSearch, Report};
 
 use super::remarks;
-use super::writers::{cause, section};
+use super::writers::{MOST_OBJECTS, cause, section};
 use crate::report::page::Page;
 use crate::report::search_phrases as phrases;
 use crate::terminal::{BAD, GOOD, PLAIN, STRONG};
@@ -14,7 +14,7 @@ const MOST_CAUTIONS: usize = 15;
 pub(super) fn render(page: &mut Page, report: &Report, search: &OperatorSearch) {
     for (input, failure) in report.inputs.iter().zip(&search.failures) {
         for it in input.runs.iter().flat_map(JudgedRun::causes) {
-            cause(page, &it);
+            cause(page, &it, MOST_OBJECTS);
         }
         page.heading(STRONG, "  steps:");
         for step in phrases::steps(failure) {

@@ -10,6 +10,7 @@ use crate::report::page::Page;
 use crate::terminal::{ODD, PLAIN, STRONG};
 
 const MOST_CAUSES: usize = 5;
+const MOST_OBJECTS: usize = 2;
 
 pub(crate) fn render(report: &Report, warnings: &[String]) -> String {
     let mut page = Page::default();
@@ -17,15 +18,15 @@ pub(crate) fn render(report: &Report, warnings: &[String]) -> String {
     let causes: Vec<_> = report.runs().flat_map(JudgedRun::causes).collect();
     let (writes, no_ops, refused) = (total(|it| it.writes), total(|it| it.no_ops), total(|it| it.refused));
     let found = match causes.len() {
-        0 => "None keeps coming back".into(),
-        count => format!("Some keep coming back, from {}; they may be the test's own", counted(count, "cause")),
+        0 => String::new(),
+        count => format!(" {} of waste, perhaps the test's own:", counted(count, "cause")),
     };
     page.item(
         STRONG,
         &format!("sim envtest: {}: ", report.inputs[0].name),
-        &format!("{}, of which {no_ops} changed nothing and {refused} were refused. {found}.", counted(writes, "write")),
+        &format!("{}, {no_ops} with no effect, {refused} refused.{found}", counted(writes, "write")),
     );
-    causes.iter().take(MOST_CAUSES).for_each(|it| cause(&mut page, it));
+    causes.iter().take(MOST_CAUSES).for_each(|it| cause(&mut page, it, MOST_OBJECTS));
     if causes.len() > MOST_CAUSES {
         page.item(PLAIN, "", &format!("and {}", counted(causes.len() - MOST_CAUSES, "more cause")));
     }

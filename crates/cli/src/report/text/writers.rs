@@ -14,7 +14,7 @@ const MOST_FAULTY_WRITERS: usize = 20;
 const MOST_CAUSES_OF_ONE_OF_MANY: usize = 5;
 const MOST_CAUSES_OF_ONLY_WRITER: usize = 30;
 const MOST_FIELDS: usize = 4;
-const MOST_OBJECTS: usize = 25;
+pub(super) const MOST_OBJECTS: usize = 25;
 const MOST_NAMED: usize = 10;
 const MOST_SUSPICIONS: usize = 10;
 const MOST_CAUTIONS: usize = 15;
@@ -34,7 +34,7 @@ pub(super) fn render(page: &mut Page, report: &Report, input: &Input) {
         }
         let causes = run.causes();
         for it in causes.iter().take(most_causes) {
-            cause(page, it);
+            cause(page, it, MOST_OBJECTS);
         }
         more(page, "", causes.iter().skip(most_causes).map(Cause::findings).sum(), "finding");
     }
@@ -99,7 +99,8 @@ fn ranking(page: &mut Page, log: &Input) {
     more(page, "", log.runs.len() - rows.len(), "writer");
 }
 
-pub(super) fn cause(page: &mut Page, cause: &Cause) {
+pub(super) fn cause(page: &mut Page, cause: &Cause, most_objects: usize) {
+    let objects = |findings: &[&ReportedFinding]| objects(findings, most_objects);
     let example = cause.example;
     page.item(colour(Some(&example.code)).bold(), &label(example.code), &format!(" in {}", objects(&[example])));
     page.item(PLAIN, "  ", &phrases::occurrence(example));
@@ -126,9 +127,9 @@ pub(super) fn cause(page: &mut Page, cause: &Cause) {
     }
 }
 
-fn objects(findings: &[&ReportedFinding]) -> String {
+fn objects(findings: &[&ReportedFinding], most: usize) -> String {
     let names: Vec<_> = findings.iter().map(|it| with_id(&it.object.to_string(), it.id.as_deref())).collect();
-    some_of(&names, MOST_OBJECTS)
+    some_of(&names, most)
 }
 
 pub(super) fn section(page: &mut Page, heading: &str, items: &[String], most: usize, noun: &str) {

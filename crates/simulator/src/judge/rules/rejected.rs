@@ -102,9 +102,17 @@ fn fix_for_status(status: &Status) -> &'static str {
 }
 
 fn fix_for_field(fault: &Cause, write: &WriteRecord, field: &RefusedField) -> &'static str {
-    let is_immutable = ["immutable", "may not change", "may not add or remove", "cannot be changed", "cannot change", "fields other than", "updates to"]
-        .iter()
-        .any(|words| fault.message.contains(words));
+    let is_immutable = [
+        "immutable",
+        "may not change",
+        "may not add or remove",
+        "cannot be changed",
+        "cannot change",
+        "fields other than",
+        "updates to",
+    ]
+    .iter()
+    .any(|words| fault.message.contains(words));
     let is_being_deleted = write.before.body().at("metadata.deletionTimestamp").is_set();
     if fault.reason == "FieldManagerConflict" {
         "stop setting this field, or apply with force to take it over"

@@ -76,9 +76,11 @@ impl Configuration {
 
 fn settings(flags: &mut Flags, warnings: &mut Vec<String>) -> Result<Settings, Error> {
     let mut not_modelled = |what: String| warnings.push(format!("not modelled: {what}"));
-    let mut settings = Settings { disabled_plugins: flags.take_list("disable-admission-plugins"), ..Settings::default() };
+    let mut settings =
+        Settings { disabled_plugins: flags.take_list("disable-admission-plugins"), ..Settings::default() };
     let mut absent = flags.take_list("enable-admission-plugins");
-    absent.extend((!settings.disabled_plugins.iter().any(|it| it == "ServiceAccount")).then(|| "ServiceAccount".into()));
+    absent
+        .extend((!settings.disabled_plugins.iter().any(|it| it == "ServiceAccount")).then(|| "ServiceAccount".into()));
     absent.retain(|plugin| !ENABLED_PLUGINS.contains(&plugin.as_str()));
     absent.iter().for_each(|plugin| not_modelled(format!("the admission plugin {plugin}")));
 
@@ -96,7 +98,8 @@ fn settings(flags: &mut Flags, warnings: &mut Vec<String>) -> Result<Settings, E
     const PORTS: &str = "service-node-port-range";
     if let Some(text) = flags.take::<String>(PORTS)? {
         let ports = text.split_once('-').and_then(|(first, last)| Some(first.parse().ok()?..=last.parse().ok()?));
-        settings.node_ports = ports.filter(|it| !it.is_empty()).ok_or_else(|| bad(PORTS, &text, "expected FIRST-LAST"))?;
+        settings.node_ports =
+            ports.filter(|it| !it.is_empty()).ok_or_else(|| bad(PORTS, &text, "expected FIRST-LAST"))?;
     }
 
     let issuers = flags.take_list("service-account-issuer");
