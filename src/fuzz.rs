@@ -27,7 +27,7 @@ impl Fuzz {
         Self { seed, cases, start: StartingPoint::default() }
     }
 
-    /// Plays the histories on this version, such as `"1.33"`, in place of the newest that is modelled.
+    /// Plays the histories on this version, such as `"1.37"` or `"latest"`, in place of the default one.
     ///
     /// # Errors
     ///

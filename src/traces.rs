@@ -48,7 +48,7 @@ impl Traces {
         Self::default()
     }
 
-    /// Makes the histories for this version, such as `"1.33"`, in place of the default one.
+    /// Makes the histories for this version, such as `"1.37"` or `"latest"`, in place of the default one.
     ///
     /// # Errors
     ///

@@ -52,7 +52,7 @@ impl Cluster {
         Self::of(Kubernetes::default())
     }
 
-    /// The same on this version, such as `"1.33"`.
+    /// The same on this version, such as `"1.37"` or `"latest"`.
     ///
     /// # Errors
     ///

@@ -11,7 +11,7 @@
 //!
 //! | Layer | Modules | What it knows |
 //! |---|---|---|
-//! | Values | `memo`, `pattern`, `quantity`, `sources`, `cel`, `target`, `status`, `settings`, `user`, `permission`, `selector`, `managed_fields` | No kind's fields |
+//! | Values | `memo`, `pattern`, `quantity`, `names`, `formats`, `sources`, `target`, `status`, `settings`, `user`, `permission`, `selector`, `managed_fields`, `cel` | No kind's fields |
 //! | Types | `features`, `schema`, `decode` | The fields of a type, and what decoding does to them |
 //! | Defaults | `api`, `conversion`, `defaults`, `kubernetes` | Each type's defaults, which `kubernetes` gives to a version's schema |
 //! | Kinds | `kinds`, `client_config`, `custom`, `resource`, `catalog` | A kind's own rules, and which kinds are served |
@@ -38,10 +38,12 @@ mod decode;
 mod defaults;
 mod discovery;
 mod features;
+mod formats;
 mod kinds;
 mod kubernetes;
 mod managed_fields;
 mod memo;
+mod names;
 mod object;
 mod ownership;
 pub mod patch;

@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use regex::Regex;
-use regex_syntax::ast::{ErrorKind, parse::Parser};
+use regex_syntax::ast::{Ast, ErrorKind, RepetitionKind, RepetitionRange, parse::Parser};
 
 use crate::memo::Memo;
+
+/// Counted repetitions inside one another multiply towards this.
+const MOST_REPEATS: u32 = 1000;
 
 /// None if the regex crate cannot compile it.
 pub(crate) fn compiled(pattern: &str) -> Arc<Option<Regex>> {
@@ -16,7 +19,10 @@ pub(crate) fn compiled(pattern: &str) -> Arc<Option<Regex>> {
 /// Why Go would refuse the pattern, where that is certain. This is far cheaper than compiling it.
 pub(crate) fn fault(pattern: &str) -> Arc<Option<String>> {
     static FAULTS: Memo<Option<String>> = Memo::new(|pattern| {
-        let error = Parser::new().parse(&translate(pattern)).err()?;
+        let error = match Parser::new().parse(&translate(pattern)) {
+            Ok(tree) => return bad_repetition(&tree, MOST_REPEATS).map(Into::into),
+            Err(error) => error,
+        };
         let is_certain = matches!(
             error.kind(),
             ErrorKind::ClassRangeInvalid
@@ -33,6 +39,26 @@ pub(crate) fn fault(pattern: &str) -> Arc<Option<String>> {
         is_certain.then(|| error.kind().to_string())
     });
     FAULTS.get(pattern)
+}
+
+fn bad_repetition(tree: &Ast, most: u32) -> Option<&'static str> {
+    match tree {
+        Ast::Repetition(outer) if matches!(*outer.ast, Ast::Repetition(_)) => {
+            Some("invalid nested repetition operator")
+        }
+        Ast::Repetition(repetition) => {
+            use RepetitionRange::{AtLeast, Bounded, Exactly};
+            let count = match repetition.op.kind {
+                RepetitionKind::Range(Exactly(count) | AtLeast(count) | Bounded(_, count)) => count.max(1),
+                _ => 1,
+            };
+            if count > most { Some("invalid repeat count") } else { bad_repetition(&repetition.ast, most / count) }
+        }
+        Ast::Group(group) => bad_repetition(&group.ast, most),
+        Ast::Concat(concat) => concat.asts.iter().find_map(|part| bad_repetition(part, most)),
+        Ast::Alternation(choice) => choice.asts.iter().find_map(|part| bad_repetition(part, most)),
+        _ => None,
+    }
 }
 
 fn translate(mut rest: &str) -> String {

@@ -65,6 +65,17 @@ impl Quantity {
         Some(quantity)
     }
 
+    /// The power of ten by which Go scales the 64 bits that it reads `text` into. None if it needs more.
+    pub(crate) fn scale_of(text: &str) -> Option<i64> {
+        let (whole, rest) = leading_digits(text.trim_start_matches(['+', '-']).trim_start_matches('0'));
+        let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), leading_digits);
+        let (whole, fraction) = (whole.len().max(1) as i64, fraction.len() as i64);
+        match read_suffix(suffix)? {
+            (Notation::Binary, power) => (fraction == 0 && whole + power * 3 <= 14).then_some(0),
+            (_, power) => Some(power - fraction).filter(|scale| whole + fraction <= 18 && *scale >= NANO),
+        }
+    }
+
     /// How the server stores `text`.
     pub(crate) fn canonical(text: &str) -> Option<String> {
         let quantity = Self::parse(text)?;

@@ -150,7 +150,7 @@ pub enum Warning {
     UnknownField(String),
     /// The real server would have done something here that this one does not.
     NotModelled(String),
-    /// An admission webhook said this.
+    /// Admission said this: a webhook, a policy or Pod Security.
     Webhook(String),
 }
 
@@ -175,7 +175,7 @@ pub enum Stage {
     Defaulted,
     /// Changed by this built-in admission plugin.
     Admitted(&'static str),
-    /// Seen by this webhook of a trace, or changed by this webhook of a stored configuration.
+    /// Seen by this webhook of a trace, or changed by this webhook of a stored configuration or this mutating policy.
     Webhook(Webhook),
     /// Given addresses, ports or generated labels.
     Allocated,

@@ -8,6 +8,7 @@ use crate::api::definition::storage_version;
 use crate::client_config::ServiceRoute;
 use crate::custom::{ConversionWebhook, Custom, type_of_resource};
 use crate::decode::{Decoded, Route, decode};
+use crate::features::Feature;
 use crate::kinds::{self, Rules};
 use crate::managed_fields::FieldSet;
 use crate::schema::Type;
@@ -69,7 +70,7 @@ impl Resource {
             storage_version: conversion::storage_version(kind).unwrap_or(api_version).into(),
             has_status: has("status"),
             scale: has("scale").then(scale),
-            rules: Rules::of(kind),
+            rules: Rules::of(kind, kubernetes),
             custom: None,
             derived: Derived::default(),
         }
@@ -98,7 +99,7 @@ impl Resource {
             storage_version: api_version(storage_version(definition).unwrap_or(&version["name"])),
             has_status: version.at("subresources.status").is_set(),
             scale: paths.map(|(wanted, current)| ScalePaths { wanted, current, selector: path("labelSelectorPath") }),
-            rules: Rules::CUSTOM,
+            rules: Rules::of_custom(kubernetes),
             custom: Some(custom),
             derived: Derived::default(),
         }
@@ -255,7 +256,7 @@ impl Resource {
 
     /// Whether only its `status` subresource can change its status.
     pub(crate) fn guards_status(&self) -> bool {
-        self.has_status && !self.is("ServiceCIDR")
+        self.has_status && (!self.is("ServiceCIDR") || self.kubernetes.has(Feature::ServiceCIDRStatusFieldWiping))
     }
 
     /// The fields that a write to this part of the object cannot change, and so does not come to own.

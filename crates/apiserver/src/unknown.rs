@@ -4,7 +4,7 @@ use reconcile_sim_tree::Value;
 
 use crate::decode::{Place, Segment};
 use crate::schema::Type;
-use crate::{Catalog, Resource, Target, Warning};
+use crate::{Catalog, Kubernetes, Resource, Target, Warning};
 
 impl Resource {
     /// A warning for each field of a whole object that this kind lacks, if it is built in. Parts that it shares
@@ -23,11 +23,22 @@ impl Catalog {
     pub fn describe(&self, target: &Target, warning: &Warning) -> String {
         if !self.is_unknown_built_in_field(target, warning) {
             warning.to_string()
+        } else if let Some(newer) = self.first_to_have(target, warning) {
+            format!("{warning}; Kubernetes {} lacks it, so try --kubernetes {newer}", self.kubernetes())
         } else if self.kubernetes().has_openapi() {
             format!("{warning}; the --openapi files lack it too")
         } else {
-            format!("{warning}; if it is newer than Kubernetes {}, try --openapi DIR", self.kubernetes())
+            format!("{warning}; if it is newer than Kubernetes {}, try --openapi DIR", Kubernetes::latest())
         }
+    }
+
+    fn first_to_have(&self, target: &Target, warning: &Warning) -> Option<Kubernetes> {
+        let Warning::UnknownField(path) = warning else { return None };
+        let has_it = |version: &Kubernetes| {
+            let root = version.table().of_kind(&target.api_version, &target.kind);
+            root.is_some_and(|root| path.split('.').try_fold(root, step_into).is_some())
+        };
+        self.kubernetes().newer().find(has_it)
     }
 
     /// Whether the warning is of an unknown field, and `target` of a built-in kind.
@@ -35,6 +46,15 @@ impl Catalog {
         matches!(warning, Warning::UnknownField(_))
             && self.find(&target.api_version, &target.kind).is_some_and(|resource| !resource.is_custom())
     }
+}
+
+/// `step` is such as `containers[0]`, or `#42` for a field that came as protobuf.
+fn step_into<'a>(ty: &'a Type, step: &str) -> Option<&'a Type> {
+    let name = step.split('[').next()?;
+    let number = name.strip_prefix('#').and_then(|digits| digits.parse::<u32>().ok());
+    let mut fields = ty.shape()?.fields().iter();
+    let field = fields.find(|field| field.name == name || number.is_some_and(|number| field.numbers == [number]))?;
+    Some(if let Type::List(list) = &field.ty { &list.item } else { &field.ty })
 }
 
 fn collect<'a>(value: &'a Value, told: &Value, ty: &Type, place: &mut Place<'a>, found: &mut Vec<Warning>) {

@@ -65,8 +65,8 @@ pub(crate) struct Recording {
     #[arg(long, value_name = "FILE", default_value = journal::DEFAULT_PATH)]
     db: PathBuf,
 
-    /// The Kubernetes version to model, 1.34 or 1.33 [default: a trace's own, or 1.34]
-    #[arg(long, value_name = "VERSION", value_parser = names::kubernetes)]
+    /// The Kubernetes version to model: 1.33 to 1.37, or `latest` [default: a trace's own, or 1.34]
+    #[arg(long, env = "SIM_KUBERNETES", hide_env_values = true, value_name = "VERSION", value_parser = names::kubernetes)]
     kubernetes: Option<Kubernetes>,
 
     /// Add the built-in types of your own cluster, from this folder of its OpenAPI v3 files

@@ -89,7 +89,10 @@ impl Kinds {
             return Err(FieldError::at("apiVersion", cause));
         }
         if let Some(other) = Kubernetes::all().find(|other| Catalog::of(*other).find(api_version, kind).is_some()) {
-            let cause = format!("Kubernetes {} does not serve {kind}, and {other} does", self.catalog.kubernetes());
+            let cause = format!(
+                "Kubernetes {} does not serve {kind}, and {other} does: try --kubernetes {other}",
+                self.catalog.kubernetes()
+            );
             return Err(FieldError::at("kind", cause));
         }
         let hint = match names::nearest(kind, self.names()) {

@@ -48,11 +48,17 @@ pub fn code(name: &str) -> Result<Code, String> {
     all().find(|code| code.name() == name).ok_or_else(|| unknown("finding code", name, all().map(Code::name)))
 }
 
-/// The Kubernetes version of this name, if the server models it.
+/// The Kubernetes version of this name, if the server models it, or the newest for `latest`.
 pub fn kubernetes(version: &str) -> Result<Kubernetes, String> {
+    if version == "latest" { Ok(Kubernetes::latest()) } else { numbered_kubernetes(version) }
+}
+
+/// A file must mean the same to every release, so it cannot say `latest`.
+pub(crate) fn numbered_kubernetes(version: &str) -> Result<Kubernetes, String> {
     Kubernetes::named(version).ok_or_else(|| {
-        let known: Vec<_> = Kubernetes::all().map(Kubernetes::name).collect();
-        format!("Kubernetes {version:?} is not modelled; this release knows {}", known.join(" and "))
+        let mut known: Vec<_> = Kubernetes::all().map(Kubernetes::name).collect();
+        known.sort_unstable();
+        format!("Kubernetes {version:?} is not modelled; this release knows {}", known.join(", "))
     })
 }
 

@@ -1,32 +1,55 @@
-//! CEL, as validation rules use it. Neither its type check nor its cost estimate is modelled.
+//! CEL, as the server compiles, prices and runs it.
 //!
-//! The functions are kube-cel's. Parsing and control flow are ours, because cel 0.13's parser is slow and does not
-//! bound a chain's depth, and its evaluator has no limit on work and fails on `a.?b` where `b` is absent.
+//! No Rust crate has its type check, its cost model or the exact behaviour of its libraries, and a rule must pass here
+//! just when it passes there. An expression is parsed once for all servers. The [check](Scope::check) is made when the
+//! object that holds it is written, and evaluation then goes by the values alone.
+//!
+//! Upstream:
+//! - `k8s.io/apiserver/pkg/cel/environment`: `baseOpts`
+//! - `k8s.io/apiserver/pkg/cel/library`, and the packages `checker`, `interpreter` and `ext` of `github.com/google/cel-go`
 
+mod budget;
+mod check;
+mod declared;
+mod estimate;
 mod evaluate;
-mod functions;
+mod input;
+mod library;
+mod literals;
 mod macros;
 mod operators;
+mod overloads;
 mod parse;
+mod scope;
+mod syntax;
+#[cfg(test)]
+mod tests;
 mod tokens;
+mod types;
+mod url;
 mod values;
 
 use std::sync::Arc;
 
-use kube_cel::cel::Value as Val;
-use reconcile_sim_tree::Value;
-
-pub(crate) use self::evaluate::Budget;
-use self::evaluate::Evaluator;
-use self::parse::Expr;
+pub(crate) use self::budget::Budget;
+pub(crate) use self::check::Checked;
+pub(crate) use self::declared::Declared;
+pub(crate) use self::evaluate::Activation;
+pub(crate) use self::scope::Scope;
+use self::syntax::Program;
+pub(crate) use self::types::Type;
+pub(crate) use self::values::Val;
 use crate::memo::Memo;
 
-#[derive(Debug, Clone, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub(crate) enum Error {
     /// The real server would fail too.
     #[error("{0}")]
     Failed(String),
-    /// The real server may have an answer.
+    /// It would stop for the cost, and run no more rules.
+    #[error("{0}")]
+    TooCostly(&'static str),
+    /// It may have an answer.
     #[error("{0}")]
     NotModelled(String),
 }
@@ -41,104 +64,16 @@ fn not_modelled<T>(what: impl Into<String>) -> Outcome<T> {
     Err(Error::NotModelled(what.into()))
 }
 
-pub(crate) struct Program {
-    expr: Expr,
-    pub(crate) uses_old_self: bool,
+fn no_overload<T>() -> Outcome<T> {
+    failed("no such overload")
 }
 
-pub(crate) fn compiled(source: &str) -> Arc<Outcome<Program>> {
-    static PROGRAMS: Memo<Outcome<Program>> = Memo::new(parse::program);
-    PROGRAMS.get(source)
+fn parsed(source: &str) -> Outcome<Arc<Program>> {
+    static PROGRAMS: Memo<Outcome<Arc<Program>>> = Memo::new(|source| parse::program(source).map(Arc::new));
+    (*PROGRAMS.get(source)).clone()
 }
 
-/// Checks the syntax, and nothing else. An expression that is nested too deeply for us passes.
-pub(crate) fn compiles(source: &str) -> Result<(), String> {
-    match &*compiled(source) {
-        Err(Error::Failed(why)) => Err(why.clone()),
-        _ => Ok(()),
-    }
-}
-
-/// Whether every expression is true of these untyped variables. One that is false outweighs the errors of the others.
-pub(crate) fn all_hold<'a>(
-    sources: impl Iterator<Item = &'a str>,
-    variables: &[(&'static str, &Value)],
-    budget: &Budget,
-) -> Outcome<bool> {
-    let variables: Vec<_> = variables.iter().map(|(name, value)| (*name, values::typed(value, &Value::Null))).collect();
-    let holds = |source| {
-        let program = compiled(source);
-        let program = (*program).as_ref().map_err(Error::clone)?;
-        Evaluator { variables: variables.clone(), budget }.test(&program.expr)
-    };
-    values::truth(&evaluate::decide(false, sources.map(holds))?)
-}
-
-/// What a rule calls `self` or `oldSelf`.
-#[derive(Clone)]
-pub(crate) struct Input(Val);
-
-impl Input {
-    pub(crate) fn new(value: &Value, schema: &Value) -> Self {
-        Self(values::typed(value, schema))
-    }
-
-    pub(crate) fn optional(input: Option<Self>) -> Self {
-        Self(values::optional(input.map(|input| input.0)))
-    }
-}
-
-impl Program {
-    pub(crate) fn holds(&self, new: &Input, old: Option<&Input>, budget: &Budget) -> Outcome<bool> {
-        self.run(new, old, budget).map(|result| result == Val::Bool(true))
-    }
-
-    /// The result, if it is a string.
-    pub(crate) fn text(&self, new: &Input, old: Option<&Input>, budget: &Budget) -> Option<String> {
-        if let Ok(Val::String(text)) = self.run(new, old, budget) { Some(text.to_string()) } else { None }
-    }
-
-    fn run(&self, new: &Input, old: Option<&Input>, budget: &Budget) -> Outcome {
-        let mut variables = vec![("self", new.0.clone())];
-        variables.extend(old.map(|old| ("oldSelf", old.0.clone())));
-        Evaluator { variables, budget }.evaluate(&self.expr)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn run(source: &str) -> Outcome<bool> {
-        let input = Input::new(&Value::list(0..100), &Value::Null);
-        (*compiled(source)).as_ref().map_err(Error::clone)?.holds(&input, None, &Budget::default())
-    }
-
-    #[test]
-    fn what_we_cannot_run_is_not_a_failure() {
-        let sources = [
-            "self.noSuchFunction()".to_owned(),
-            "self.noSuchFunction() || 1 / 0 == 1".to_owned(),
-            "self.all(a, self.all(b, self.all(c, self.all(d, self.all(e, true)))))".to_owned(),
-            "lists.range(9000000000000).size() > 0".to_owned(),
-            format!("[[1]]{} == []", ".map(x, x + x)".repeat(60)),
-            format!("['ab']{} == []", ".map(x, x.replace('', x))".repeat(20)),
-            format!("{}true{}", "(".repeat(50_000), ")".repeat(50_000)),
-            format!("1{} > 0", " + 1".repeat(50_000)),
-            format!("self{}", ".a".repeat(50_000)),
-            format!("{}true", "!".repeat(50_000)),
-        ];
-        for source in sources {
-            assert!(matches!(run(&source), Err(Error::NotModelled(_))), "{source:.60}");
-        }
-    }
-
-    #[test]
-    fn a_rule_that_is_cut_short_is_refused() {
-        let source = r#"[{'é\u00e9': r"\d", ?b'\x00': self[?0x1]}.exists(k, -1.5e3 < 2u ? has(k.`a-b`) : """x""")]"#;
-        assert_eq!(compiles(source), Ok(()));
-        for (end, _) in source.char_indices() {
-            assert!(compiles(&source[..end]).is_err(), "{}", &source[..end]);
-        }
-    }
+/// Whether a rule is one about a change.
+pub(crate) fn uses_old_self(source: &str) -> bool {
+    parsed(source).is_ok_and(|program| program.uses_old_self)
 }

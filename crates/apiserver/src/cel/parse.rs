@@ -5,47 +5,28 @@ use std::vec::IntoIter;
 
 use reconcile_sim_tree::Text;
 
+use super::syntax::{Call, Entry, Expr, Kind, Presence, Program};
 use super::tokens::{Token, tokens};
-use super::{Outcome, Program, Val, failed, not_modelled};
+use super::{Outcome, Val, failed, macros, not_modelled};
+use crate::names::is_reserved_in_cel;
 
 const MAX_HEIGHT: usize = 100;
+const MAX_CODE_POINTS: usize = 100_000;
 
 /// The binary operators that do not short-circuit, loosest first.
 const PRECEDENCE: [&[&str]; 3] = [&["==", "!=", "<", "<=", ">", ">=", "in"], &["+", "-"], &["*", "/", "%"]];
 
-pub(super) enum Expr {
-    Literal(Val),
-    Name(Text),
-    List(Vec<Entry>),
-    Map(Vec<(Expr, Entry)>),
-    /// `Type{field: value}`, which only admission policies use.
-    Message,
-    Select(Box<Expr>, Text, Presence),
-    Index(Box<Expr>, Box<Expr>, Presence),
-    Call(Option<Box<Expr>>, Text, Vec<Expr>),
-    Unary(&'static str, Box<Expr>),
-    Binary(&'static str, Box<Expr>, Box<Expr>),
-    /// `||` if one true term decides it, and `&&` if a false one does.
-    Logic(bool, Vec<Expr>),
-    Conditional(Box<[Expr; 3]>),
-}
-
-pub(super) type Entry = (Presence, Expr);
-
-/// Whether a question mark allows a value to be absent.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Presence {
-    Required,
-    Optional,
-}
-
 pub(super) fn program(source: &str) -> Outcome<Program> {
-    let mut parser = Parser { tokens: tokens(source)?.into_iter().peekable(), depth: 0, uses_old_self: false };
-    let (expr, _) = parser.expression()?;
-    if parser.tokens.next().is_some() {
-        return failed("expected an operator or the end");
+    if source.chars().count() > MAX_CODE_POINTS {
+        return failed(format!("expression code point size exceeds limit {MAX_CODE_POINTS}"));
     }
-    Ok(Program { expr, uses_old_self: parser.uses_old_self })
+    let mut parser =
+        Parser { tokens: tokens(source)?.into_iter().peekable(), depth: 0, count: 0, uses_old_self: false };
+    let (root, _) = parser.expression()?;
+    if parser.tokens.next().is_some() {
+        return syntax_error("expected an operator or the end");
+    }
+    Ok(Program { root, count: parser.count, uses_old_self: parser.uses_old_self })
 }
 
 /// An expression and its height.
@@ -55,44 +36,64 @@ fn above(height: usize) -> Outcome<usize> {
     if height < MAX_HEIGHT { Ok(height + 1) } else { not_modelled(format!("more than {MAX_HEIGHT} levels of nesting")) }
 }
 
+fn syntax_error<T>(why: &str) -> Outcome<T> {
+    failed(format!("Syntax error: {why}"))
+}
+
+fn operator(name: &str, operands: Vec<Expr>) -> Kind {
+    Kind::Call(Call { name: name.into(), is_method: false, operands })
+}
+
 struct Parser<'a> {
     tokens: Peekable<IntoIter<Token<'a>>>,
     depth: usize,
+    count: usize,
     uses_old_self: bool,
 }
 
 impl Parser<'_> {
-    fn eat(&mut self, symbol: &'static str) -> bool {
-        self.tokens.next_if_eq(&Token::Symbol(symbol)).is_some()
+    fn node(&mut self, kind: Kind) -> Expr {
+        self.count += 1;
+        Expr { id: self.count - 1, kind }
     }
 
-    fn expect(&mut self, symbol: &'static str) -> Outcome<()> {
-        if self.eat(symbol) { Ok(()) } else { failed(format!("expected '{symbol}'")) }
+    /// An expression whose tallest part has this height.
+    fn over(&mut self, height: usize, kind: Kind) -> Parsed {
+        Ok((self.node(kind), above(height)?))
+    }
+
+    fn eat(&mut self, symbol: &str) -> bool {
+        self.tokens.next_if(|token| matches!(token, Token::Symbol(next) if *next == symbol)).is_some()
+    }
+
+    fn expect(&mut self, symbol: &str) -> Outcome<()> {
+        if self.eat(symbol) { Ok(()) } else { syntax_error(&format!("expected '{symbol}'")) }
+    }
+
+    fn name(&mut self) -> Outcome<Text> {
+        if let Some(Token::Name(name)) = self.tokens.next() { Ok(name.into()) } else { syntax_error("expected a name") }
     }
 
     fn presence(&mut self) -> Presence {
         if self.eat("?") { Presence::Optional } else { Presence::Required }
     }
 
-    fn nested(&mut self, parse: fn(&mut Self) -> Parsed) -> Parsed {
+    fn expression(&mut self) -> Parsed {
         self.depth = above(self.depth)?;
-        let parsed = parse(self);
+        let parsed = self.conditional();
         self.depth -= 1;
         parsed
     }
 
-    fn expression(&mut self) -> Parsed {
-        self.nested(|parser| {
-            let (condition, height) = parser.logic(true)?;
-            if !parser.eat("?") {
-                return Ok((condition, height));
-            }
-            let then = parser.logic(true)?;
-            parser.expect(":")?;
-            let otherwise = parser.expression()?;
-            let height = above(height.max(then.1).max(otherwise.1))?;
-            Ok((Expr::Conditional(Box::new([condition, then.0, otherwise.0])), height))
-        })
+    fn conditional(&mut self) -> Parsed {
+        let (condition, height) = self.logic(true)?;
+        if !self.eat("?") {
+            return Ok((condition, height));
+        }
+        let then = self.logic(true)?;
+        self.expect(":")?;
+        let otherwise = self.expression()?;
+        self.over(height.max(then.1).max(otherwise.1), Kind::Conditional(Box::new([condition, then.0, otherwise.0])))
     }
 
     fn logic(&mut self, is_or: bool) -> Parsed {
@@ -106,52 +107,67 @@ impl Parser<'_> {
             terms.push(term);
             tallest = height.max(tallest);
             if !has_more {
-                return Ok((Expr::Logic(is_or, terms), above(tallest)?));
+                return self.over(tallest, Kind::Logic(is_or, terms));
             }
         }
     }
 
     fn binary(&mut self, level: usize) -> Parsed {
-        let Some(operators) = PRECEDENCE.get(level) else { return self.unary() };
-        let (mut left, mut height) = self.binary(level + 1)?;
-        while let Some(operator) = operators.iter().find(|operator| self.eat(operator)) {
+        let Some(symbols) = PRECEDENCE.get(level) else { return self.unary() };
+        let mut left = self.binary(level + 1)?;
+        while let Some(symbol) = symbols.iter().find(|symbol| self.eat(symbol)) {
             let right = self.binary(level + 1)?;
-            height = above(height.max(right.1))?;
-            left = Expr::Binary(operator, Box::new(left), Box::new(right.0));
+            left = self.over(left.1.max(right.1), operator(symbol, vec![left.0, right.0]))?;
         }
-        Ok((left, height))
+        Ok(left)
     }
 
+    /// Two signs cancel, and a minus is part of a number.
     fn unary(&mut self) -> Parsed {
-        let Some(operator) = ["!", "-"].into_iter().find(|operator| self.eat(operator)) else { return self.member() };
-        if operator == "-" && self.tokens.next_if_eq(&Token::Integer(i64::MIN.unsigned_abs())).is_some() {
-            return Ok((Expr::Literal(Val::Int(i64::MIN)), 0));
+        let Some(symbol) = ["!", "-"].into_iter().find(|symbol| self.eat(symbol)) else { return self.member(None) };
+        let mut is_odd = true;
+        while self.eat(symbol) {
+            is_odd = !is_odd;
         }
-        let (operand, height) = self.nested(Self::unary)?;
-        Ok((Expr::Unary(operator, Box::new(operand)), above(height)?))
+        let negative = match self.tokens.peek() {
+            Some(Token::Integer(size)) => 0_i64.checked_sub_unsigned(*size).map(Val::Int),
+            Some(Token::Literal(Val::Double(size))) => Some(Val::Double(-size)),
+            _ => None,
+        };
+        if let Some(number) = negative.filter(|_| is_odd && symbol == "-") {
+            self.tokens.next();
+            return self.member(Some(number));
+        }
+        let (operand, height) = self.member(None)?;
+        if is_odd { self.over(height, operator(symbol, vec![operand])) } else { Ok((operand, height)) }
     }
 
-    fn member(&mut self) -> Parsed {
-        let (mut expr, mut height) = self.primary()?;
+    fn member(&mut self, number: Option<Val>) -> Parsed {
+        let (mut expr, mut height) = match number {
+            Some(number) => self.over(0, Kind::Literal(number))?,
+            None => self.primary()?,
+        };
         loop {
-            expr = if self.eat(".") {
-                let presence = self.presence();
-                let Some(Token::Name(name)) = self.tokens.next() else { return failed("expected a name after '.'") };
-                if self.eat("(") {
-                    Expr::Call(Some(Box::new(expr)), name.into(), self.arguments(&mut height)?)
+            let kind = if self.eat(".") {
+                let (presence, name) = (self.presence(), self.name()?);
+                if presence == Presence::Required && self.eat("(") {
+                    self.call(name, Some(expr), &mut height)?
                 } else {
-                    Expr::Select(Box::new(expr), name.into(), presence)
+                    Kind::Select(Box::new(expr), name, presence)
                 }
             } else if self.eat("[") {
                 let (presence, key) = (self.presence(), self.part(&mut height)?);
                 self.expect("]")?;
-                Expr::Index(Box::new(expr), Box::new(key), presence)
-            } else if matches!(expr, Expr::Name(_) | Expr::Select(..)) && self.eat("{") {
-                self.entries(&mut height).map(|_| Expr::Message)?
+                operator(if presence == Presence::Required { "[]" } else { "[?]" }, vec![expr, key])
+            } else if matches!(self.tokens.peek(), Some(Token::Symbol("{")))
+                && let Some(name) = expr.qualified_name()
+            {
+                self.tokens.next();
+                Kind::Message(name.into(), self.entries(&mut height, |parser, _| parser.name())?)
             } else {
                 return Ok((expr, height));
             };
-            height = above(height)?;
+            (expr, height) = self.over(height, kind)?;
         }
     }
 
@@ -159,25 +175,28 @@ impl Parser<'_> {
         let mut height = 0;
         // A leading dot names the root scope, which is the only one.
         self.eat(".");
-        let expr = match self.tokens.next() {
-            Some(Token::Literal(value)) => Expr::Literal(value),
+        let kind = match self.tokens.next() {
+            Some(Token::Literal(value)) => Kind::Literal(value),
             Some(Token::Integer(value)) => {
-                Expr::Literal(Val::Int(value.try_into().or_else(|_| failed("a number is out of range"))?))
+                Kind::Literal(Val::Int(value.try_into().or_else(|_| failed("invalid int literal"))?))
             }
-            Some(Token::Name(name)) if self.eat("(") => Expr::Call(None, name.into(), self.arguments(&mut height)?),
+            Some(Token::Name(name)) if is_reserved_in_cel(name) => {
+                return failed(format!("reserved identifier: {name}"));
+            }
+            Some(Token::Name(name)) if self.eat("(") => self.call(name.into(), None, &mut height)?,
             Some(Token::Name(name)) => {
                 self.uses_old_self |= name == "oldSelf";
-                Expr::Name(name.into())
+                Kind::Name(name.into())
             }
             Some(Token::Symbol("(")) => return self.expression().and_then(|inner| self.expect(")").map(|()| inner)),
             Some(Token::Symbol("[")) => {
-                Expr::List(self.until("]", |parser| Ok((parser.presence(), parser.part(&mut height)?)))?)
+                Kind::List(self.until("]", |parser| Ok((parser.presence(), parser.part(&mut height)?)))?)
             }
-            Some(Token::Symbol("{")) => Expr::Map(self.entries(&mut height)?),
-            Some(Token::Symbol(symbol)) => return failed(format!("expected a value before '{symbol}'")),
-            None => return failed("expected a value at the end"),
+            Some(Token::Symbol("{")) => Kind::Map(self.entries(&mut height, Self::part)?),
+            Some(Token::Symbol(symbol)) => return syntax_error(&format!("expected a value before '{symbol}'")),
+            None => return syntax_error("expected a value at the end"),
         };
-        Ok((expr, above(height)?))
+        self.over(height, kind)
     }
 
     /// An expression among others, the tallest of which `tallest` follows.
@@ -187,19 +206,29 @@ impl Parser<'_> {
         Ok(expr)
     }
 
-    fn arguments(&mut self, tallest: &mut usize) -> Outcome<Vec<Expr>> {
-        self.until(")", |parser| parser.part(tallest))
+    fn call(&mut self, name: Text, target: Option<Expr>, tallest: &mut usize) -> Outcome<Kind> {
+        let (is_method, mut operands) = (target.is_some(), Vec::from_iter(target));
+        let mut has_more = !self.eat(")");
+        while has_more {
+            operands.push(self.part(tallest)?);
+            has_more = self.eat(",") || self.expect(")").map(|()| false)?;
+        }
+        macros::expand(Call { name, is_method, operands }, |kind| self.node(kind))
     }
 
-    fn entries(&mut self, tallest: &mut usize) -> Outcome<Vec<(Expr, Entry)>> {
+    fn entries<K>(
+        &mut self,
+        tallest: &mut usize,
+        key: fn(&mut Self, &mut usize) -> Outcome<K>,
+    ) -> Outcome<Vec<(K, Entry)>> {
         self.until("}", |parser| {
-            let (presence, key) = (parser.presence(), parser.part(tallest)?);
+            let (presence, key) = (parser.presence(), key(parser, tallest)?);
             parser.expect(":")?;
             Ok((key, (presence, parser.part(tallest)?)))
         })
     }
 
-    fn until<T>(&mut self, end: &'static str, mut item: impl FnMut(&mut Self) -> Outcome<T>) -> Outcome<Vec<T>> {
+    fn until<T>(&mut self, end: &str, mut item: impl FnMut(&mut Self) -> Outcome<T>) -> Outcome<Vec<T>> {
         let mut items = Vec::new();
         while !self.eat(end) {
             items.push(item(self)?);

@@ -1,10 +1,8 @@
 //! Cuts an expression into tokens.
 
-use std::sync::Arc;
-
 use super::{Outcome, Val, failed};
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub(super) enum Token<'a> {
     Name(&'a str),
     Symbol(&'static str),
@@ -77,14 +75,14 @@ fn number(text: &str) -> Option<(Token<'_>, &str)> {
     if rest.len() == after_whole.len() {
         return integer((whole, rest), 10);
     }
-    Some((Token::Literal(Val::Float(text[..text.len() - rest.len()].parse().ok()?)), rest))
+    Some((Token::Literal(Val::Double(text[..text.len() - rest.len()].parse().ok()?)), rest))
 }
 
 fn integer<'a>((digits, rest): (&str, &'a str), radix: u32) -> Option<(Token<'a>, &'a str)> {
     let value = u64::from_str_radix(digits, radix).ok()?;
     Some(
         rest.strip_prefix(['u', 'U'])
-            .map_or((Token::Integer(value), rest), |rest| (Token::Literal(Val::UInt(value)), rest)),
+            .map_or((Token::Integer(value), rest), |rest| (Token::Literal(Val::Uint(value)), rest)),
     )
 }
 
@@ -107,7 +105,7 @@ fn string(text: &str, is_raw: bool, is_bytes: bool) -> Option<(Token<'_>, &str)>
         };
         bytes.extend(next.encode_utf8(&mut [0; 4]).bytes());
     }
-    let value = if is_bytes { Val::Bytes(Arc::new(bytes)) } else { String::from_utf8(bytes).ok()?.into() };
+    let value = if is_bytes { Val::Bytes(bytes.into()) } else { String::from_utf8(bytes).ok()?.into() };
     Some((Token::Literal(value), &chars.as_str()[quote.len()..]))
 }
 

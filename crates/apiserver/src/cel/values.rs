@@ -1,163 +1,200 @@
-//! CEL's values, and how a schema makes them of an object's.
+//! CEL's values.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE;
-use chrono::{DateTime, TimeDelta};
-use kube_cel::cel::objects::{Key, Map, Opaque, OptionalValue};
-use reconcile_sim_tree::Value;
+use ipnet::IpNet;
+use jiff::Timestamp;
+use reconcile_sim_tree::{Text, Value};
 
-use super::{Outcome, Val, failed, not_modelled};
+use super::url::Url;
+use super::{Outcome, failed, no_overload};
+use crate::quantity::Quantity;
+use crate::{Permission, User};
 
-/// A value that the function library does not know.
-#[derive(Debug, PartialEq, Eq)]
-pub(super) enum Special {
-    /// A list of type `set` or `map`, whose order does not count in a comparison.
-    Unordered(Vec<Val>),
-    Type(&'static str),
-    /// A string that we could not read as its format. A rule that touches it is not modelled.
-    Unread,
+#[derive(Debug, Clone)]
+pub(crate) enum Val {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Uint(u64),
+    Double(f64),
+    String(Text),
+    Bytes(Arc<[u8]>),
+    /// In nanoseconds.
+    Duration(i64),
+    Timestamp(Timestamp),
+    List(Arc<List>),
+    Map(Arc<Map>),
+    Optional(Option<Arc<Val>>),
+    Type(Text),
+    /// With the power of ten that Go holds it by, unless it is too long for 64 bits.
+    Quantity(Arc<(Quantity, Option<i64>)>),
+    Url(Arc<Url>),
+    Ip(IpAddr),
+    Cidr(IpNet),
+    Semver(Arc<semver::Version>),
+    Format(Text),
+    /// The `authorizer`, with as much of a question as has been put to it.
+    Check(Arc<(User, Permission)>),
+    /// Why it is allowed, if it is.
+    Decision(Option<Text>),
+    /// A string that is not in its schema's format, and why. A rule that touches it fails.
+    Unreadable(Text),
 }
 
-impl Opaque for Special {
-    fn runtime_type_name(&self) -> &str {
-        "special"
+#[derive(Debug)]
+pub(crate) struct List {
+    pub(super) items: Vec<Val>,
+    /// The schema of a list of type `set` or `map`, whose order does not count. Null for any other.
+    pub(super) unordered: Value,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Map {
+    pub(super) entries: BTreeMap<Key, Val>,
+    /// Such as `Object.spec`, for what a policy builds.
+    pub(super) message: Option<Text>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Key {
+    Bool(bool),
+    Int(i64),
+    Uint(u64),
+    String(Text),
+}
+
+impl Key {
+    pub(super) fn of(value: &Val) -> Outcome<Self> {
+        Ok(match value {
+            Val::Bool(value) => Self::Bool(*value),
+            Val::Int(value) => Self::Int(*value),
+            Val::Uint(value) => Self::Uint(*value),
+            Val::String(value) => Self::String(value.clone()),
+            _ => return failed("unsupported key type"),
+        })
     }
-}
 
-impl From<Special> for Val {
-    fn from(special: Special) -> Self {
-        Self::Opaque(Arc::new(special))
-    }
-}
-
-pub(super) fn special(value: &Val) -> Option<&Special> {
-    if let Val::Opaque(opaque) = value { opaque.downcast_ref() } else { None }
-}
-
-pub(super) fn readable(value: Val) -> Outcome {
-    if special(&value) == Some(&Special::Unread) { not_modelled("this spelling of a format") } else { Ok(value) }
-}
-
-pub(super) fn optional(value: Option<Val>) -> Val {
-    Val::Opaque(Arc::new(value.map_or_else(OptionalValue::none, OptionalValue::of)))
-}
-
-/// What an optional holds, if `value` is one.
-pub(super) fn as_optional(value: &Val) -> Option<Option<&Val>> {
-    if let Val::Opaque(opaque) = value { opaque.downcast_ref().map(OptionalValue::value) } else { None }
-}
-
-pub(super) fn list(items: Vec<Val>) -> Val {
-    Val::List(Arc::new(items))
-}
-
-pub(super) fn as_list(value: &Val) -> Option<&[Val]> {
-    match (value, special(value)) {
-        (Val::List(items), _) => Some(items),
-        (_, Some(Special::Unordered(items))) => Some(items),
-        _ => None,
-    }
-}
-
-pub(super) fn map(entries: HashMap<Key, Val>) -> Val {
-    Val::Map(Map { map: Arc::new(entries) })
-}
-
-pub(super) fn key(value: Val) -> Outcome<Key> {
-    value.try_into().or_else(|_| not_modelled("a map key of this type"))
-}
-
-pub(super) fn truth(value: &Val) -> Outcome<bool> {
-    if let Val::Bool(truth) = value { Ok(*truth) } else { failed("no such overload: expected a boolean") }
-}
-
-pub(super) fn typed(value: &Value, schema: &Value) -> Val {
-    match value {
-        Value::Null => Val::Null,
-        Value::Bool(value) => Val::Bool(*value),
-        Value::Int(value) if schema["type"] == "number" => Val::Float(*value as f64),
-        Value::Int(value) => Val::Int(*value),
-        Value::Float(value) if schema["type"] == "integer" => Val::Int(*value as i64),
-        Value::Float(value) => Val::Float(*value),
-        Value::Text(text) if schema["type"] == "string" => {
-            formatted(text, schema["format"].str()).unwrap_or_else(|| Special::Unread.into())
-        }
-        Value::Text(text) => text.as_str().into(),
-        Value::List(items) => {
-            let items = items.iter().map(|item| typed(item, &schema["items"])).collect();
-            match schema["x-kubernetes-list-type"].str() {
-                "set" | "map" => Special::Unordered(items).into(),
-                _ => list(items),
-            }
-        }
-        Value::Map(_) => {
-            let entries = value.entries().iter().filter_map(|(name, value)| match schema["properties"].get(name) {
-                Some(_) if value.is_null() => None,
-                property => {
-                    Some((name.as_str().into(), typed(value, property.unwrap_or(&schema["additionalProperties"]))))
-                }
-            });
-            map(entries.collect())
+    pub(super) fn to_val(&self) -> Val {
+        match self {
+            Self::Bool(value) => Val::Bool(*value),
+            Self::Int(value) => Val::Int(*value),
+            Self::Uint(value) => Val::Uint(*value),
+            Self::String(value) => Val::String(value.clone()),
         }
     }
 }
 
-fn formatted(text: &str, format: &str) -> Option<Val> {
-    match format {
-        "byte" => URL_SAFE.decode(text).ok().map(Val::from),
-        "date" => DateTime::parse_from_rfc3339(&format!("{text}T00:00:00Z")).ok().map(Val::Timestamp),
-        "date-time" => DateTime::parse_from_rfc3339(text).ok().map(Val::Timestamp),
-        "duration" => duration(text),
-        _ => Some(text.into()),
-    }
-}
-
-/// As Go reads `1h30m`.
-pub(super) fn duration(text: &str) -> Option<Val> {
-    let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let is_numeric = |next: char| next.is_ascii_digit() || next == '.';
-    let mut nanos = 0_i64;
-    if rest == "0" {
-        return Some(Val::Duration(TimeDelta::zero()));
-    }
-    loop {
-        let (number, after) = rest.split_at(rest.find(|next| !is_numeric(next))?);
-        let (unit, after) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
-        let unit: i64 = match unit {
-            "ns" => 1,
-            "us" | "µs" | "μs" => 1_000,
-            "ms" => 1_000_000,
-            "s" => 1_000_000_000,
-            "m" => 60_000_000_000,
-            "h" => 3_600_000_000_000,
-            _ => return None,
+impl Map {
+    /// A number finds an equal one of another type.
+    pub(super) fn get(&self, key: &Val) -> Option<&Val> {
+        let whole = match key {
+            Val::Int(number) => i128::from(*number),
+            Val::Uint(number) => i128::from(*number),
+            Val::Double(number) if number.fract() == 0.0 => *number as i128,
+            _ => return self.entries.get(&Key::of(key).ok()?),
         };
-        let number = number.parse::<f64>().ok()?;
-        let fraction = (number.fract() * unit as f64).round() as i64;
-        nanos = (number as i64).checked_mul(unit)?.checked_add(fraction)?.checked_add(nanos)?;
-        rest = after;
-        if rest.is_empty() {
-            return Some(Val::Duration(TimeDelta::nanoseconds(if text.starts_with('-') { -nanos } else { nanos })));
+        let keys = [whole.try_into().map(Key::Int), whole.try_into().map(Key::Uint)];
+        keys.iter().flatten().find_map(|key| self.entries.get(key))
+    }
+}
+
+impl Val {
+    pub(super) fn list(items: impl IntoIterator<Item = impl Into<Self>>) -> Self {
+        Self::List(Arc::new(List { items: items.into_iter().map(Into::into).collect(), unordered: Value::Null }))
+    }
+
+    pub(super) fn map(entries: BTreeMap<Key, Self>) -> Self {
+        Self::Map(Arc::new(Map { entries, message: None }))
+    }
+
+    pub(crate) fn optional(held: Option<Self>) -> Self {
+        Self::Optional(held.map(Arc::new))
+    }
+
+    pub(super) fn count(count: usize) -> Self {
+        Self::Int(count as i64)
+    }
+
+    pub(super) fn readable(&self) -> Outcome {
+        if let Self::Unreadable(why) = self { failed(why.as_str()) } else { Ok(self.clone()) }
+    }
+
+    pub(crate) fn truth(&self) -> Outcome<bool> {
+        if let Self::Bool(truth) = self { Ok(*truth) } else { no_overload() }
+    }
+
+    pub(crate) fn as_str(&self) -> Option<&str> {
+        if let Self::String(text) = self { Some(text) } else { None }
+    }
+
+    /// In characters, bytes, items or entries. Anything else counts as one.
+    pub(super) fn size(&self) -> u64 {
+        match self {
+            Self::String(text) => text.chars().count() as u64,
+            Self::Bytes(bytes) => bytes.len() as u64,
+            Self::List(list) => list.items.len() as u64,
+            Self::Map(map) => map.entries.len() as u64,
+            _ => 1,
+        }
+    }
+
+    pub(super) fn type_name(&self) -> &str {
+        match self {
+            Self::Null => "null_type",
+            Self::Bool(_) => "bool",
+            Self::Int(_) => "int",
+            Self::Uint(_) => "uint",
+            Self::Double(_) => "double",
+            Self::String(_) | Self::Unreadable(_) => "string",
+            Self::Bytes(_) => "bytes",
+            Self::Duration(_) => "google.protobuf.Duration",
+            Self::Timestamp(_) => "google.protobuf.Timestamp",
+            Self::List(_) => "list",
+            Self::Map(map) => map.message.as_deref().unwrap_or("map"),
+            Self::Optional(_) => "optional_type",
+            Self::Type(_) => "type",
+            Self::Quantity(_) => "kubernetes.Quantity",
+            Self::Url(_) => "kubernetes.URL",
+            Self::Ip(_) => "net.IP",
+            Self::Cidr(_) => "net.CIDR",
+            Self::Semver(_) => "kubernetes.Semver",
+            Self::Format(_) => "kubernetes.NamedFormat",
+            Self::Check(_) => "kubernetes.authorization.Authorizer",
+            Self::Decision(_) => "kubernetes.authorization.Decision",
         }
     }
 }
 
-/// The property that a rule means by `name`, which spells what an identifier cannot hold.
-pub(super) fn unescaped(name: &str) -> String {
-    let mut parts = name.split("__");
-    let mut property = parts.next().unwrap_or_default().to_owned();
-    while let Some(escape) = parts.next() {
-        property.push_str(match escape {
-            "dash" => "-",
-            "dot" => ".",
-            "slash" => "/",
-            "underscores" => "__",
-            keyword => keyword,
-        });
-        property.extend(parts.next());
+/// The type that an expression can name so.
+pub(super) fn type_named(name: &str) -> Option<Val> {
+    const NAMES: &str = "bool bytes double int list map null_type optional_type string type uint net.IP net.CIDR \
+                         google.protobuf.Duration google.protobuf.Timestamp";
+    NAMES.split(' ').find(|known| *known == name).map(|name| Val::Type(name.into()))
+}
+
+impl From<bool> for Val {
+    fn from(truth: bool) -> Self {
+        Self::Bool(truth)
     }
-    property
+}
+
+impl From<i64> for Val {
+    fn from(number: i64) -> Self {
+        Self::Int(number)
+    }
+}
+
+impl From<&str> for Val {
+    fn from(text: &str) -> Self {
+        Self::String(text.into())
+    }
+}
+
+impl From<String> for Val {
+    fn from(text: String) -> Self {
+        Self::String(text.into())
+    }
 }

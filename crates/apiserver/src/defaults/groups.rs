@@ -32,7 +32,8 @@ pub(super) fn for_type(name: &str) -> Option<Defaulter> {
             hook.set_default("reinvocationPolicy", "Never");
         },
         "admissionregistration.v1.MatchResources" => matching,
-        "admissionregistration.v1.ValidatingAdmissionPolicySpec" => |spec| spec.set_default("failurePolicy", "Fail"),
+        "admissionregistration.v1.ValidatingAdmissionPolicySpec"
+        | "admissionregistration.v1.MutatingAdmissionPolicySpec" => |spec| spec.set_default("failurePolicy", "Fail"),
         "admissionregistration.v1.RuleWithOperations" | "admissionregistration.v1.NamedRuleWithOperations" => {
             |rule| rule.set_default("scope", "*")
         }
@@ -115,7 +116,7 @@ fn definition(definition: &mut Value) {
     }
 }
 
-fn csi_driver_spec(spec: &mut Value) {
+pub(super) fn csi_driver_spec(spec: &mut Value) {
     spec.set_default("attachRequired", true);
     for off in ["podInfoOnMount", "storageCapacity", "requiresRepublish", "seLinuxMount"] {
         spec.set_default(off, false);

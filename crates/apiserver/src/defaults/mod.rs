@@ -9,6 +9,7 @@
 
 mod core;
 mod groups;
+mod newer;
 mod pod;
 mod set;
 mod workloads;
@@ -16,14 +17,11 @@ mod workloads;
 use reconcile_sim_tree::Value;
 
 pub(crate) use self::set::inherit_entries;
-use crate::features::{Difference, Feature};
 use crate::schema::{Defaulter, Type};
 
-pub(crate) fn for_type(name: &str, differences: &[Difference]) -> Option<Defaulter> {
-    if name == "core.v1.Pod" && !differences.contains(&Difference::Lacks(Feature::PodLevelResources)) {
-        return Some(pod::pod_with_resources);
-    }
-    [pod::for_type, core::for_type, workloads::for_type, groups::for_type].into_iter().find_map(|look_up| look_up(name))
+pub(crate) fn for_type(name: &str, minor: u32) -> Option<Defaulter> {
+    let usual = [pod::for_type, core::for_type, workloads::for_type, groups::for_type];
+    newer::for_type(name, minor).or_else(|| usual.into_iter().find_map(|look_up| look_up(name)))
 }
 
 /// Fills in the defaults of a decoded value. Parts that it shares with `known` have theirs already.

@@ -104,9 +104,13 @@ fn pod_status(status: &mut Value) {
 
 fn container(container: &mut Value) {
     if container["imagePullPolicy"].is_null() {
-        container.set("imagePullPolicy", if is_latest(container["image"].str()) { "Always" } else { "IfNotPresent" });
+        container.set("imagePullPolicy", pull_policy(container["image"].str()));
     }
     set_all(container, [("terminationMessagePath", "/dev/termination-log"), ("terminationMessagePolicy", "File")]);
+}
+
+pub(super) fn pull_policy(image: &str) -> &'static str {
+    if is_latest(image) { "Always" } else { "IfNotPresent" }
 }
 
 /// An image with neither tag nor digest is `latest` too, and one whose name does not parse is not.

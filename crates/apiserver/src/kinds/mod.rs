@@ -16,9 +16,11 @@ mod service;
 use reconcile_sim_tree::Value;
 
 pub(crate) use self::change::Change;
-pub(crate) use self::prepare::{allocate_job_labels, keep_signing_parts};
+pub(crate) use self::prepare::{allocate_job_labels, default_times, keep_signing_parts};
 pub(crate) use self::selectable::selectable_fields;
 pub(crate) use self::service::{Allocator, Cursors};
+use crate::Kubernetes;
+use crate::features::Feature;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Rules {
@@ -46,28 +48,32 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    pub(crate) const CUSTOM: Self = Self {
-        starts_generation: true,
-        generation_follows: &[],
-        generation_sees_empties: false,
-        generation_sees_dropped: false,
-        status_keeps: &["spec"],
-        status_disowns: &["spec"],
-        put_creates: false,
-        put_needs_version: true,
-        delete_returns_object: false,
-        orphans_by_default: false,
-        prepare: |_, _| {},
-        prepare_status: |_, _| {},
-    };
+    pub(crate) fn of_custom(kubernetes: Kubernetes) -> Self {
+        let disowns_metadata = kubernetes.has(Feature::CustomStatusDisownsMetadata);
+        Self {
+            starts_generation: true,
+            generation_follows: &[],
+            generation_sees_empties: false,
+            generation_sees_dropped: false,
+            status_keeps: &["spec"],
+            status_disowns: if disowns_metadata { &["spec", "metadata"] } else { &["spec"] },
+            put_creates: false,
+            put_needs_version: true,
+            delete_returns_object: false,
+            orphans_by_default: false,
+            prepare: |_, _| {},
+            prepare_status: |_, _| {},
+        }
+    }
 
-    pub(crate) fn of(kind: &str) -> Self {
+    pub(crate) fn of(kind: &str, kubernetes: Kubernetes) -> Self {
         let among = |kinds: &str| kinds.split_ascii_whitespace().any(|listed| listed == kind);
         let generation_follows: &[&str] = match kind {
             "Deployment" => &["spec", "metadata.annotations"],
             "PodTemplate" => &["template"],
             "EndpointSlice" => &["addressType", "endpoints", "ports", "metadata.labels"],
             "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => &["webhooks"],
+            "HorizontalPodAutoscaler" if kubernetes.has(Feature::HPAGeneration) => &["spec"],
             _ if among(GENERATION_FOLLOWS_SPEC) => &["spec"],
             _ => &[],
         };
@@ -86,8 +92,8 @@ impl Rules {
             status_disowns: match kind {
                 "CustomResourceDefinition" => &["spec", "metadata"],
                 "CertificateSigningRequest" => &["spec", "status.conditions"],
-                "ResourceClaim" => &["spec"],
-                "ServiceCIDR" => &[],
+                "ResourceClaim" if !kubernetes.has(Feature::DeclaredDeviceRules) => &["spec"],
+                "ServiceCIDR" if !kubernetes.has(Feature::ServiceCIDRStatusFieldWiping) => &[],
                 _ => status_keeps,
             },
             put_creates: among(PUT_CREATES),
@@ -101,16 +107,18 @@ impl Rules {
 }
 
 const GENERATION_FOLLOWS_SPEC: &str = "CSIDriver CronJob CustomResourceDefinition DaemonSet DeviceClass FlowSchema \
+    DeviceTaintRule MutatingAdmissionPolicy MutatingAdmissionPolicyBinding \
     Ingress IngressClass Job NetworkPolicy Pod PodDisruptionBudget PriorityLevelConfiguration ReplicaSet \
     ReplicationController ResourceSlice StatefulSet ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding";
 
-const STATUS_KEEPS_METADATA: &str = "APIService FlowSchema PriorityLevelConfiguration \
+const STATUS_KEEPS_METADATA: &str = "APIService CSINode DeviceTaintRule FlowSchema PriorityLevelConfiguration \
     ResourceClaim ServiceCIDR ValidatingAdmissionPolicy VolumeAttachment";
 
 const PUT_CREATES: &str =
     "ClusterRole ClusterRoleBinding Endpoints Event Lease LimitRange Role RoleBinding RuntimeClass Service";
 
 const PUT_NEEDS_VERSION: &str = "APIService CSIDriver CSINode CSIStorageCapacity CustomResourceDefinition Lease \
+    ClusterTrustBundle MutatingAdmissionPolicy MutatingAdmissionPolicyBinding PodCertificateRequest StorageVersionMigration \
     MutatingWebhookConfiguration PodDisruptionBudget RuntimeClass ValidatingAdmissionPolicy \
     ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration VolumeAttachment";
 

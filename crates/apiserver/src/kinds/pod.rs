@@ -4,20 +4,25 @@
 //! - `pkg/registry/core/pod`: `podStrategy.PrepareForCreate`, `podStrategy.PrepareForUpdate`,
 //!   `applySchedulingGatedCondition`, `mutatePodAffinity`, `mutateTopologySpreadConstraints`,
 //!   `applyAppArmorVersionSkew`
-//! - `pkg/api/pod`: `DropDisabledPodFields`, `DropDisabledTemplateFields`
+//! - `pkg/api/pod`: `DropDisabledPodFields`, `DropDisabledTemplateFields`, `DefaultPodLevelResources`
 //! - `pkg/apis/core/helper/qos`: `ComputePodQOS`
 
 use reconcile_sim_tree::{Value, tree};
 
 use super::change::Change;
 use crate::api::conditions::{condition, set_condition};
+use crate::api::pod::container_total;
 use crate::features::Feature;
 use crate::quantity::Quantity;
 
 pub(super) fn prepare(pod: &mut Value, change: &Change) {
     drop_disabled_features(pod, "spec", change);
-    if change.old.is_some() {
-        return;
+    let defaults_resources = change.kubernetes.has(Feature::PodLevelResourcesFixDefaulting);
+    if let Some(old) = change.old {
+        return pod.set_default("spec.resources", defaults_resources.then(|| old.at("spec.resources")));
+    }
+    if defaults_resources && ["requests", "limits"].iter().any(|part| !pod.at("spec.resources")[*part].is_zero()) {
+        default_own_resources(pod.make("spec"));
     }
     if !change.kubernetes.has(Feature::PodLevelResources) {
         pod.unset("spec.resources");
@@ -35,7 +40,10 @@ pub(super) fn prepare(pod: &mut Value, change: &Change) {
 /// Most fields of features that are off just go. But an image volume takes its mounts along, a stop signal takes a
 /// lifecycle that holds nothing else, and only a sidecar keeps its restart policy.
 pub(super) fn drop_disabled_features(object: &mut Value, spec: &str, change: &Change) {
-    let images = object.at(spec)["volumes"].items().iter().filter(|volume| volume["image"].is_set());
+    let images = object.at(spec)["volumes"]
+        .items()
+        .iter()
+        .filter(|volume| volume["image"].is_set() && !change.kubernetes.has(Feature::ImageVolume));
     let names: Vec<Value> = images.map(|volume| volume["name"].clone()).collect();
     if !names.is_empty() {
         object.make(spec).make("volumes").make_list().retain(|volume| volume["image"].is_null());
@@ -46,6 +54,7 @@ pub(super) fn drop_disabled_features(object: &mut Value, spec: &str, change: &Ch
         let restarts = |container: &Value| {
             container["restartPolicy"].as_str().is_some_and(|policy| list != "initContainers" || policy != "Always")
                 && change.kubernetes.has(Feature::AnyContainerRestartPolicy)
+                && !change.kubernetes.has(Feature::ContainerRestartRules)
         };
         if names.is_empty()
             && !object.at(spec)[list].items().iter().any(|container| only_signals(container) || restarts(container))
@@ -59,6 +68,27 @@ pub(super) fn drop_disabled_features(object: &mut Value, spec: &str, change: &Ch
             }
             if restarts(container) {
                 container.remove("restartPolicy");
+            }
+        }
+    }
+}
+
+/// What the Pod as a whole leaves unsaid comes from its containers.
+fn default_own_resources(spec: &mut Value) {
+    let containers = [spec["containers"].items(), spec["initContainers"].items()].concat();
+    let limited = containers.iter().chain([&*spec]).flat_map(|holder| holder.at("resources.limits").entries());
+    let huge_pages = limited.map(|(name, _)| name.to_string()).filter(|name| name.starts_with("hugepages-"));
+    for name in huge_pages.chain(["cpu".into(), "memory".into()]).collect::<Vec<_>>() {
+        let own = |part: &str| Quantity::parse(spec["resources"][part][name.as_str()].str());
+        let total = |part| container_total(spec, part, &name);
+        let is_huge = name.starts_with("hugepages-");
+        let limit = own("limits").or_else(|| total("limits").filter(|_| is_huge && own("requests").is_none()));
+        let request = own("requests").or_else(|| total("requests").filter(|_| !is_huge)).or(limit.clone());
+        let are_all_limited = containers.iter().all(|container| container.at("resources.limits").get(&name).is_some());
+        let limit = limit.or_else(|| Some(total("limits").filter(|_| are_all_limited)?.max(request.clone()?)));
+        for (part, amount) in [("requests", request), ("limits", limit)] {
+            if let Some(amount) = amount {
+                spec.make("resources").make(part).insert(&name, amount.to_string());
             }
         }
     }

@@ -48,6 +48,12 @@ pub(super) fn for_kind(kind: &str) -> fn(&mut Value, &Change) {
             |object, change| pod::drop_disabled_features(object, "spec.jobTemplate.spec.template.spec", change)
         }
         "PodTemplate" => |object, change| pod::drop_disabled_features(object, "template.spec", change),
+        "DeviceTaintRule" => |rule, change| {
+            let (old, taint) = (change.old.unwrap_or_default().at("spec.taint"), rule.make("spec.taint"));
+            if taint["effect"] != old["effect"] && taint["timeAdded"] == old["timeAdded"] {
+                taint.set("timeAdded", timestamp(change.now));
+            }
+        },
         "EndpointSlice" => endpoint_slice,
         "HorizontalPodAutoscaler" => |object, change| keep_carried(object, change, "status"),
         "Namespace" => namespace,
@@ -90,6 +96,18 @@ pub(super) fn for_status(kind: &str) -> fn(&mut Value, &Change) {
             }
         },
         _ => |_, _| {},
+    }
+}
+
+/// The defaults that need the clock.
+pub(crate) fn default_times(kind: &str, object: &mut Value, now: i64) {
+    let stamp = |taint: &mut Value| taint.set_default("timeAdded", timestamp(now));
+    match kind {
+        "DeviceTaintRule" => stamp(object.make("spec.taint")),
+        "ResourceSlice" => {
+            object.each_mut("spec.devices").iter_mut().flat_map(|device| device.each_mut("taints")).for_each(stamp);
+        }
+        _ => {}
     }
 }
 

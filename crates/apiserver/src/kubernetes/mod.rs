@@ -11,7 +11,7 @@ use reconcile_sim_tree::Value;
 
 use self::model::Model;
 use self::versions::VERSIONS;
-use crate::features::{Difference, Feature};
+use crate::features::Feature;
 use crate::schema::Type;
 use crate::schema::table::Table;
 
@@ -30,6 +30,16 @@ impl Kubernetes {
         Self::all().find(|version| version.name() == name)
     }
 
+    /// The newest that is modelled.
+    pub fn latest() -> Self {
+        Self(&VERSIONS[VERSIONS.len() - 1])
+    }
+
+    /// The versions after this one, oldest first.
+    pub fn newer(self) -> impl Iterator<Item = Self> {
+        Self::all().filter(move |other| other.minor() > self.minor())
+    }
+
     /// Such as `1.34`.
     pub fn name(self) -> &'static str {
         self.0.name
@@ -44,10 +54,12 @@ impl Kubernetes {
     pub fn with_openapi(self, documents: &[Value]) -> Result<Self, String> {
         let table = openapi::extend(self.table(), documents)?.leak();
         let label = format!("{self}+openapi").leak();
-        Ok(Self(Box::leak(Box::new(Model {
-            label,
-            ..Model::new(self.name(), table, self.0.roles, self.0.differences)
-        }))))
+        Ok(Self(Box::leak(Box::new(Model { label, ..Model::new(self.name(), self.minor(), table, self.0.roles) }))))
+    }
+
+    /// 34 for 1.34.
+    pub(crate) fn minor(self) -> u32 {
+        self.0.minor
     }
 
     pub(crate) fn has_openapi(self) -> bool {
@@ -64,7 +76,7 @@ impl Kubernetes {
     }
 
     pub(crate) fn has(self, feature: Feature) -> bool {
-        !self.0.differences.contains(&Difference::Lacks(feature))
+        feature.is_on(self.minor())
     }
 }
 

@@ -64,6 +64,27 @@ pub(super) fn merge(live: &Value, config: &Value, ty: &Type) -> Value {
     merged
 }
 
+/// The same for a mutating policy's `applyConfiguration`, which may not replace anything that is merged as a whole.
+pub(crate) fn merge_mutation(object: &Value, config: &Value, ty: &Type) -> Result<Value, String> {
+    check(config, ty, false).map_err(|problem| format!("failed to convert patch object to typed object: {problem}"))?;
+    match atomic_part(config, ty) {
+        Some(path) => Err(format!("invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: {path}")),
+        None => Ok(merge(object, config, ty)),
+    }
+}
+
+fn atomic_part(value: &Value, ty: &Type) -> Option<String> {
+    match (value, ty.associative()) {
+        (Value::List(items), Some(list)) => {
+            items.iter().find_map(|item| Some(format!("{}{}", list.step_to(item)?, atomic_part(item, &list.item)?)))
+        }
+        (Value::Map(map), _) if ty.is_granular_map() => {
+            map.entries().iter().find_map(|(key, value)| Some(format!(".{key}{}", atomic_part(value, ty.child(key))?)))
+        }
+        _ => (value.is_list() || value.is_map()).then(String::new),
+    }
+}
+
 /// The applied items take the applied order, and the others keep their place among them as far as that allows.
 fn merge_items(live: &[Value], config: &[Value], list: &ListType) -> List {
     let steps = |items: &[Value]| items.iter().map(|item| list.step_to(item)).collect::<Vec<_>>();

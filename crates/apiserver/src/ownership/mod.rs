@@ -11,6 +11,8 @@ use reconcile_sim_tree::{Step, Text, Value};
 
 pub(crate) use self::compare::differs_in_go;
 use self::compare::{Comparison, compare, differing_in_go, equal, fields_of, fitted_to, with_declared_parents};
+pub(crate) use self::merge::merge_mutation;
+use crate::features::Feature;
 use crate::managed_fields::{Entry, FieldSet, Managers, Owner};
 use crate::validation::annotations_fit;
 use crate::webhooks::Converter;
@@ -65,13 +67,24 @@ impl FieldManager<'_> {
         // An object that has lost its managers stays untracked until the next apply, and so does one that its schema
         // cannot describe.
         let old = live.map_or(self.resource.zero(), |live| &live.body);
-        if (live.is_some() && managers.is_empty()) || self.check_versions([old, new], &managers).is_err() {
+        if live.is_some() && managers.is_empty() {
             return Managers::default();
+        }
+        let keeps_managers = self.resource.kubernetes.has(Feature::FailedUpdateKeepsManagers);
+        let on_failure = || live.filter(|_| keeps_managers).map(|live| live.managers.clone()).unwrap_or_default();
+        if self.removed_version(&managers).is_some() || self.check_versions([old, new], &managers).is_err() {
+            return on_failure();
         }
         let is_shared = managers.0.iter().any(|entry| !entry.owner.updates || entry.owner.manager != *manager);
         let respelled =
             (is_shared && !self.resource.is_custom()).then(|| differing_in_go(requested, new, &self.resource.ty));
-        self.record_update([old, new], &respelled.unwrap_or_default(), managers, manager)
+        self.record_update([old, new], &respelled.unwrap_or_default(), managers, manager).unwrap_or_else(on_failure)
+    }
+
+    /// An entry's version that its CRD no longer has, so that the object cannot be converted for it.
+    fn removed_version<'m>(&self, managers: &'m Managers) -> Option<&'m Text> {
+        let mut entries = managers.0.iter().filter(|_| self.resource.is_custom());
+        entries.find(|entry| self.version_of(entry).is_none()).map(|entry| &entry.owner.api_version)
     }
 
     /// Only a webhook prunes a custom resource that is converted for a manager. Else it must fit every manager's version.
@@ -94,13 +107,13 @@ impl FieldManager<'_> {
         respelled: &FieldSet,
         mut managers: Managers,
         manager: &Text,
-    ) -> Managers {
+    ) -> Option<Managers> {
         self.fit_to_schema(&mut managers);
         let owner = self.owner(manager, true);
         let owned_before = managers.get(&owner).map(|held| held.fields.clone());
         let (comparison, _) = self.transfer_changed_fields(old, new, &mut managers, None);
         if comparison.has_keyless_item {
-            return Managers::default();
+            return None;
         }
         let respelled = respelled.outside(self.resource.reset_fields(self.subresource));
         managers.0.make_mut().iter_mut().for_each(|entry| entry.fields = entry.fields.difference(&respelled));
@@ -112,7 +125,7 @@ impl FieldManager<'_> {
         }
         managers.tidy();
         managers.cap_updaters();
-        managers
+        Some(managers)
     }
 
     /// `live` with `config` applied, not yet decoded, and its managers.
@@ -128,12 +141,17 @@ impl FieldManager<'_> {
         let old = live.map_or(self.resource.zero(), |live| &live.body);
         let mut managers = live.map(|live| live.managers.reread()).unwrap_or_default();
         if live.is_some() && managers.is_empty() {
-            managers = self.record_update(
-                [self.resource.zero(), old],
-                &FieldSet::default(),
-                managers,
-                &"before-first-apply".into(),
-            );
+            managers = self
+                .record_update(
+                    [self.resource.zero(), old],
+                    &FieldSet::default(),
+                    managers,
+                    &"before-first-apply".into(),
+                )
+                .unwrap_or_default();
+        }
+        if let Some(version) = self.removed_version(&managers) {
+            return Err(Status::unforeseen(format!("request to convert CR to an invalid group/version: {version}")));
         }
         self.fit_to_schema(&mut managers);
 

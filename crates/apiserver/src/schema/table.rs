@@ -18,15 +18,15 @@ use std::sync::{Arc, OnceLock};
 use reconcile_sim_tree::json::{self, Repeats};
 
 use super::{Defaulter, Field, Identity, PatchRule, Shape, Type};
-use crate::features::{Difference, is_gated};
+use crate::features::is_gated;
 
-/// Finds the defaults of the type of this name, in a version with these differences.
-type FindDefaulter = fn(&str, &[Difference]) -> Option<Defaulter>;
+/// Finds the defaults of the type of this name, in this minor version.
+type FindDefaulter = fn(&str, u32) -> Option<Defaulter>;
 
 /// The resources and types of one version. Its parts are read on first use.
 pub(crate) struct Table {
     pub(crate) text: &'static str,
-    differences: &'static [Difference],
+    minor: u32,
     find_defaulter: FindDefaulter,
     types: OnceLock<BTreeMap<&'static str, Type>>,
     by_kind: OnceLock<BTreeMap<(&'static str, &'static str), Line>>,
@@ -60,12 +60,8 @@ impl Line {
 }
 
 impl Table {
-    pub(crate) const fn new(
-        text: &'static str,
-        differences: &'static [Difference],
-        find_defaulter: FindDefaulter,
-    ) -> Self {
-        Self { text, differences, find_defaulter, types: OnceLock::new(), by_kind: OnceLock::new() }
+    pub(crate) const fn new(text: &'static str, minor: u32, find_defaulter: FindDefaulter) -> Self {
+        Self { text, minor, find_defaulter, types: OnceLock::new(), by_kind: OnceLock::new() }
     }
 
     /// The release that it was made from, such as `v1.34.3`.
@@ -106,7 +102,7 @@ impl Table {
     }
 
     fn defaulter(&self, type_name: &str) -> Option<Defaulter> {
-        (self.find_defaulter)(type_name, self.differences)
+        (self.find_defaulter)(type_name, self.minor)
     }
 
     pub(crate) fn types(&'static self) -> &'static BTreeMap<&'static str, Type> {
@@ -146,7 +142,7 @@ fn field(table: &'static Table, owner: &str, line: Line) -> Field {
         allowed: line.allowed().map(Into::into).collect(),
         pointer: line.has("pointer"),
         always: line.has("always"),
-        gated: is_gated(owner, line.word(0)) || table.differences.iter().any(|it| it.drops(owner, line.word(0))),
+        gated: is_gated(table.minor, owner, line.word(0)),
         patch,
         numbers: line.list("number").flat_map(|path| path.split('.')).flat_map(str::parse).collect(),
         ..Field::new(line.word(0).into(), ty)
@@ -174,7 +170,10 @@ fn spelled(table: &'static Table, spelling: &str, identity: Identity) -> Type {
         "Time" => Type::Time,
         "MicroTime" => Type::MicroTime,
         "ResourceList" => map("ResourceList", Some(Type::Quantity)),
-        "CustomResourceSubresourceStatus" => map("", None),
+        "CustomResourceSubresourceStatus"
+        | "WorkloadPodGroupAllDisruptionMode"
+        | "WorkloadPodGroupBasicSchedulingPolicy"
+        | "WorkloadPodGroupSingleDisruptionMode" => map("", None),
         "RawExtension" | "FieldsV1" | "JSON" => Type::Opaque,
         "JSONSchemaPropsOrArray" | "JSONSchemaPropsOrBool" | "JSONSchemaPropsOrStringArray" => {
             let Type::Map { shape, .. } = table.named("apiextensions.v1.JSONSchemaProps") else {

@@ -1,10 +1,11 @@
-//! Admission: the built-in plugins, then a trace's webhooks.
+//! Admission: the built-in plugins, a trace's webhooks, and the order of the validating stages.
 
 use reconcile_sim_tree::{Value, merge_patch};
 
 use super::Handling;
 use super::conversion::uncalled_conversion;
-use crate::admission::{Admission, check_namespace, plugins};
+use super::review::Objects;
+use crate::admission::{Admission, check_bounds, check_namespace, check_pod_security, plugins};
 use crate::decode::Route;
 use crate::patch::apply_strategic;
 use crate::{Stage, Status, Warning, Webhook};
@@ -15,8 +16,43 @@ impl Handling<'_> {
             self.enforce(check_namespace(&self.server.store, &self.resource, &self.target))?;
         }
         self.run_plugins(object, old)?;
+        self.note_absent_admission(old.is_none());
+        Ok(())
+    }
+
+    /// What may refuse an object that is valid by the rules of its kind.
+    pub(super) fn admit_valid(&mut self, objects: Objects) -> Result<(), Status> {
+        if let [Some(new), old] = objects
+            && self.enforcing
+            && self.request.subresource.is_none()
+        {
+            self.run_validating_plugins(&new.body, old.map(|old| &old.body))?;
+        }
+        let scales = self.is_scaling().then(|| objects.map(|parent| parent.and_then(|parent| self.as_scale(parent))));
+        let objects = scales.as_ref().map_or(objects, |scales| scales.each_ref().map(Option::as_ref));
+        self.validate_by_policies(objects)?;
+        self.call_validating_webhooks(objects)
+    }
+
+    fn run_validating_plugins(&mut self, object: &Value, old: Option<&Value>) -> Result<(), Status> {
+        let admission = Admission { store: &self.server.store, target: &self.target, old };
+        let is_bounded = match old {
+            None => self.resource.is("Pod") || self.resource.is("PersistentVolumeClaim"),
+            Some(old) => self.resource.is("PersistentVolumeClaim") && old.at("metadata.deletionTimestamp").is_null(),
+        };
+        if is_bounded && self.has_plugin("LimitRanger") {
+            check_bounds(object, &admission).map_err(|why| self.forbidden(why))?;
+        }
+        if self.has_plugin("PodSecurity") {
+            let warnings = check_pod_security(&self.resource, object, &admission)?;
+            self.warnings.extend(warnings.into_iter().map(Warning::Webhook));
+        }
+        Ok(())
+    }
+
+    pub(super) fn call_trace_webhooks(&mut self, object: &mut Value, creates: bool) -> Result<(), Status> {
         let sees = |hook: &&Webhook| {
-            hook.kinds.contains(&self.target.kind) && if old.is_some() { hook.on_update } else { hook.on_create }
+            hook.kinds.contains(&self.target.kind) && if creates { hook.on_create } else { hook.on_update }
         };
         for webhook in self.server.webhooks.iter().filter(sees).cloned().collect::<Vec<_>>() {
             *object = self.call(&webhook, object).map_err(|problem| {
@@ -28,7 +64,6 @@ impl Handling<'_> {
             })?;
             self.record_stage(Stage::Webhook(webhook), object);
         }
-        self.note_absent_admission(old.is_none());
         Ok(())
     }
 
@@ -72,34 +107,10 @@ impl Handling<'_> {
 
     /// Says so where the real server has admission that might refuse or change this object, and this one has not.
     fn note_absent_admission(&mut self, creates: bool) {
-        let (store, namespace) = (&self.server.store, self.target.namespace.as_str());
-        let any = |group, kind, namespace| store.all_built_in(group, kind, namespace).next().is_some();
-        let is_new = |kind| creates && self.resource.is(kind);
-        let enforces_pod_security = || {
-            let labels = store.built_in("", "Namespace", "", namespace).unwrap_or_default().at("metadata.labels");
-            !matches!(labels["pod-security.kubernetes.io/enforce"].str(), "" | "privileged")
-        };
-        let absent = [
-            (
-                creates
-                    && self.resource.namespaced
-                    && any("", "ResourceQuota", namespace)
-                    && self.has_plugin("ResourceQuota"),
-                "ResourceQuotas are stored but not enforced",
-            ),
-            (
-                (is_new("Pod") || is_new("PersistentVolumeClaim")) && any("", "LimitRange", namespace),
-                "a LimitRange gives defaults, but its bounds are not enforced",
-            ),
-            (is_new("Pod") && enforces_pod_security(), "Pod Security admission"),
-            (
-                any("admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding", ""),
-                "admission policies are stored but not enforced",
-            ),
-        ];
-        self.warnings.extend(
-            absent.into_iter().filter(|(applies, _)| *applies).map(|(_, what)| Warning::NotModelled(what.into())),
-        );
+        let has_quota = || self.server.store.all_built_in("", "ResourceQuota", &self.target.namespace).next().is_some();
+        if creates && self.resource.namespaced && has_quota() && self.has_plugin("ResourceQuota") {
+            self.not_modelled("ResourceQuotas are stored but not enforced".into());
+        }
         if self.resource.conversion_webhook().is_some()
             && self.conversion_calls().is_none()
             && self.resource.api_version != self.resource.storage_version

@@ -4,6 +4,7 @@ use reconcile_sim_tree::{Value, merge_patch};
 
 use super::Handling;
 use crate::decode::Route;
+use crate::kinds::default_times;
 use crate::ownership::FieldManager;
 use crate::patch::{apply_json_patch, apply_strategic};
 use crate::webhooks::{Calls, Converter};
@@ -81,6 +82,9 @@ impl Handling<'_> {
             *labels = Value::map(labels.entries().iter().cloned());
         }
         resource.default(&mut body, known);
+        if !resource.is_custom() {
+            default_times(&resource.kind, &mut body, self.server.sources.now);
+        }
         self.record_stage(Stage::Defaulted, &body);
         self.check_address(&mut body, live)?;
 

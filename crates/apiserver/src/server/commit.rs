@@ -43,7 +43,7 @@ impl Handling<'_> {
         }
         self.prepare(body, None)?;
         self.validate(body, None)?;
-        self.call_validating_webhooks([Some(&new), None])?;
+        self.admit_valid([Some(&new), None])?;
 
         let sent_version = new.body.unset(RESOURCE_VERSION).filter(|version| version != "0");
         if sent_version.is_some() && self.request.verb == Verb::Create && !self.request.dry_run {
@@ -79,7 +79,7 @@ impl Handling<'_> {
         if !body.share_with(old) || self.resource.custom.as_ref().is_some_and(Custom::has_rules) {
             self.validate(body, Some(old))?;
         }
-        self.call_validating_webhooks([Some(&new), Some(live)])?;
+        self.admit_valid([Some(&new), Some(live)])?;
 
         let body = &new.body;
         let is_same = || if self.resource.is_custom() { body == old } else { self.resource.ty.same_meaning(body, old) };

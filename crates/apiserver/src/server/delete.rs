@@ -39,6 +39,10 @@ impl Handling<'_> {
             let grace = self.grace_period(options, &live.body);
             mark(&mut new.body, grace, now);
             if self.is_finalized(&new.body) {
+                // A Pod is marked in a write of its own, even when it goes at once.
+                if self.resource.is("Pod") && new.body != live.body && !self.request.dry_run {
+                    self.server.store.revision += 1;
+                }
                 self.remove();
                 let mut last = if self.resource.is("Pod") { new } else { live };
                 if !self.request.dry_run {

@@ -10,7 +10,9 @@ mod controllers;
 mod conversion;
 mod delete;
 mod fresh;
+mod mutate;
 mod pod_subresources;
+mod policies;
 mod review;
 mod scale;
 mod size;
@@ -47,6 +49,8 @@ pub struct Server {
     webhooks: Vec<Webhook>,
     /// Until an object has configured a webhook, no write looks for one.
     has_had_webhooks: bool,
+    /// The same for admission policies.
+    has_had_policies: bool,
 }
 
 fn start(kubernetes: Kubernetes, settings: Settings, sources: Sources) -> Server {
@@ -58,6 +62,7 @@ fn start(kubernetes: Kubernetes, settings: Settings, sources: Sources) -> Server
         settings: Arc::new(settings),
         webhooks: Vec::new(),
         has_had_webhooks: false,
+        has_had_policies: false,
     };
     server.create_system_objects();
     server
@@ -148,6 +153,7 @@ impl Server {
 
     fn write_with(&mut self, request: &Request, calls: Option<&Calls>) -> Answer {
         self.has_had_webhooks |= request.target.kind.ends_with("WebhookConfiguration");
+        self.has_had_policies |= request.target.kind.ends_with("AdmissionPolicyBinding");
         self.sources.now += i64::from(self.sources.ticking);
         let mut answer = match self.resource(&request.target).cloned() {
             Ok(resource) => Handling { calls, ..Handling::new(self, resource, request) }.answer(),

@@ -1,4 +1,4 @@
-//! Putting a request to one admission webhook.
+//! A request as a webhook or a policy is shown it, and putting it to one webhook.
 
 use std::sync::Arc;
 
@@ -32,27 +32,15 @@ impl Handling<'_> {
         if !self.has_plugin(plugin) {
             return Ok(None);
         }
-        let [new, old] = objects.map(|object| object.map(|object| &object.body).unwrap_or_default());
-        let operation = match objects {
-            [None, _] => Operation::Delete,
-            [_, None] => Operation::Create,
-            _ => Operation::Update,
-        };
-        let attributes = Attributes {
-            resource: &self.resource,
-            subresource: self.request.subresource,
-            target: &self.target,
-            operation,
-            new,
-            old,
-        };
+        let attributes = self.attributes(objects);
         let Some(version) = hook.sees(&attributes, &self.server.catalog, &self.server.store) else { return Ok(None) };
 
-        let mut request = self.admission_request(calls, &attributes, &version);
-        for (field, object) in ["object", "oldObject"].into_iter().zip(objects) {
-            request.insert(field, object.map(|object| self.as_seen(calls, &version, object)).transpose()?);
-        }
-        match hook.conditions_hold(&request) {
+        let request = self.admission_request(&attributes, &version, objects)?;
+        let holds = match hook.spec["matchConditions"].items() {
+            [] => Ok(true),
+            conditions => self.evaluating(&request, [&Value::Null; 2], |it| it.all_hold(conditions)),
+        };
+        match holds {
             Ok(true) => {}
             Ok(false) => return Ok(None),
             Err(cel::Error::NotModelled(what)) => {
@@ -61,8 +49,8 @@ impl Handling<'_> {
                     hook.name()
                 ));
             }
-            Err(cel::Error::Failed(_)) if hook.fails_open() => return Ok(None),
-            Err(cel::Error::Failed(why)) => return Err(self.forbidden(hook.failed_condition(&why))),
+            Err(_) if hook.fails_open() => return Ok(None),
+            Err(error) => return Err(self.forbidden(error)),
         }
         let client = &hook.spec["clientConfig"];
         let routes = &self.server.catalog.service_routes;
@@ -100,14 +88,36 @@ impl Handling<'_> {
         self.request.subresource == Some(Subresource::Scale)
     }
 
-    fn as_seen(&self, calls: &Calls, version: &Resource, object: &Object) -> Result<Value, Status> {
-        let converted = || calls.convert(version, &object.body).map_err(|failure| internal_error(failure.message));
-        let mut seen = if self.is_scaling() { object.body.clone() } else { converted()? };
+    pub(super) fn attributes<'a>(&'a self, objects: Objects<'a>) -> Attributes<'a> {
+        let [new, old] = objects.map(|object| object.map(|object| &object.body).unwrap_or_default());
+        let operation = match objects {
+            [None, _] => Operation::Delete,
+            [_, None] => Operation::Create,
+            _ => Operation::Update,
+        };
+        let (resource, subresource, target) = (&self.resource, self.request.subresource, &self.target);
+        Attributes { resource, subresource, target, operation, new, old }
+    }
+
+    pub(super) fn converted(&self, version: &Resource, object: &Value) -> Result<Value, Status> {
+        match self.calls {
+            Some(calls) => calls.convert(version, object).map_err(|failure| internal_error(failure.message)),
+            None => Ok(version.convert(object)),
+        }
+    }
+
+    fn as_seen(&self, version: &Resource, object: &Object) -> Result<Value, Status> {
+        let mut seen = if self.is_scaling() { object.body.clone() } else { self.converted(version, &object.body)? };
         seen.set("metadata.managedFields", object.managers.to_value());
         Ok(seen)
     }
 
-    fn admission_request(&self, calls: &Calls, attributes: &Attributes, version: &Resource) -> Value {
+    pub(super) fn admission_request(
+        &self,
+        attributes: &Attributes,
+        version: &Resource,
+        objects: Objects,
+    ) -> Result<Value, Status> {
         let mut request = tree!({
             "operation": attributes.operation.name(),
             "userInfo": self.request.user.to_value(),
@@ -124,7 +134,11 @@ impl Handling<'_> {
         }
         // A webhook that renames the object does not rename the request.
         let sent_name = self.request.body.at("metadata.name").as_str().filter(|_| self.request.verb == Verb::Create);
-        let name = if calls.is_of_collection { "" } else { sent_name.unwrap_or(&self.target.name) };
+        let name = if self.calls.is_some_and(|calls| calls.is_of_collection) {
+            ""
+        } else {
+            sent_name.unwrap_or(&self.target.name)
+        };
         let namespace = if self.resource.is("Namespace") { name } else { &self.target.namespace };
         let subresource = attributes.subresource.map_or("", Subresource::name);
         for (field, text) in [
@@ -135,19 +149,22 @@ impl Handling<'_> {
         ] {
             request.set(field, Some(text).filter(|text| !text.is_empty()));
         }
-        request.set("options", self.options(calls, attributes));
-        request
+        request.set("options", self.options(attributes));
+        for (field, object) in ["object", "oldObject"].into_iter().zip(objects) {
+            request.insert(field, object.map(|object| self.as_seen(version, object)).transpose()?);
+        }
+        Ok(request)
     }
 
     /// A patch's options are those of the create or the update that it comes to.
-    fn options(&self, calls: &Calls, &Attributes { operation, old, .. }: &Attributes) -> Value {
+    fn options(&self, &Attributes { operation, old, .. }: &Attributes) -> Value {
         let mut options = Value::EMPTY_MAP;
         if operation == Operation::Delete {
             for field in ["gracePeriodSeconds", "orphanDependents", "preconditions", "propagationPolicy"] {
                 options.copy_from(&self.request.body, field);
             }
             options.set_default("preconditions.uid", self.resource.is("Namespace").then(|| old.at("metadata.uid")));
-        } else {
+        } else if let Some(calls) = self.calls {
             options.set("fieldManager", calls.field_manager.clone());
             options.set("fieldValidation", calls.field_validation.clone());
         }
@@ -166,7 +183,7 @@ impl Handling<'_> {
         self.warn_once(Warning::NotModelled(what));
     }
 
-    fn warn_once(&mut self, warning: Warning) {
+    pub(super) fn warn_once(&mut self, warning: Warning) {
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }

@@ -45,9 +45,13 @@ impl<'a> At<'a> {
         Self { value, from: None, report }
     }
 
+    pub(super) fn kubernetes(&self) -> Kubernetes {
+        self.report.borrow().kubernetes
+    }
+
     /// Whether the server's version has this feature.
     pub(super) fn server_has(&self, feature: Feature) -> bool {
-        self.report.borrow().kubernetes.has(feature)
+        self.kubernetes().has(feature)
     }
 
     /// The field at a dotted path.
@@ -160,6 +164,22 @@ impl<'a> At<'a> {
         if let Some(text) = self.required() {
             text.is(format);
         }
+    }
+
+    /// For a field that newer versions report as required when it is left out, and older ones by its other rules.
+    pub(super) fn given_or_required(self, rules: impl FnOnce(At)) {
+        if !self.server_has(Feature::RequiredByDeclaration) || self.required().is_some() {
+            rules(self);
+        }
+    }
+
+    /// What an address must be in a field that is older than the strict rules.
+    pub(super) fn ip_format(&self) -> Format {
+        if self.server_has(Feature::StrictIPCIDRValidation) { names::strict_ip_address } else { names::ip_address }
+    }
+
+    pub(super) fn is_ip(&self) {
+        self.is(self.ip_format());
     }
 
     /// Applies `rules`, and says whether they found no fault.

@@ -22,7 +22,7 @@ pub(super) fn object_meta(check: &Check) {
     let kind = if check.resource.is_custom() { "" } else { check.resource.kind.as_str() };
     let is_lax = is_lax(check);
     let has_own_rule = !is_lax && (check.old.is_none() || rechecks_name(check, kind));
-    let format = if has_own_rule { name_format(kind) } else { None };
+    let format = if has_own_rule { name_format(check, kind) } else { None };
     fields(metadata, format, !is_lax && !takes_any_finalizer(kind));
     if let Some(old) = check.old {
         update(metadata, &old["metadata"]);
@@ -53,30 +53,43 @@ pub(super) fn is_lax(check: &Check) -> bool {
     check.resource.is("PodDisruptionBudget") || (check.resource.is("Event") && check.resource.api_version == "v1")
 }
 
+pub(super) fn service_name(at: At) -> Format {
+    if at.server_has(Feature::RelaxedServiceNameValidation) { names::dns_label } else { names::dns_1035_label }
+}
+
 /// None for a kind whose name need only fit in a URL. A custom resource's kind is empty here.
-fn name_format(kind: &str) -> Option<Format> {
+fn name_format(check: &Check, kind: &str) -> Option<Format> {
     match kind {
         "Namespace" | "StatefulSet" => Some(names::dns_label),
-        "Service" => Some(names::dns_1035_label),
+        "Service" => Some(service_name(check.object)),
         "IPAddress" => Some(canonical_ip),
-        "APIService" | "CertificateSigningRequest" | "ClusterRole" | "ClusterRoleBinding" | "Role" | "RoleBinding" => {
-            None
-        }
+        "APIService"
+        | "CertificateSigningRequest"
+        | "ClusterRole"
+        | "ClusterRoleBinding"
+        | "ClusterTrustBundle"
+        | "Role"
+        | "RoleBinding" => None,
         _ => Some(names::dns_subdomain),
     }
 }
 
 /// Whether an update is held to the kind's name rule, which matters because `generateName` can change.
 fn rechecks_name(check: &Check, kind: &str) -> bool {
-    if kind == "Service" {
-        return !check.object.server_has(Feature::ServiceNameCheckedOnce);
+    let ended_by = match kind {
+        "DeviceClass" => Some(Feature::DeclaredDeviceRules),
+        "NetworkPolicy" => Some(Feature::NetworkPolicyNameCheckedOnce),
+        "Service" => Some(Feature::ServiceNameCheckedOnce),
+        _ => None,
+    };
+    if let Some(feature) = ended_by {
+        return !check.object.server_has(feature);
     }
     matches!(
         kind,
         "ConfigMap"
             | "CSINode"
             | "CSIStorageCapacity"
-            | "DeviceClass"
             | "Endpoints"
             | "EndpointSlice"
             | "Ingress"
@@ -85,7 +98,6 @@ fn rechecks_name(check: &Check, kind: &str) -> bool {
             | "LimitRange"
             | "MutatingWebhookConfiguration"
             | "Namespace"
-            | "NetworkPolicy"
             | "Node"
             | "PersistentVolume"
             | "ResourceClaim"
@@ -106,6 +118,8 @@ fn takes_any_finalizer(kind: &str) -> bool {
         "" | "APIService"
             | "CustomResourceDefinition"
             | "Lease"
+            | "MutatingAdmissionPolicy"
+            | "MutatingAdmissionPolicyBinding"
             | "MutatingWebhookConfiguration"
             | "RuntimeClass"
             | "ValidatingAdmissionPolicy"
@@ -132,11 +146,8 @@ fn name(metadata: At, format: Option<Format>) {
     let Some(prefix) = metadata.given("generateName") else { return };
     match (format, prefix.str().as_bytes()) {
         (None, b"." | b"..") => {}
-        // A suffix will follow a last dash, so the real server reads it and the byte before it as one letter.
-        (Some(format), [start @ .., _, b'-']) => {
-            prefix.check_text(&format!("{}a", String::from_utf8_lossy(start)), format)
-        }
-        _ => prefix.is(format.unwrap_or(names::path_segment)),
+        (Some(format), _) => prefix.check_text(&names::completed(prefix.str()), format),
+        (None, _) => prefix.is(names::path_segment),
     }
 }
 
@@ -176,18 +187,24 @@ pub(crate) fn annotations_fit(annotations: &Value) -> bool {
 }
 
 fn owners(owners: At) {
-    for owner in owners.items() {
-        let owner = owners.holding(owner);
+    let is_exact = owners.server_has(Feature::ExactFaultPaths);
+    for owner in owners.each() {
+        let owner = if is_exact { owner } else { owners.holding(owner.value) };
         let api_version = owner["apiVersion"].str();
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        if version.is_empty() || version.contains('/') {
+        if api_version.is_empty() && is_exact {
+            owner.field("apiVersion").missing("must not be empty");
+        } else if version.is_empty() || version.contains('/') {
             owner.field("apiVersion").invalid("must be a version, or a group and a version");
         }
         if (group, version, owner["kind"].str()) == ("", "v1", "Event") {
             owner.invalid("an Event cannot be an owner");
         }
         for field in ["kind", "name", "uid"].into_iter().filter(|field| owner[*field].is_zero()) {
-            owner.field(field).invalid(format_args!("\"\": {field} must not be empty"));
+            match is_exact {
+                true => owner.field(field).missing("must not be empty"),
+                false => owner.field(field).invalid(format_args!("\"\": {field} must not be empty")),
+            }
         }
     }
     if owners.items().iter().filter(|owner| owner["controller"].is_true()).count() > 1 {

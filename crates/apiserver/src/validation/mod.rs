@@ -6,10 +6,11 @@
 mod check;
 mod claim;
 mod cluster;
+mod conditions;
 mod custom;
+mod expression;
 mod field;
 mod metadata;
-mod names;
 mod pod;
 mod selector;
 mod workloads;
@@ -21,7 +22,7 @@ use reconcile_sim_tree::Value;
 use self::check::Check;
 use self::field::{At, Report};
 pub(crate) use self::metadata::annotations_fit;
-use crate::{Resource, Subresource};
+use crate::{Resource, Subresource, names};
 
 pub(crate) fn validate(
     resource: &Resource,
@@ -32,7 +33,9 @@ pub(crate) fn validate(
     let report = RefCell::new(Report { kubernetes: resource.kubernetes, ..Report::default() });
     let check = Check { object: At::root(object, &report), old, resource };
     let is_status = subresource == Some(Subresource::Status);
-    if resource.is("CustomResourceDefinition") {
+    if resource.is("CertificateSigningRequest") && subresource.is_some() {
+        cluster::signing_status(&check);
+    } else if resource.is("CustomResourceDefinition") {
         custom::definition(&check, is_status);
     } else if !resource.is_custom() && !workloads::validate(&check, is_status) {
         cluster::validate(&check, is_status);

@@ -1,4 +1,4 @@
-//! Which admission webhooks are configured, and which of them see a request.
+//! Which admission webhooks are configured, and whether a webhook or a policy sees a request.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,12 +6,11 @@ use std::time::Duration;
 use reconcile_sim_tree::Value;
 
 use super::calls::Callout;
-use crate::cel::{self, Budget};
 use crate::client_config::review_version;
 use crate::store::Store;
 use crate::{Catalog, Endpoint, Resource, Selector, Subresource, Target, group_of};
 
-const GROUP: &str = "admissionregistration.k8s.io";
+pub(crate) const GROUP: &str = "admissionregistration.k8s.io";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Phase {
@@ -48,6 +47,37 @@ pub(crate) struct Attributes<'a> {
     pub(crate) old: &'a Value,
 }
 
+impl Attributes<'_> {
+    /// The version in which some criteria ask for the request, if they do. `rules` names their list of rules.
+    pub(crate) fn matched_by(
+        &self,
+        criteria: &Value,
+        rules: &str,
+        catalog: &Catalog,
+        store: &Store,
+    ) -> Option<Arc<Resource>> {
+        let covered = |rules: &[Value]| {
+            let equivalent = |rule| catalog.versions(self.resource).find(|version| covers(rule, version, self));
+            match rules.iter().any(|rule| covers(rule, self.resource, self)) {
+                true => Some(self.resource),
+                false => rules.iter().filter(|_| criteria["matchPolicy"] == "Equivalent").find_map(equivalent),
+            }
+        };
+        let version = match criteria[rules].items() {
+            // A binding with no rules narrows nothing, while a webhook with none sees nothing.
+            [] if rules == "resourceRules" => self.resource,
+            rules => covered(rules)?,
+        };
+        let selects = |selector: &str, object: &Value| {
+            Selector::of(&criteria[selector]).is_some_and(|selector| selector.matches(object.at("metadata.labels")))
+        };
+        let in_namespace = namespace_of(self, store).is_none_or(|namespace| selects("namespaceSelector", namespace));
+        let has_labels = [self.new, self.old].into_iter().any(|it| it.is_set() && selects("objectSelector", it));
+        let is_excluded = covered(criteria["excludeResourceRules"].items()).is_some();
+        (in_namespace && has_labels && !is_excluded).then(|| Arc::clone(version))
+    }
+}
+
 /// One entry of a configuration's `webhooks`.
 pub(crate) struct Hook {
     configuration: Value,
@@ -80,36 +110,7 @@ impl Hook {
 
     /// The version in which its rules ask for the request, if they and its selectors do.
     pub(crate) fn sees(&self, attributes: &Attributes, catalog: &Catalog, store: &Store) -> Option<Arc<Resource>> {
-        let rules = self.spec["rules"].items();
-        let equivalent = |rule| catalog.versions(attributes.resource).find(|version| covers(rule, version, attributes));
-        let version = match rules.iter().any(|rule| covers(rule, attributes.resource, attributes)) {
-            true => attributes.resource,
-            false => rules.iter().filter(|_| self.spec["matchPolicy"] == "Equivalent").find_map(equivalent)?,
-        };
-        let selects = |selector: &str, object: &Value| {
-            Selector::of(&self.spec[selector]).is_some_and(|selector| selector.matches(object.at("metadata.labels")))
-        };
-        let in_namespace =
-            namespace_of(attributes, store).is_none_or(|namespace| selects("namespaceSelector", namespace));
-        let has_labels =
-            [attributes.new, attributes.old].into_iter().any(|it| it.is_set() && selects("objectSelector", it));
-        (in_namespace && has_labels).then(|| Arc::clone(version))
-    }
-
-    /// Whether its `matchConditions` hold for a review's `request`. One that is false outweighs the errors of others.
-    pub(crate) fn conditions_hold(&self, request: &Value) -> Result<bool, cel::Error> {
-        let conditions = self.spec["matchConditions"].items();
-        if conditions.is_empty() {
-            return Ok(true);
-        }
-        let variables = [("object", &request["object"]), ("oldObject", &request["oldObject"]), ("request", request)];
-        let expressions = conditions.iter().map(|condition| condition["expression"].str());
-        cel::all_hold(expressions, &variables, &Budget::default())
-    }
-
-    /// A condition that cannot be evaluated refuses the request, unless the webhook fails open.
-    pub(crate) fn failed_condition(&self, why: &str) -> String {
-        format!("a match condition of the webhook {:?} resulted in error: {why}", self.name())
+        attributes.matched_by(&self.spec, "rules", catalog, store)
     }
 
     pub(crate) fn review_version(&self) -> &'static str {
@@ -143,6 +144,7 @@ fn covers(rule: &Value, resource: &Resource, attributes: &Attributes) -> bool {
         && lists("apiGroups", group)
         && lists("apiVersions", version)
         && rule["resources"].items().iter().any(names)
+        && (rule["resourceNames"].is_zero() || rule["resourceNames"].contains(&attributes.target.name))
         && rule["scope"] != if resource.namespaced { "Cluster" } else { "Namespaced" }
         && attributes.subresource.is_none_or(|subresource| resource.serves(subresource))
 }

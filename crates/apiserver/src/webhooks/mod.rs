@@ -12,5 +12,5 @@ mod response;
 
 pub use self::calls::{Callout, Calls};
 pub(crate) use self::conversion::Converter;
-pub(crate) use self::matching::{Attributes, Hook, Operation, Phase};
+pub(crate) use self::matching::{Attributes, GROUP, Hook, Operation, Phase};
 pub(crate) use self::response::{AdmissionResponse, internal_error};

@@ -46,8 +46,8 @@ pub(crate) struct Arguments {
     /// Read only the writes before this time
     #[arg(long, value_name = "TIME", value_parser = options::time)]
     until: Option<Timestamp>,
-    /// The Kubernetes version that the trace is for, 1.34 or 1.33
-    #[arg(long, value_name = "VERSION", default_value_t, value_parser = names::kubernetes)]
+    /// The Kubernetes version that the trace is for: 1.33 to 1.37, or `latest`
+    #[arg(long, env = "SIM_KUBERNETES", hide_env_values = true, value_name = "VERSION", default_value_t, value_parser = names::kubernetes)]
     kubernetes: Kubernetes,
 }
 

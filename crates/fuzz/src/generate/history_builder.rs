@@ -45,7 +45,7 @@ struct HistoryBuilder {
 
 pub(super) fn build(kubernetes: Kubernetes, plan: &Plan, starts: &[Value]) -> History {
     let rng = &mut Rng::with_seed(plan.objects_seed);
-    let mut builder = HistoryBuilder::new(kubernetes, InitialObjects::choose(plan.objects, starts, rng));
+    let mut builder = HistoryBuilder::new(kubernetes, InitialObjects::choose(kubernetes, plan.objects, starts, rng));
     if starts.is_empty() {
         builder.grow_seeds(rng);
     }

@@ -1,6 +1,6 @@
 //! Which objects a history is about.
 
-use reconcile_sim_apiserver::{Catalog, Target};
+use reconcile_sim_apiserver::{Catalog, Kubernetes, Target};
 use reconcile_sim_tree::{Value, tree};
 
 use super::random::{Rng, pick};
@@ -38,11 +38,11 @@ pub(super) struct InitialObjects {
 
 impl InitialObjects {
     /// At least one object, and at most `count`.
-    pub(super) fn choose(count: usize, starts: &[Value], rng: &mut Rng) -> Self {
+    pub(super) fn choose(kubernetes: Kubernetes, count: usize, starts: &[Value], rng: &mut Rng) -> Self {
         let (mut definitions, objects): (Vec<_>, Vec<_>) = starts.iter().partition(|start| is_definition(start));
         let mut draw = || match (objects.as_slice(), definitions.as_slice()) {
             ([], []) => common_object(rng),
-            ([], definitions) => instance_of(pick(definitions, rng), rng),
+            ([], definitions) => instance_of(kubernetes, pick(definitions, rng), rng),
             (objects, _) => pick(objects, rng).clone(),
         };
         let mut manifests = vec![draw()];
@@ -88,11 +88,11 @@ fn common_object(rng: &mut Rng) -> Value {
     manifest
 }
 
-fn instance_of(definition: &Value, rng: &mut Rng) -> Value {
+fn instance_of(kubernetes: Kubernetes, definition: &Value, rng: &mut Rng) -> Value {
     let spec = &definition["spec"];
     let version = spec["versions"].items().iter().find(|version| version["storage"].is_true()).unwrap_or_default();
     let api_version = format!("{}/{}", spec["group"].str(), version["name"].str());
-    let mut catalog = Catalog::built_in();
+    let mut catalog = Catalog::of(kubernetes);
     catalog.define(definition);
     // A CRD that serves nothing is an object like any other.
     let Some(resource) = catalog.find(&api_version, spec.at("names.kind").str()) else { return definition.clone() };

@@ -113,6 +113,15 @@ objects:
     kind: ValidatingAdmissionPolicyBinding
     metadata: *name
     spec: {policyName: absent, validationActions: [Audit]}
+  - apiVersion: admissionregistration.k8s.io/v1
+    kind: MutatingAdmissionPolicy
+    metadata: *name
+    spec:
+      matchConstraints: {resourceRules: *match}
+      reinvocationPolicy: Never
+      mutations: [{patchType: JSONPatch, jsonPatch: {expression: "[JSONPatch{op: 'test', path: '/a', value: 1}]"}}]
+  - {apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: *name, spec: {policyName: absent}}
+  - {apiVersion: resource.k8s.io/v1, kind: DeviceTaintRule, metadata: *name, spec: {taint: {key: a, effect: NoSchedule}}}
   - apiVersion: apiextensions.k8s.io/v1
     kind: CustomResourceDefinition
     metadata: {name: gadgets.demo.example}

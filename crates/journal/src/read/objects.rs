@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use reconcile_sim_apiserver::schema::Type;
-use reconcile_sim_apiserver::{Catalog, ObjectId, Target, group_of};
+use reconcile_sim_apiserver::{Catalog, Kubernetes, ObjectId, Target, group_of};
 use reconcile_sim_simulator::Action;
 use reconcile_sim_simulator::inspect::{self, Change};
 use reconcile_sim_tree::Value;
@@ -47,13 +47,15 @@ impl Step {
 #[derive(Default)]
 pub(super) struct Folded {
     objects: HashMap<ObjectId, Known>,
+    /// That of the run's version.
+    built_in: Option<Catalog>,
     catalog: Option<Catalog>,
 }
 
 impl Folded {
     /// For the run of an audit's writer, which has the writes to some objects only.
     pub(super) fn without_definitions() -> Self {
-        Self { catalog: Some(Catalog::built_in()), ..Self::default() }
+        Self { catalog: Some(Catalog::of(Kubernetes::latest())), ..Self::default() }
     }
 }
 
@@ -148,20 +150,26 @@ impl Reader {
     fn type_of(&self, object: &Value, run: i64, folded: &mut Folded) -> Result<Type, Error> {
         let find =
             |catalog: &Catalog| catalog.find(object["apiVersion"].str(), object["kind"].str()).map(|it| it.ty.clone());
-        if let Some(ty) = find(&Catalog::built_in()) {
+        let built_in = match &mut folded.built_in {
+            Some(catalog) => catalog,
+            unread => {
+                let version = self.run(run)?.and_then(|run| Kubernetes::named(run.kubernetes.split('+').next()?));
+                unread.insert(Catalog::of(version.unwrap_or_default()))
+            }
+        };
+        if let Some(ty) = find(built_in) {
             return Ok(ty);
         }
         if folded.catalog.is_none() && object.is_set() {
-            folded.catalog = Some(self.catalog(run)?);
+            folded.catalog = Some(self.catalog(run, built_in.clone())?);
         }
         Ok(folded.catalog.as_ref().and_then(find).unwrap_or_else(Type::of_unknown_kind))
     }
 
     /// With the CRDs as the run last stored them.
-    fn catalog(&self, run: i64) -> Result<Catalog, Error> {
+    fn catalog(&self, run: i64, mut catalog: Catalog) -> Result<Catalog, Error> {
         let sql = "SELECT name, max(seq) FROM write INDEXED BY write_of_definition
                    WHERE kind = 'CustomResourceDefinition' AND run = ? AND changed IS NOT false AND verb <> 'delete' GROUP BY name";
-        let mut catalog = Catalog::built_in();
         for (name, seq) in self.rows(sql, [run], |row| Ok((row.get::<_, String>(0)?, row.get::<_, usize>(1)?)))? {
             let (api_version, kind) = ("apiextensions.k8s.io/v1".into(), DEFINITION.into());
             let target = Target { api_version, kind, name: name.into(), ..Target::default() };

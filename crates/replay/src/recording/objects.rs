@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use reconcile_sim_apiserver::{Catalog, Target, group_of};
+use reconcile_sim_apiserver::{Catalog, Kubernetes, Target, group_of};
 use reconcile_sim_tree::Text;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +18,7 @@ pub(super) struct Address {
 pub(super) type Kinds = HashMap<(Text, Text), Text>;
 
 pub(super) fn built_in_kinds() -> Kinds {
-    let catalog = Catalog::built_in();
+    let catalog = Catalog::of(Kubernetes::latest());
     catalog.resources().map(|it| ((group_of(&it.api_version).into(), it.plural.clone()), it.kind.clone())).collect()
 }
 

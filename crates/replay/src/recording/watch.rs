@@ -1,7 +1,7 @@
 //! What `kubectl get --watch` prints: objects, with no time and no writer but those in their managedFields.
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::{Catalog, Target, Verb};
+use reconcile_sim_apiserver::{Catalog, Kubernetes, Target, Verb};
 use reconcile_sim_simulator::log::manager_of_change;
 use reconcile_sim_simulator::{Action, Source, WriteRecord};
 use reconcile_sim_tree::{Text, Value};
@@ -19,7 +19,7 @@ pub(super) fn record(is_deleted: bool, object: Value, before: &Value, target: Ta
     let (manager, subresource) = if is_deleted {
         (Text::default(), Text::default())
     } else if is_same_object {
-        manager_of_change(before, &object, &Catalog::built_in())
+        manager_of_change(before, &object, &Catalog::of(Kubernetes::latest()))
     } else {
         (first_manager(&object), Text::default())
     };

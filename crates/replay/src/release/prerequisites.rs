@@ -64,7 +64,7 @@ fn missing_definitions(catalog: &Catalog, releases: &[Vec<Manifest>], warnings: 
             // Such a kind is misspelled, or its version has been removed.
             _ if built_in.contains(group) || !group.contains('.') => {}
             // The chosen version is too old for it.
-            None if Catalog::built_in().find(api_version, kind).is_some() => {}
+            None if Catalog::of(Kubernetes::latest()).find(api_version, kind).is_some() => {}
             Some((defined_in, _)) if *defined_in <= release => {}
             Some((_, later)) => {
                 missing.insert((group, kind), (*later).clone());

@@ -32,7 +32,9 @@ pub(super) fn trace(
     let (head, events) = split_off_list(document, "events");
     let file: format::Trace<Value> = decode(&head)?;
     let kubernetes = match (chosen, &file.kubernetes) {
-        (None, Some(stated)) => names::kubernetes(stated).map_err(|cause| FieldError::at("kubernetes", cause))?,
+        (None, Some(stated)) => {
+            names::numbered_kubernetes(stated).map_err(|cause| FieldError::at("kubernetes", cause))?
+        }
         _ => chosen.unwrap_or_default(),
     };
     let manifests = events.iter().flat_map(|event| event["objects"].items().iter().chain(event.get("body")));

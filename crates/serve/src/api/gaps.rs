@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use reconcile_sim_apiserver::Status;
+use reconcile_sim_apiserver::{Catalog, Kubernetes, Status};
 
 const MOST_GAPS: usize = 100;
 const MAX_GAP_BYTES: usize = 400;
@@ -31,6 +31,18 @@ pub(super) struct Gaps(BTreeMap<String, usize>);
 /// marks one.
 pub(super) fn is_gap(refusal: &Status) -> bool {
     *refusal == Status::not_served() || refusal.message.starts_with("not modelled")
+}
+
+/// Names the first version to serve the resource of a URL, if `kubernetes` does not.
+pub(super) fn newer_version(kubernetes: Kubernetes, path: &str) -> Option<String> {
+    let serves = |version| {
+        Catalog::of(version).resources().any(|resource| {
+            let rest = path.strip_prefix("/apis/").and_then(|rest| rest.strip_prefix(resource.api_version.as_str()));
+            rest.is_some_and(|rest| rest.split('/').any(|part| part == resource.plural))
+        })
+    };
+    let newer = kubernetes.newer().find(|version| serves(*version)).filter(|_| !serves(kubernetes))?;
+    Some(format!("; Kubernetes {kubernetes} lacks it, so try --kubernetes {newer}"))
 }
 
 impl Gaps {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
-use reconcile_sim_apiserver::{Object, Resource, Server, Status, Target};
+use reconcile_sim_apiserver::{Answer, Object, Resource, Server, Status, Target};
 use reconcile_sim_tree::Text;
 use tokio::sync::watch;
 
@@ -76,7 +76,22 @@ struct Kind {
 
 impl Log {
     /// Must hear of every write, in order.
-    pub(super) fn record(&mut self, before: Option<&Object>, after: Option<&Object>) {
+    pub(super) fn record_answer(&mut self, answer: &Answer) {
+        const VERSION: &str = "metadata.resourceVersion";
+        let (before, after) = (answer.before.as_ref(), answer.after.as_ref());
+        // The delete of a Pod takes two revisions, and controllers wait for the first, which marks it.
+        if let (Some(_), None, Ok(last)) = (before, after, &answer.result)
+            && last.body.at(VERSION).str().parse() == Ok(self.revision + 2)
+        {
+            let mut marked = last.clone();
+            marked.body.set(VERSION, (self.revision + 1).to_string());
+            self.record(before, Some(&marked));
+            return self.record(Some(&marked), None);
+        }
+        self.record(before, after);
+    }
+
+    fn record(&mut self, before: Option<&Object>, after: Option<&Object>) {
         let [old, new] = [before, after].map(|object| object.map(|object| object.body.at("metadata.resourceVersion")));
         let Some(object) = after.or(before).filter(|_| old != new) else {
             return;

@@ -175,7 +175,9 @@ impl Api {
         }
         let reply = reviews::reply(self, &state, call).unwrap_or_else(|| resources::reply(self, &mut state, call));
         if let Some(status) = reply.as_ref().err().filter(|status| gaps::is_gap(status)) {
-            state.gaps.note(&format!("{} {}: {status}", call.http.method(), call.http.uri().path()));
+            let path = call.http.uri().path();
+            let hint = gaps::newer_version(state.server.catalog().kubernetes(), path).unwrap_or_default();
+            state.gaps.note(&format!("{} {path}: {status}{hint}", call.http.method()));
         }
         for field in call.unread_fields.get().into_iter().flatten() {
             state

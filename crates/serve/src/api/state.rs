@@ -48,7 +48,7 @@ impl State {
     /// Tells everyone of a write that has been answered, and then of those that it led to.
     pub(super) fn publish(&mut self, sender: Sender, request: &Request, answer: &mut Answer) {
         let consequences = std::mem::take(&mut answer.consequences);
-        self.history.lock().record(answer.before.as_ref(), answer.after.as_ref());
+        self.history.lock().record_answer(answer);
         self.metrics.count(sender.caller(), request, answer);
         let (catalog, target) = (self.server.catalog(), &request.target);
         for warning in &answer.warnings {

@@ -79,8 +79,16 @@ impl<'a> RealCluster<'a> {
             // The judge looks here for what the patch's pointers name.
             trail.splice(..0, apply_json_patch(&before.body, &request.body).ok().map(|body| (Stage::Requested, body)));
         }
-        let mut answer =
-            Answer { status, result, before, after, trail, warnings: Vec::new(), consequences: Vec::new() };
+        let mut answer = Answer {
+            status,
+            result,
+            before,
+            after,
+            trail,
+            warnings: Vec::new(),
+            decisions: Vec::new(),
+            consequences: Vec::new(),
+        };
         if answer.changed() {
             if target.kind == DEFINITION {
                 answer.consequences.extend(self.await_controllers(target, answer.after.as_ref())?);
@@ -132,6 +140,7 @@ impl<'a> RealCluster<'a> {
                 after: Some(settled),
                 trail: Vec::new(),
                 warnings: Vec::new(),
+                decisions: Vec::new(),
                 consequences: Vec::new(),
             };
             return Ok(answer

@@ -14,9 +14,9 @@ pub(super) const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresour
 /// Stands for the object's resourceVersion, until the steps are final and it can be a reference to one of them.
 const LIVE_VERSION: &str = "${live}";
 const WRITES: usize = 12;
-/// A random edit is often invalid, so most are drawn again if the fake refuses them. One in this many is sent whatever
+/// A random edit is often invalid, so some are drawn again if the fake refuses them. One in this many is sent whatever
 /// the fake says, or its false refusals would never show.
-const UNSCREENED: usize = 4;
+const UNSCREENED: usize = 2;
 const DRAWS: usize = 12;
 
 pub(super) fn generate(kubernetes: Kubernetes, seed: &Value, rng: &mut Rng) -> Vec<Value> {
@@ -109,6 +109,12 @@ impl Writer<'_> {
                 self.rng,
             );
         }
+        // Its default is the clock, and the fake's moves with every write.
+        let stamp = |taint: &mut Value| taint.set_default("timeAdded", "2024-03-01T10:00:00Z");
+        if edited["kind"] == "DeviceTaintRule" {
+            stamp(edited.make("spec.taint"));
+        }
+        edited.each_mut("spec.devices").iter_mut().flat_map(|device| device.each_mut("taints")).for_each(stamp);
         edited
     }
 

@@ -6,7 +6,8 @@ use anyhow::{Result, ensure};
 
 use super::play::Exchange;
 
-const LEAST_AGREEMENT: f64 = 0.999;
+const LEAST_AGREEMENT: f64 = 0.9999;
+const MOST_WRONGLY_ACCEPTED: f64 = 0.01;
 
 #[derive(Default, Clone, Copy)]
 struct Counts {
@@ -79,6 +80,8 @@ impl Tally {
         }
         let agreement = 1.0 - self.total.accepted_but_different as f64 / self.total.accepted as f64;
         println!("\n{:.3}% of the accepted requests got the same answer", agreement * 100.0);
+        let missed = self.total.wrongly_accepted as f64 / (self.total.sent - self.total.accepted).max(1) as f64;
+        println!("{:.2}% of the refused requests were accepted by the fake", missed * 100.0);
         for (kind, counts) in &self.kinds {
             ensure!(
                 counts.accepted * 2 >= counts.sent && counts.modifying * 2 >= counts.accepted,
@@ -86,6 +89,11 @@ impl Tally {
             );
         }
         ensure!(agreement >= LEAST_AGREEMENT, "the agreement must be at least {}%", LEAST_AGREEMENT * 100.0);
+        ensure!(
+            missed <= MOST_WRONGLY_ACCEPTED,
+            "the fake may accept at most {}% of those",
+            MOST_WRONGLY_ACCEPTED * 100.0
+        );
         Ok(())
     }
 }

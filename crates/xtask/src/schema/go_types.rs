@@ -114,7 +114,8 @@ impl Image<'_> {
             let number = tag(tags, "protobuf").split(',').nth(1).map(str::to_owned);
             let (name, options) = tag(tags, "json").split_once(',').unwrap_or((tag(tags, "json"), ""));
             let is_struct = self.kind(held)? == KIND_STRUCT;
-            if name.is_empty() && options.contains("inline") && is_struct {
+            // An inlined struct is tagged `json:",inline"`, or since 1.37 `json:""`.
+            if name.is_empty() && tags.contains("json:") && is_struct {
                 for (name, mut field) in self.fields(held)? {
                     field.numbers =
                         number.iter().flat_map(|outer| [outer].into_iter().chain(&field.numbers)).cloned().collect();

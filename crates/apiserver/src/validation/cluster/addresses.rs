@@ -6,6 +6,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
+use crate::features::Feature;
 use crate::validation::field::At;
 use crate::validation::names;
 
@@ -57,6 +58,19 @@ pub(super) fn cidr(text: &str) -> Result<(), &'static str> {
     Cidr::parse(text).map(drop).ok_or("must be a valid CIDR value, such as 10.9.8.0/24")
 }
 
+/// A range in a field that is older than the strict rules.
+pub(super) fn legacy_cidr(range: At) {
+    if range.passes(|range| range.is(cidr)) && range.server_has(Feature::StrictIPCIDRValidation) {
+        range.is(|text| {
+            let is_plain =
+                |net: ipnet::IpNet| net == net.trunc() && names::strict_ip_address(&net.addr().to_string()).is_ok();
+            let has_zeros =
+                text.split(['.', '/']).any(|part| part.len() > 1 && part.starts_with('0') && !part.contains(':'));
+            names::ensure(text.parse().is_ok_and(is_plain) && !has_zeros, "must have no leading 0s and no host bits")
+        });
+    }
+}
+
 /// A range as the newer fields take it.
 pub(super) fn canonical_cidr(text: &str) -> Result<(), &'static str> {
     let is_canonical = |range: &Cidr| {
@@ -67,8 +81,13 @@ pub(super) fn canonical_cidr(text: &str) -> Result<(), &'static str> {
 }
 
 /// An address that traffic can be sent to from another machine.
-pub(super) fn reachable_ip(text: &str) -> Result<(), &'static str> {
-    names::ip_address(text)?;
+pub(super) fn reachable_ip(address: At) {
+    if address.passes(|address| address.is_ip()) {
+        address.is(not_local);
+    }
+}
+
+fn not_local(text: &str) -> Result<(), &'static str> {
     let is_local = parse_ip(text).is_some_and(|address| {
         let is_link_local = match address {
             IpAddr::V4(address) => address.is_link_local() || matches!(address.octets(), [224, 0, 0, _]),

@@ -7,9 +7,14 @@
 
 use reconcile_sim_tree::Value;
 
-use super::common::{distinct, optional, repeats};
-use super::{storage, webhook};
+use super::common::{distinct, optional, repeats, require_all, required_enum};
+use super::device_slice::{TAINT_EFFECTS, attribute_name, binding_conditions, pool_name};
+use super::storage;
+use crate::cel::{Scope, Type};
+use crate::features::Feature;
 use crate::validation::check::Check;
+use crate::validation::conditions::conditions;
+use crate::validation::expression;
 use crate::validation::field::At;
 use crate::validation::{metadata, names, pod};
 
@@ -17,7 +22,10 @@ fn selectors(selectors: At) {
     for selector in selectors.each() {
         match selector.given("cel") {
             Some(cel) if cel["expression"].str().trim().is_empty() => cel.field("expression").invalid("is empty"),
-            Some(cel) => webhook::expression(cel.field("expression")),
+            Some(cel) => {
+                let scope = Scope::of_device(cel.kubernetes().minor());
+                expression::check(cel.field("expression"), &scope, &[Type::named("bool"), Type::Dyn]);
+            }
             None => selector.field("cel").missing("a selector needs an expression"),
         }
     }
@@ -37,14 +45,17 @@ fn configurations(configurations: At) {
     }
 }
 
-fn named_items(list: At) {
+pub(super) fn named_items(list: At) {
     list.each().for_each(|item| item.field("name").is(names::dns_label));
-    repeats(&list, |item| &item["name"]).for_each(|item| item.field("name").duplicate());
+    repeats(&list, |item| &item["name"]).for_each(|item| {
+        if list.server_has(Feature::DeclaredDeviceRules) { item.duplicate() } else { item.field("name").duplicate() }
+    });
 }
 
 pub(super) fn class(check: &Check) {
     selectors(check.object.field("spec.selectors"));
     configurations(check.object.field("spec.config"));
+    check.object.if_given("spec.extendedResourceName", |name| name.is(pod::extended_resource));
 }
 
 fn claim_spec(spec: At) {
@@ -63,9 +74,12 @@ fn claim_spec(spec: At) {
     }
     for constraint in spec.field("devices.constraints").each() {
         request_names(constraint.field("requests"), &requests);
-        match constraint.given("matchAttribute") {
+        match constraint.given("matchAttribute").or(constraint.given("distinctAttribute")) {
             Some(name) if !name.str().contains('/') && !name.is_zero() => name.invalid("must have a domain"),
-            Some(_) => {}
+            Some(name) => attribute_name(name, name.str()),
+            None if spec.server_has(Feature::DRAConsumableCapacity) => {
+                constraint.missing("a constraint needs an attribute")
+            }
             None => constraint.field("matchAttribute").missing("a constraint needs an attribute"),
         }
     }
@@ -76,19 +90,35 @@ fn claim_spec(spec: At) {
 /// Each name is that of a request, or of a request and one of its choices with a slash between them.
 fn request_names(list: At, requests: &Value) {
     distinct(list);
-    for reference in list.each() {
-        let found = reference.str().split('/').try_fold(requests, |among, name| {
-            among.items().iter().find(|request| request["name"] == name).map(|request| &request["firstAvailable"])
-        });
-        if found.is_none() {
-            reference.invalid("must name a request of this claim");
+    list.each().for_each(|reference| request_name(reference, requests));
+}
+
+fn request_name(reference: At, requests: &Value) {
+    let found = reference.str().split('/').try_fold(requests, |among, name| {
+        among.items().iter().find(|request| request["name"] == name).map(|request| &request["firstAvailable"])
+    });
+    if found.is_none() {
+        reference.invalid("must name a request of this claim");
+    }
+}
+
+fn tolerations(tolerations: At) {
+    for toleration in tolerations.each() {
+        optional(toleration.field("key"), names::qualified_name);
+        required_enum(toleration.field("operator"), &["Equal", "Exists"]);
+        match toleration["operator"].str() {
+            "Exists" => toleration.if_given("value", |value| value.invalid("must be empty for the operator Exists")),
+            "Equal" => optional(toleration.field("value"), names::label_value),
+            _ => {}
         }
+        toleration.if_given("effect", |effect| effect.one_of(&TAINT_EFFECTS));
     }
 }
 
 fn device_request(request: At) {
     request.field("deviceClassName").required_as(names::dns_subdomain);
     selectors(request.field("selectors"));
+    tolerations(request.field("tolerations"));
     match request["allocationMode"].str() {
         "All" => request.field("count").within(0..=0),
         "ExactCount" => request.field("count").positive(),
@@ -97,7 +127,9 @@ fn device_request(request: At) {
 }
 
 pub(super) fn claim(check: &Check) {
-    claim_spec(check.object.field("spec"));
+    if check.old.is_none() || !check.object.server_has(Feature::DeclaredDeviceRules) {
+        claim_spec(check.object.field("spec"));
+    }
     check.immutable("spec");
 }
 
@@ -109,6 +141,34 @@ pub(super) fn claim_status(check: &Check) {
     } else if check.was("status.allocation").is_set() {
         check.immutable("status.allocation");
     }
+    let (requests, results) = (check.object.at("spec.devices.requests"), status.field("allocation.devices.results"));
+    for result in results.each() {
+        request_name(result.field("request"), requests);
+        device_id(result);
+        tolerations(result.field("tolerations"));
+        binding_conditions(result);
+    }
+    for config in status.field("allocation.devices.config").each() {
+        required_enum(config.field("source"), &["FromClaim", "FromClass"]);
+        request_names(config.field("requests"), requests);
+    }
+    configurations(status.field("allocation.devices.config"));
+    status.field("reservedFor").each().for_each(|user| require_all(user, &["resource", "name", "uid"]));
+    for device in status.field("devices").each() {
+        device_id(device);
+        let is_same =
+            |result: &Value| ["driver", "pool", "device", "shareID"].iter().all(|it| result[*it] == device[*it]);
+        if !results.items().iter().any(is_same) {
+            device.invalid("must be an allocated device in the claim");
+        }
+        conditions(device.field("conditions"));
+    }
+}
+
+fn device_id(device: At) {
+    storage::driver_name(device.field("driver"));
+    device.field("pool").required_as(pool_name);
+    device.field("device").is(names::dns_label);
 }
 
 pub(super) fn claim_template(check: &Check) {
@@ -122,38 +182,4 @@ pub(super) fn claim_template(check: &Check) {
     }
     claim_spec(check.object.field("spec.spec"));
     check.immutable("spec");
-}
-
-pub(super) fn slice(check: &Check) {
-    let spec = check.object.field("spec");
-    storage::driver_name(spec.field("driver"));
-    spec.field("pool.name").required_as(|name| name.split('/').try_for_each(names::dns_subdomain));
-    spec.field("pool.generation").not_negative();
-    spec.field("pool.resourceSliceCount").positive();
-    optional(spec.field("nodeName"), names::dns_subdomain);
-    if spec["allNodes"].is_set() && !spec["allNodes"].is_true() {
-        spec.field("allNodes").invalid("must be true or left out");
-    }
-    let places = [!spec["nodeName"].is_zero(), spec["nodeSelector"].is_set(), spec["allNodes"].is_true()];
-    match places.into_iter().filter(|is_given| *is_given).count() {
-        0 => spec.missing("needs one of `nodeName`, `nodeSelector` and `allNodes`"),
-        1 => {}
-        _ => spec.invalid("may have only one of `nodeName`, `nodeSelector` and `allNodes`"),
-    }
-    spec.if_given("nodeSelector", pod::node_selector);
-    if spec["nodeSelector"].is_set() && spec.at("nodeSelector.nodeSelectorTerms").items().len() != 1 {
-        spec.field("nodeSelector.nodeSelectorTerms").invalid("must have exactly one term");
-    }
-    named_items(spec.field("devices"));
-    for device in spec.field("devices").each() {
-        let attributes = device.field("attributes");
-        for (name, value) in attributes.entries() {
-            match value.entries().len() {
-                0 => attributes.key(name).missing("needs a value"),
-                1 => {}
-                _ => attributes.key(name).invalid("may have only one value"),
-            }
-        }
-    }
-    ["spec.driver", "spec.nodeName", "spec.pool.name"].iter().for_each(|path| check.immutable(path));
 }

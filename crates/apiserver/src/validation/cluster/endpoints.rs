@@ -17,7 +17,7 @@ pub(super) fn endpoints(check: &Check) {
         }
         for list in ["addresses", "notReadyAddresses"] {
             for address in subset.field(list).each() {
-                address.field("ip").is(addresses::reachable_ip);
+                addresses::reachable_ip(address.field("ip"));
                 host_and_node(address);
             }
         }
@@ -69,7 +69,7 @@ fn endpoint(endpoint: At, family: &str) {
             ("IPv4" | "IPv6", Some(parsed)) if parsed.is_ipv4() != (family == "IPv4") => {
                 list.invalid(format_args!("{:?}: must be an {family} address", address.str()));
             }
-            ("IPv4" | "IPv6", _) => address.is(addresses::reachable_ip),
+            ("IPv4" | "IPv6", _) => addresses::reachable_ip(address),
             ("FQDN", _) => address.required_as(domain),
             _ => {}
         }

@@ -92,7 +92,7 @@ pub(super) fn priority_level(check: &Check) {
     let (own, other) = match kind.str() {
         "Exempt" => (exempt, limited),
         "Limited" => (limited, exempt),
-        _ => return kind.one_of(&["Exempt", "Limited"]),
+        _ => return kind.given_or_required(|kind| kind.one_of(&["Exempt", "Limited"])),
     };
     if other.is_set() {
         other.forbidden("may not be set for this type");
@@ -100,7 +100,9 @@ pub(super) fn priority_level(check: &Check) {
     own.field("nominalConcurrencyShares").not_negative();
     own.field("lendablePercent").within(0..=100);
     own.field("borrowingLimitPercent").not_negative();
-    if kind.str() == "Limited" && limited.required().is_some() {
+    if kind.str() == "Limited" && limited.is_null() {
+        limited.missing("is needed when `type` is 'Limited'");
+    } else if limited.is_set() && kind.str() == "Limited" {
         limit_response(limited.field("limitResponse"));
     }
 }
@@ -120,7 +122,7 @@ fn limit_response(response: At) {
                 hand.invalid("is too large for this many queues");
             }
         }
-        _ => response.field("type").one_of(&["Queue", "Reject"]),
+        _ => response.field("type").given_or_required(|kind| kind.one_of(&["Queue", "Reject"])),
     }
 }
 

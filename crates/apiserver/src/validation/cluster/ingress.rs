@@ -10,7 +10,7 @@ use super::common::{at_most_bytes, optional};
 use super::{addresses, service};
 use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::names;
+use crate::validation::{metadata, names};
 
 fn host(text: &str) -> Result<(), &'static str> {
     if text.len() > 253 {
@@ -69,7 +69,7 @@ fn path(entry: At) {
 fn backend(backend: At) {
     match (backend.given("service"), backend.given("resource")) {
         (Some(service), None) => {
-            service.field("name").required_as(names::dns_1035_label);
+            service.field("name").required_as(metadata::service_name(service));
             match (service.given("port.name"), service.given("port.number")) {
                 (Some(_), Some(_)) => backend.invalid("the port may have a name or a number, not both"),
                 (Some(name), None) => name.is(names::port_name),

@@ -4,6 +4,7 @@ mod addresses;
 mod admission_policy;
 mod common;
 mod config;
+mod device_slice;
 mod devices;
 mod endpoints;
 mod event;
@@ -19,8 +20,11 @@ mod storage;
 mod volume;
 mod webhook;
 
+pub(super) use self::registration::{signer_name, signing_status};
+pub(super) use self::storage::driver_name;
 pub(super) use self::webhook::client as webhook_client;
 use super::check::Check;
+use super::conditions::conditions;
 
 pub(super) fn validate(check: &Check, is_status: bool) {
     let kind = check.resource.kind.as_str();
@@ -33,11 +37,15 @@ fn rules(kind: &str) -> fn(&Check) {
         "CertificateSigningRequest" => registration::signing_request,
         "ClusterRole" | "Role" => rbac::role,
         "ClusterRoleBinding" | "RoleBinding" => rbac::binding,
+        "ClusterTrustBundle" | "PodCertificateRequest" | "StorageVersionMigration" => {
+            |check| check.object.not_modelled(format_args!("the validation of a {}", check.resource.kind))
+        }
         "ConfigMap" => config::config_map,
         "CSIDriver" => storage::driver,
         "CSINode" => storage::node,
         "CSIStorageCapacity" => storage::capacity,
         "DeviceClass" => devices::class,
+        "DeviceTaintRule" => device_slice::taint_rule,
         "Endpoints" => endpoints::endpoints,
         "EndpointSlice" => endpoints::slice,
         "Event" => event::event,
@@ -57,14 +65,14 @@ fn rules(kind: &str) -> fn(&Check) {
         "ResourceClaim" => devices::claim,
         "ResourceClaimTemplate" => devices::claim_template,
         "ResourceQuota" => quota::resource_quota,
-        "ResourceSlice" => devices::slice,
+        "ResourceSlice" => device_slice::slice,
         "RuntimeClass" => node::runtime_class,
         "Secret" => config::secret,
         "Service" => service::service,
         "ServiceCIDR" => network::service_cidr,
         "StorageClass" => storage::class,
-        "ValidatingAdmissionPolicy" => admission_policy::policy,
-        "ValidatingAdmissionPolicyBinding" => admission_policy::binding,
+        "MutatingAdmissionPolicy" | "ValidatingAdmissionPolicy" => admission_policy::policy,
+        "MutatingAdmissionPolicyBinding" | "ValidatingAdmissionPolicyBinding" => admission_policy::binding,
         "VolumeAttachment" => storage::attachment,
         "VolumeAttributesClass" => storage::attributes_class,
         _ => |_| {},
@@ -75,12 +83,18 @@ fn status_rules(kind: &str) -> fn(&Check) {
     match kind {
         "APIService" => registration::api_service_status,
         "FlowSchema" | "PriorityLevelConfiguration" => flow_control::status,
+        "DeviceTaintRule" => |check| conditions(check.object.field("status.conditions")),
         "Ingress" => ingress::status,
         "Namespace" => registration::namespace_status,
         "Node" => node::node,
         "ResourceClaim" => devices::claim_status,
         "ResourceQuota" => quota::status,
         "Service" => service::status,
+        "VolumeAttachment" => |check| {
+            ["status.attachError", "status.detachError"]
+                .iter()
+                .for_each(|path| check.object.field(path).field("errorCode").not_negative());
+        },
         _ => |_| {},
     }
 }

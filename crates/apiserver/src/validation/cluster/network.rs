@@ -48,7 +48,7 @@ fn peer(peer: At) {
     if peer.entries().len() > 1 {
         peer.forbidden("an ipBlock may not be combined with a selector");
     }
-    block.field("cidr").required_as(addresses::cidr);
+    block.field("cidr").required().into_iter().for_each(addresses::legacy_cidr);
     let Some(range) = Cidr::parse(block["cidr"].str()) else { return };
     for except in block.field("except").each() {
         if !Cidr::parse(except.str()).is_some_and(|except| range.strictly_contains(except)) {

@@ -9,6 +9,7 @@ use reconcile_sim_tree::Value;
 
 use super::common::{change_is_forbidden, distinct, repeats, required_enum};
 use super::{addresses, quota};
+use crate::features::Feature;
 use crate::validation::check::Check;
 use crate::validation::{metadata, names, pod};
 
@@ -27,8 +28,13 @@ pub(super) fn node(check: &Check) {
             quota::resource_amount(amounts.field(name).holding(quantity), name);
         }
     }
+    let features = node.field("status.declaredFeatures");
+    features.each().for_each(|feature| feature.is(feature_name));
+    if !features.items().is_sorted_by(|before, after| before < after) {
+        features.invalid("must be in order, with no repeats");
+    }
     let ranges = node.field("spec.podCIDRs");
-    let is_unreadable = !ranges.passes(|ranges| ranges.each().for_each(|range| range.is(addresses::cidr)));
+    let is_unreadable = !ranges.passes(|ranges| ranges.each().for_each(|range| addresses::legacy_cidr(range)));
     if is_unreadable && ranges.items().len() > 1 {
         ranges.fail("InternalError", "Internal error: the ranges' families cannot be told");
     }
@@ -38,9 +44,21 @@ pub(super) fn node(check: &Check) {
     let Some(old) = check.old else { return };
     distinct(node.field("status.addresses"));
     for path in ["spec.podCIDRs", "spec.providerID"].into_iter().filter(|path| old.at(path).is_set()) {
-        change_is_forbidden(check, path);
+        match path == "spec.providerID" && node.server_has(Feature::ImmutableByDeclaration) {
+            true => check.immutable(path),
+            false => change_is_forbidden(check, path),
+        }
     }
     change_is_forbidden(check, "spec.externalID");
+}
+
+fn feature_name(name: &str) -> Result<(), &'static str> {
+    let is_word = |part: &str| {
+        part.starts_with(|first: char| first.is_ascii_alphabetic())
+            && part.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    };
+    let holds = name.starts_with(|first: char| first.is_ascii_uppercase()) && name.split('/').all(is_word);
+    names::ensure(holds, "must be such as MyFeature or MyFeature/mySubFeature")
 }
 
 pub(super) fn priority_class(check: &Check) {
@@ -63,10 +81,11 @@ pub(super) fn priority_class(check: &Check) {
 
 pub(super) fn runtime_class(check: &Check) {
     check.immutable("handler");
-    check.object.field("handler").is(names::dns_label);
+    check.object.field("handler").given_or_required(|handler| handler.is(names::dns_label));
     metadata::labels(check.object.field("scheduling.nodeSelector"));
     let tolerations = check.object.field("scheduling.tolerations");
-    pod::tolerations(tolerations.field("tolerations").holding(tolerations.value));
+    let doubled = tolerations.field("tolerations").holding(tolerations.value);
+    pod::tolerations(if doubled.server_has(Feature::DeclaredDeviceRules) { tolerations } else { doubled });
     distinct(tolerations);
     // The real server checks the overhead as if it were a container's limits.
     let limits = Value::map([("limits", check.object.at("overhead.podFixed").clone())]);

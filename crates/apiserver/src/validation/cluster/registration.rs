@@ -9,8 +9,9 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use reconcile_sim_tree::Value;
 
-use super::common::{distinct, require_all};
+use super::common::{distinct, distinct_by, require_all, required_enum};
 use crate::validation::check::Check;
 use crate::validation::{metadata, names};
 
@@ -106,14 +107,44 @@ pub(super) fn signing_request(check: &Check) {
         distinct(usages);
     }
     spec.field("signerName").required_as(signer_name);
+    if spec["signerName"] == "kubernetes.io/legacy-unknown" {
+        spec.field("signerName").invalid("this signer cannot be asked for");
+    }
     if let Some(seconds) = spec.given("expirationSeconds") {
         seconds.within(600..=i32::MAX.into());
     }
 }
 
-fn signer_name(text: &str) -> Result<(), &'static str> {
+/// A write to `status` or to `approval`.
+pub(in crate::validation) fn signing_status(check: &Check) {
+    const FINAL: [&str; 3] = ["Approved", "Denied", "Failed"];
+    let (conditions, certificate) = (check.object.field("status.conditions"), check.object.field("status.certificate"));
+    let has = |list: &Value, name: &str| list.items().iter().any(|condition| condition["type"] == name);
+    for condition in conditions.each() {
+        condition.field("type").required();
+        let is_final = FINAL.contains(&condition["type"].str());
+        required_enum(condition.field("status"), if is_final { &["True"] } else { &["False", "True", "Unknown"] });
+    }
+    distinct_by(conditions, "type");
+    if has(&conditions, "Approved") && has(&conditions, "Denied") {
+        conditions.invalid("Approved and Denied conditions are mutually exclusive");
+    }
+    for name in FINAL.iter().filter(|name| has(check.was("status.conditions"), name) && !has(&conditions, name)) {
+        conditions.forbidden(format_args!("updates may not remove a condition of type {name:?}"));
+    }
+    if check.changes("status.certificate") {
+        let pem = STANDARD.decode(certificate.str()).unwrap_or_default();
+        if !pem.is_empty() && !String::from_utf8_lossy(&pem).contains("-----BEGIN CERTIFICATE-----") {
+            certificate.invalid("must contain at least one CERTIFICATE PEM block");
+        }
+        if check.was("status.certificate").is_set() {
+            certificate.forbidden("updates may not modify existing certificate content");
+        }
+    }
+}
+
+pub(in crate::validation) fn signer_name(text: &str) -> Result<(), &'static str> {
     match text.split_once('/') {
-        _ if text == "kubernetes.io/legacy-unknown" => Err("this signer cannot be asked for"),
         Some((domain, path)) if domain.contains('.') => {
             domain.split('.').try_for_each(names::dns_label)?;
             path.split('.').try_for_each(names::dns_subdomain)

@@ -35,7 +35,7 @@ pub(super) fn service(check: &Check) {
     if spec["sessionAffinity"] == "ClientIP" {
         spec.field("sessionAffinityConfig.clientIP.timeoutSeconds").within(1..=86400);
     }
-    spec.field("externalIPs").each().for_each(|address| address.is(addresses::reachable_ip));
+    spec.field("externalIPs").each().for_each(addresses::reachable_ip);
     let annotations = check.object.field("metadata.annotations");
     load_balancer(spec, annotations);
     traffic(spec, annotations);
@@ -100,7 +100,7 @@ fn load_balancer(spec: At, annotations: At) {
     let ranges = spec.field("LoadBalancerSourceRanges").holding(&spec.value["loadBalancerSourceRanges"]);
     let annotated = annotations.key("service.beta.kubernetes.io/load-balancer-source-ranges");
     for range in ranges.each() {
-        range.check_text(range.str().trim(), addresses::cidr);
+        addresses::legacy_cidr(range.holding(&range.str().trim().into()));
     }
     if ranges.is_null() && !annotated.str().trim().is_empty() {
         annotated.str().split(',').for_each(|range| annotated.check_text(range.trim(), addresses::cidr));
@@ -178,7 +178,7 @@ pub(super) fn status(check: &Check) {
 }
 
 pub(super) fn load_balancer_address(entry: At) {
-    optional(entry.field("ip"), names::ip_address);
+    optional(entry.field("ip"), entry.ip_format());
     optional(entry.field("hostname"), names::dns_subdomain);
     optional(entry.field("hostname"), addresses::not_ip);
 }

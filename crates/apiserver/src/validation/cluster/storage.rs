@@ -6,11 +6,14 @@
 //!   `ValidateCSIDriverUpdate`, `ValidateCSINode`, `ValidateCSINodeUpdate`, `ValidateCSIStorageCapacity`,
 //!   `ValidateCSIStorageCapacityUpdate`, `ValidateVolumeAttachment`, `ValidateVolumeAttachmentUpdate`
 
+use reconcile_sim_tree::Value;
+
 use super::common::{
     at_most_bytes, change_is_forbidden, distinct, distinct_by, immutable_as, optional, optional_enum, repeats,
     require_all,
 };
 use super::quota;
+use crate::features::Feature;
 use crate::validation::check::Check;
 use crate::validation::field::At;
 use crate::validation::{names, selector};
@@ -21,8 +24,10 @@ fn provisioner(text: &str) -> Result<(), &'static str> {
     names::qualified_name(&text.to_ascii_lowercase())
 }
 
-pub(super) fn driver_name(name: At) {
-    name.required();
+pub(in crate::validation) fn driver_name(name: At) {
+    if name.required().is_none() && name.server_has(Feature::DeclaredDeviceRules) {
+        return;
+    }
     name.is(|name| names::dns_subdomain(&name.to_ascii_lowercase()));
     at_most_bytes(name, 63);
 }
@@ -64,7 +69,10 @@ pub(super) fn class(check: &Check) {
     }
     repeats(&topologies, |term| term).for_each(|term| term.field("matchLabelExpressions").duplicate());
     for path in ["parameters", "provisioner", "reclaimPolicy"].into_iter().filter(|path| check.changes(path)) {
-        check.object.field(path).forbidden(format_args!("updates to {path} are forbidden."));
+        match class.server_has(Feature::StorageClassImmutableFields) {
+            true => check.immutable(path),
+            false => class.field(path).forbidden(format_args!("updates to {path} are forbidden.")),
+        }
     }
     check.immutable("volumeBindingMode");
 }
@@ -88,6 +96,10 @@ pub(super) fn driver(check: &Check) {
             seconds.within(600..=1 << 32);
         }
     }
+    spec.if_given("nodeAllocatableUpdatePeriodSeconds", |seconds| seconds.within(10..=i64::MAX));
+    if let Some(in_secrets) = spec.given("serviceAccountTokenInSecrets").filter(|_| requests.is_zero()) {
+        in_secrets.invalid("needs tokenRequests");
+    }
     immutable_as(check, "spec.attachRequired", "spec.attachedRequired");
     check.immutable("spec.volumeLifecycleModes");
 }
@@ -95,6 +107,13 @@ pub(super) fn driver(check: &Check) {
 pub(super) fn node(check: &Check) {
     let drivers = check.object.field("spec.drivers");
     distinct_by(drivers, "name");
+    let fixed_part = |driver: &Value| {
+        let mut fixed = driver.clone();
+        fixed
+            .make_map()
+            .retain(|field, _| field != "allocatable" || !drivers.server_has(Feature::MutableCSINodeAllocatableCount));
+        fixed
+    };
     for driver in drivers.each() {
         driver_name(driver.field("name"));
         let id = driver.field("nodeID");
@@ -109,7 +128,7 @@ pub(super) fn node(check: &Check) {
         let keys = driver.field("topologyKeys");
         repeats(&keys, |key| key).for_each(|key| driver.holding(key.value).duplicate());
         let held = check.old.unwrap_or_default().at("spec.drivers").items();
-        if held.iter().any(|held| held["name"] == driver["name"] && held != driver.value) {
+        if held.iter().any(|held| held["name"] == driver["name"] && fixed_part(held) != fixed_part(&driver)) {
             drivers.invalid("a driver that is registered cannot be changed");
         }
     }

@@ -6,9 +6,10 @@
 //! - `k8s.io/apiserver/pkg/util/webhook`: `ValidateWebhookURL`, `ValidateWebhookService`
 
 use super::common::{distinct, distinct_by, lone_wildcard, optional_enum, repeats, require_all};
+use crate::cel::{Scope, Type};
 use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::{names, selector};
+use crate::validation::{expression, names, selector};
 
 fn webhook_name(text: &str) -> Result<(), &'static str> {
     names::dns_subdomain(text)?;
@@ -32,7 +33,7 @@ pub(super) fn configuration(check: &Check) {
         selector::label_selector(webhook.field("namespaceSelector"));
         selector::label_selector(webhook.field("objectSelector"));
         client(webhook.field("clientConfig"));
-        match_conditions(webhook.field("matchConditions"));
+        match_conditions(webhook.field("matchConditions"), false);
         review_versions(webhook.field("admissionReviewVersions"));
     }
 }
@@ -118,22 +119,12 @@ fn resources(resources: At) {
     }
 }
 
-pub(super) fn match_conditions(conditions: At) {
+pub(super) fn match_conditions(conditions: At, has_params: bool) {
     conditions.at_most(64);
     distinct_by(conditions, "name");
     for condition in conditions.each() {
         condition.field("name").required_as(names::qualified_name);
-        expression(condition.field("expression"));
-    }
-}
-
-/// A CEL expression that must be given.
-pub(super) fn expression(expression: At) {
-    if expression.str().trim().is_empty() {
-        expression.missing("needs a CEL expression");
-    } else if let Err(why) = crate::cel::compiles(expression.str()) {
-        expression.invalid(format_args!("syntax error: {why}"));
-    } else {
-        expression.not_modelled("the type check of a CEL expression");
+        let scope = Scope::of_admission(conditions.kubernetes().minor(), has_params);
+        expression::require(condition.field("expression"), &scope, &[Type::named("bool")]);
     }
 }

@@ -6,10 +6,10 @@
 //!   `customResourceValidator.ValidateTypeMeta`, `customResourceValidator.ValidateScaleSpec`,
 //!   `customResourceValidator.ValidateScaleStatus`
 
+mod compile;
 mod defaults;
 mod definition;
 mod embedded;
-mod formats;
 mod keywords;
 mod lists;
 mod openapi;

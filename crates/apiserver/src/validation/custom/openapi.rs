@@ -11,11 +11,12 @@ use std::fmt::Display;
 
 use reconcile_sim_tree::Value;
 
-use super::formats;
 use super::keywords::INT_OR_STRING;
 use super::walk::{OldItems, is_unchanged};
+use crate::features::Feature;
+use crate::names;
 use crate::validation::field::{At, too_many};
-use crate::{Cause, pattern};
+use crate::{Cause, formats, pattern};
 
 pub(super) fn check(at: At, old: Option<&Value>, schema: &Value) {
     Checker { root: at, visited: Cell::new(0) }.value(at, old, schema);
@@ -48,7 +49,10 @@ impl Checker<'_> {
             }
         }
         match at.value {
-            Value::Int(_) | Value::Float(_) => number(at, schema),
+            Value::Int(_) | Value::Float(_) => {
+                self.numeric_format(at, schema);
+                number(at, schema);
+            }
             Value::Text(text) => string(at, text, schema),
             Value::List(items) => {
                 count(at, items.len(), &schema["minItems"], &schema["maxItems"]);
@@ -59,6 +63,23 @@ impl Checker<'_> {
             }
             Value::Map(_) => self.object(at, old, schema),
             Value::Null | Value::Bool(_) => {}
+        }
+    }
+
+    fn numeric_format(&self, at: At, schema: &Value) {
+        let (ty, format, number) = (schema["type"].str(), schema["format"].str(), at.as_float().unwrap_or_default());
+        let is_integer = at.as_int().is_some() || (number.fract() == 0.0 && number.abs() < i64::MAX as f64);
+        let (fits, how) = match (ty, format) {
+            ("integer", "int32") => {
+                (is_integer && (i32::MIN.into()..=i32::MAX.into()).contains(&number), "with format int32")
+            }
+            ("integer", "int64") => (is_integer, "with format int64"),
+            ("integer", _) => (is_integer, "(default format)"),
+            ("number", "float") => ((number as f32).is_finite(), "with format float"),
+            _ => return,
+        };
+        if !fits && at.server_has(Feature::NumericFormats) {
+            self.root.invalid(format_args!("\"\": Checked value must be of type {ty} {how} in {at}"));
         }
     }
 
@@ -187,7 +208,12 @@ fn string(at: At, text: &str, schema: &Value) {
         }
     }
     if let Some(format) = schema["format"].as_str() {
-        match formats::allows(format, text) {
+        let allows = match format {
+            "k8s-short-name" if at.server_has(Feature::NameFormats) => Some(names::dns_label(text).is_ok()),
+            "k8s-long-name" if at.server_has(Feature::NameFormats) => Some(names::dns_subdomain(text).is_ok()),
+            _ => formats::allows(format, text),
+        };
+        match allows {
             Some(true) => {}
             Some(false) => wrong_type(at, format, text),
             None => at.not_modelled(format_args!("the format {format} at {at}")),

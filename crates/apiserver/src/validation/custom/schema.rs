@@ -3,17 +3,16 @@
 //! Upstream:
 //! - `k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation`: `validateCustomResourceDefinitionValidation`,
 //!   `ValidateCustomResourceDefinitionOpenAPISchema`, `specStandardValidatorV3.validate`, `validateMapListKeysMapSet`
-//! - `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel`: `Compile`
 
 use std::collections::BTreeSet;
 
 use reconcile_sim_tree::Value;
 
+use super::compile::{Compilation, Position};
 use super::keywords::{EMBEDDED, INT_OR_STRING, LIST_KEYS, LIST_TYPE, MAP_TYPE, PRESERVE_UNKNOWN, RULES};
 use super::structural::{self, branches, needs_type};
 use super::{defaults, rules};
 use crate::validation::field::At;
-use crate::{Cause, cel};
 
 const UNSUPPORTED: [&str; 6] = ["$ref", "additionalItems", "definitions", "dependencies", "id", "patternProperties"];
 
@@ -33,13 +32,19 @@ pub(super) fn check(root: At, has_status: bool) {
             faults = root.trial(|| defaults::check(root, true));
         }
     }
-    let place = Place { is_root: true, compiles_rules: is_readable && faults.is_empty(), ..Place::default() };
-    let mut rule_faults = Vec::new();
-    faults.extend(root.trial(|| node(root, place, &mut rule_faults)));
+    let place = Place {
+        is_root: true,
+        most_values: Some(1),
+        compiles_rules: is_readable && faults.is_empty(),
+        ..Place::default()
+    };
+    let mut compilation = Compilation::default();
+    faults.extend(root.trial(|| node(root, place, &mut compilation)));
     if !is_readable && faults.is_empty() {
         root.invalid("$schema is not supported");
     }
-    root.causes().extend(faults.into_iter().chain(rule_faults));
+    root.causes().extend(faults);
+    compilation.report(root);
 }
 
 /// The status is validated apart from the rest, so the root may say nothing that ties them together.
@@ -88,13 +93,22 @@ struct Place {
     forbids_default: bool,
     /// In a list whose items have no keys, so that an update cannot tell which was which.
     has_no_past: bool,
+    /// How many values an object can have here, if the schema bounds that.
+    most_values: Option<u64>,
     compiles_rules: bool,
 }
 
 /// Faults in compiling rules are kept apart, because any other fault below a rule stops it from being compiled.
-fn node(schema: At, place: Place, rule_faults: &mut Vec<Cause>) {
+fn node(schema: At, place: Place, compilation: &mut Compilation) {
     let faults_before = schema.causes().len();
-    let inner = Place { is_root: false, ..place };
+    let most_parts = match schema["type"].str() {
+        "array" => schema["maxItems"].as_int(),
+        "object" if schema["additionalProperties"].is_set() => schema["maxProperties"].as_int(),
+        _ => Some(1),
+    };
+    let most_values =
+        place.most_values.zip(most_parts).map(|(own, parts)| own.saturating_mul(parts.max(0).unsigned_abs()));
+    let inner = Place { is_root: false, most_values, ..place };
     for (keyword, stated) in schema.members() {
         match keyword {
             "type" => {
@@ -112,7 +126,7 @@ fn node(schema: At, place: Place, rule_faults: &mut Vec<Cause>) {
                 node(
                     stated,
                     Place { forbids_default: place.forbids_default || place.is_in_meta, ..inner },
-                    rule_faults,
+                    compilation,
                 );
             }
             "properties" => {
@@ -123,7 +137,7 @@ fn node(schema: At, place: Place, rule_faults: &mut Vec<Cause>) {
                     node(
                         stated.key(name),
                         Place { is_in_meta: place.is_in_meta || is_meta, forbids_default, ..inner },
-                        rule_faults,
+                        compilation,
                     );
                 }
             }
@@ -131,7 +145,7 @@ fn node(schema: At, place: Place, rule_faults: &mut Vec<Cause>) {
             "items" => node(
                 stated,
                 Place { has_no_past: place.has_no_past || schema[LIST_TYPE] != "map", ..inner },
-                rule_faults,
+                compilation,
             ),
             EMBEDDED if place.is_in_meta => stated.forbidden("must not be used inside metadata"),
             PRESERVE_UNKNOWN if !stated.is_true() => stated.invalid("must be true, or left out"),
@@ -151,9 +165,10 @@ fn node(schema: At, place: Place, rule_faults: &mut Vec<Cause>) {
             _ => {}
         }
     }
-    branches(schema, |branch| node(branch, Place { compiles_rules: false, ..inner }, rule_faults));
+    branches(schema, |branch| node(branch, Place { compiles_rules: false, ..inner }, compilation));
     if place.compiles_rules && schema.causes().len() == faults_before {
-        rule_faults.extend(schema.trial(|| schema.field(RULES).each().for_each(|rule| compile(rule, place))));
+        let Place { is_root, has_no_past, most_values, .. } = place;
+        compilation.add(schema, &Position { is_root, has_no_past, most_values });
     }
 }
 
@@ -220,20 +235,5 @@ fn rule_fields(rule: At, schema: &Value) {
     }
     if rules::resolve(rule["fieldPath"].str(), schema).is_none() {
         rule.field("fieldPath").invalid("must be a path to a field of the schema, such as .a['b']");
-    }
-}
-
-fn compile(rule: At, place: Place) {
-    for source in ["rule", "messageExpression"].into_iter().filter_map(|field| rule.given(field)) {
-        if let Err(why) = cel::compiles(source.str().trim()) {
-            source.invalid(format_args!("syntax error: {why}"));
-            break;
-        }
-    }
-    let Ok(program) = &*cel::compiled(rule["rule"].str().trim()) else { return };
-    if program.uses_old_self && place.has_no_past {
-        rule.field("rule").invalid("oldSelf cannot be used inside a list whose type is not map");
-    } else if !program.uses_old_self && rule["optionalOldSelf"].is_set() {
-        rule.field("optionalOldSelf").invalid("may be set only if the rule uses oldSelf");
     }
 }

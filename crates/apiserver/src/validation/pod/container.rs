@@ -9,7 +9,8 @@ use std::collections::BTreeSet;
 use reconcile_sim_tree::Value;
 
 use super::volumes::Volumes;
-use super::{env, mounts, probes, resources, security};
+use super::{env, mounts, probes, resources, restarts, security};
+use crate::features::Feature;
 use crate::validation::field::At;
 use crate::validation::names;
 
@@ -20,7 +21,7 @@ pub(super) fn all(spec: At, volumes: &Volumes) {
         common(container, spec, volumes);
         container.field("name").unique(&mut seen);
         distinct_host_ports(container, &mut host_ports);
-        container.if_given("restartPolicy", |policy| policy.forbidden("only an init container can have this"));
+        restarts::of_container(container);
         probes::all(container, &spec);
     }
     for container in spec.field("initContainers").each() {
@@ -30,10 +31,17 @@ pub(super) fn all(spec: At, volumes: &Volumes) {
         }
         // Init containers run one at a time, so they may share a host port.
         distinct_host_ports(container, &mut BTreeSet::new());
-        container.if_given("restartPolicy", |policy| policy.one_of(&["Always"]));
+        restarts::of_init_container(container);
         if container["restartPolicy"] == "Always" {
             probes::all(container, &spec);
             continue;
+        }
+        for policy in
+            container.field("resizePolicy").each().filter(|policy| policy["restartPolicy"] == "RestartContainer")
+        {
+            if spec.server_has(Feature::NoResizeRestartOfInitContainers) {
+                policy.field("restartPolicy").invalid("only a sidecar can be restarted for a resize");
+            }
         }
         for field in ["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"] {
             container.if_given(field, |field| field.forbidden("an init container needs restartPolicy Always for this"));
@@ -52,6 +60,7 @@ pub(super) fn all(spec: At, volumes: &Volumes) {
             "resources",
             "resizePolicy",
             "restartPolicy",
+            "restartPolicyRules",
             "lifecycle",
             "livenessProbe",
             "readinessProbe",
@@ -70,7 +79,7 @@ fn common(container: At, spec: At, volumes: &Volumes) {
     container.field("imagePullPolicy").one_of(&["Always", "IfNotPresent", "Never"]);
     container.field("terminationMessagePolicy").one_of(&["File", "FallbackToLogsOnError"]);
     ports(container.field("ports"));
-    env::all(container);
+    env::all(container, &spec);
     mounts::all(container, volumes);
     resources::requirements(container.field("resources"), &spec);
     resources::resize_policy(container.field("resizePolicy"), &spec);

@@ -4,6 +4,9 @@
 //! - `pkg/apis/core/validation`: `ValidateEnv`, `ValidateEnvFrom`, `validateObjectFieldSelector`,
 //!   `validateContainerResourceFieldSelector`
 
+use reconcile_sim_tree::Value;
+
+use super::common::no_backsteps;
 use crate::quantity::Quantity;
 use crate::validation::field::At;
 use crate::validation::names;
@@ -21,7 +24,7 @@ const ENV_FIELDS: [&str; 9] = [
 ];
 const BYTE_DIVISORS: [&str; 13] = ["1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"];
 
-pub(super) fn all(container: At) {
+pub(super) fn all(container: At, spec: &Value) {
     for variable in container.field("env").each() {
         variable.field("name").required_as(variable_name);
         let Some(source) = variable.given("valueFrom") else { continue };
@@ -33,6 +36,7 @@ pub(super) fn all(container: At) {
                 reference.field("key").required_as(names::data_key);
             });
         }
+        source.if_given("fileKeyRef", |reference| file_reference(reference, &spec["volumes"]));
         if source.entries().len() != 1 {
             source.invalid("set exactly one of fieldRef, resourceFieldRef, configMapKeyRef and secretKeyRef");
         } else if variable["value"].is_set() {
@@ -49,6 +53,18 @@ pub(super) fn all(container: At) {
         if source["configMapRef"].is_set() == source["secretRef"].is_set() {
             sources.invalid("each needs exactly one of configMapRef and secretRef");
         }
+    }
+}
+
+fn file_reference(reference: At, volumes: &Value) {
+    reference.field("key").required_as(variable_name);
+    reference.field("path").required_as(no_backsteps);
+    let name = reference.field("volumeName");
+    name.required_as(names::dns_label);
+    match volumes.items().iter().rfind(|volume| volume["name"].str() == name.str()) {
+        None => name.fail("FieldValueNotFound", format_args!("Not found: {:?}", name.str())),
+        Some(volume) if volume["emptyDir"].is_null() => name.invalid("referenced volume must be of type emptyDir"),
+        Some(_) => {}
     }
 }
 

@@ -15,8 +15,17 @@ pub(super) fn all(spec: At, holder: Holder) {
             spec.if_given(field, |name| name.is(names::dns_label));
         }
     }
+    if let Some(name) = spec.given("hostnameOverride") {
+        if spec["setHostnameAsFQDN"].is_true() || spec["hostNetwork"].is_true() {
+            name.forbidden("may not be set with setHostnameAsFQDN or hostNetwork");
+        }
+        if name.str().len() > 64 {
+            name.too_long(64);
+        }
+        name.is(names::dns_subdomain);
+    }
     for alias in spec.field("hostAliases").each() {
-        alias.field("ip").is(names::ip_address);
+        alias.field("ip").is_ip();
         alias.field("hostnames").each().for_each(|name| name.is(names::dns_subdomain));
     }
     dns(spec);
@@ -45,7 +54,7 @@ fn dns(spec: At) {
     if servers.items().len() > 3 {
         servers.invalid("at most 3 are allowed");
     }
-    servers.each().for_each(|server| server.is(names::ip_address));
+    servers.each().for_each(|server| server.is_ip());
     let spaced_length: usize = searches.items().iter().map(|search| search.str().len() + 1).sum();
     if searches.items().len() > 32 || spaced_length > 2049 {
         searches.invalid("at most 32 are allowed, of 2048 characters in all");

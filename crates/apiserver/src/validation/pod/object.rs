@@ -1,11 +1,8 @@
 //! A Pod itself: how it may be created, and the little that may change afterwards.
 //!
 //! Upstream:
-//! - `pkg/apis/core/validation`: `ValidatePodCreate`, `ValidatePodUpdate`, `ValidatePodStatusUpdate`,
-//!   `ValidatePodSpecificAnnotationUpdates`, `validateOnlyAddedTolerations`, `validateNodeSelectorMutation`,
-//!   `ValidateContainerStateTransition`
-
-use std::collections::BTreeSet;
+//! - `pkg/apis/core/validation`: `ValidatePodCreate`, `ValidatePodUpdate`,
+//!   `ValidatePodSpecificAnnotationUpdates`, `validateOnlyAddedTolerations`, `validateNodeSelectorMutation`
 
 use reconcile_sim_tree::Value;
 
@@ -13,7 +10,6 @@ use super::annotations::{self, APP_ARMOR, MIRROR};
 use super::common::{Holder, each_container};
 use crate::validation::check::Check;
 use crate::validation::field::At;
-use crate::validation::names;
 
 pub(in crate::validation) fn pod(check: &Check) {
     let (spec, annotations) = (check.object.field("spec"), check.object.field("metadata.annotations"));
@@ -34,7 +30,7 @@ pub(in crate::validation) fn pod(check: &Check) {
     }
 }
 
-fn fixed_annotations(annotations: At, old: &Value) {
+pub(super) fn fixed_annotations(annotations: At, old: &Value) {
     for (key, _) in annotations.entries().iter().chain(old.entries()) {
         if (key == MIRROR || key.starts_with(APP_ARMOR)) && annotations.get(key) != old.get(key) {
             annotations.key(key).forbidden("this annotation cannot be changed");
@@ -107,47 +103,6 @@ fn only_narrowed_placement(spec: At, old: &Value) {
     for (term, old) in terms.each().zip(old_terms) {
         if !["matchExpressions", "matchFields"].iter().all(|list| term[*list].items().starts_with(old[*list].items())) {
             term.invalid("existing requirements cannot be changed");
-        }
-    }
-}
-
-pub(in crate::validation) fn status(check: &Check) {
-    let (status, old) = (check.object.field("status"), check.old.unwrap_or_default());
-    fixed_annotations(check.object.field("metadata.annotations"), old.at("metadata.annotations"));
-    check.immutable("status.qosClass");
-    status.field("observedGeneration").not_negative();
-    status.if_given("nominatedNodeName", |node| node.is(names::dns_subdomain));
-    for condition in status.field("conditions").each() {
-        condition.field("Type").holding(&condition["type"]).is(names::qualified_name);
-        condition.field("observedGeneration").not_negative();
-    }
-    for list in ["podIPs", "hostIPs"] {
-        let (addresses, mut families) = (status.field(list), BTreeSet::new());
-        let all_parse = addresses.passes(|addresses| {
-            addresses.each().for_each(|address| address.check_text(address["ip"].str(), names::ip_address));
-        });
-        if all_parse && !addresses.items().iter().all(|address| families.insert(address["ip"].str().contains(':'))) {
-            addresses.invalid("at most one address of each family is allowed");
-        }
-    }
-    if let Some(first) =
-        status.field("hostIPs").each().next().filter(|first| first["ip"].str() != status["hostIP"].str())
-    {
-        first.field("ip").invalid("must equal hostIP");
-    }
-    if old.at("spec.restartPolicy") != "Always" {
-        stays_terminated(status.field("containerStatuses"), old);
-    }
-}
-
-fn stays_terminated(statuses: At, old: &Value) {
-    for was in old.at("status.containerStatuses").items() {
-        let ending = was.at("state.terminated");
-        if ending.is_null() || (old.at("spec.restartPolicy") == "OnFailure" && !ending["exitCode"].is_zero()) {
-            continue;
-        }
-        for now in statuses.each().filter(|now| now["name"] == was["name"] && now.at("state.terminated").is_null()) {
-            now.field("state").forbidden("this container has terminated and may not restart");
         }
     }
 }

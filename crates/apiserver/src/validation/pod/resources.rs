@@ -24,6 +24,10 @@ fn is_extended(name: &str) -> bool {
     name.contains('/') && !name.contains("kubernetes.io/")
 }
 
+pub(in crate::validation) fn extended_resource(name: &str) -> Result<(), &'static str> {
+    names::ensure(is_extended(name), "must be DOMAIN/NAME").and_then(|()| container_resource(name))
+}
+
 pub(in crate::validation) fn container_resource(name: &str) -> Result<(), &'static str> {
     if matches!(name, "cpu" | "memory" | "ephemeral-storage") {
         return Ok(());

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use reconcile_sim_tree::Value;
 
 use super::common::{descending_path, each_container};
+use crate::features::Feature;
 use crate::validation::field::At;
 use crate::validation::names;
 
@@ -48,10 +49,13 @@ pub(super) fn of_pod(spec: At) {
     context.field("supplementalGroups").each().for_each(id);
     context.if_given("fsGroupChangePolicy", |policy| policy.one_of(&["Always", "OnRootMismatch"]));
     context.if_given("supplementalGroupsPolicy", |policy| policy.one_of(&["Merge", "Strict"]));
-    context.if_given("seLinuxChangePolicy", |policy| policy.one_of(&["Recursive"]));
+    let policies: &[&str] =
+        if spec.server_has(Feature::SELinuxMount) { &["MountOption", "Recursive"] } else { &["Recursive"] };
+    context.if_given("seLinuxChangePolicy", |policy| policy.one_of(policies));
     sysctls(context.field("sysctls"), &spec);
     if spec["shareProcessNamespace"].is_true() && spec["hostPID"].is_true() {
-        context.field("shareProcessNamespace").invalid("may not be set together with hostPID");
+        let holder = if spec.server_has(Feature::ExactFaultPaths) { spec } else { context };
+        holder.field("shareProcessNamespace").invalid("may not be set together with hostPID");
     }
     if has_own_users(&spec) {
         for (field, reported) in [("hostNetwork", "hostNetwork"), ("hostPID", "HostPID"), ("hostIPC", "HostIPC")] {

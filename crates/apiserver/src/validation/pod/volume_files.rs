@@ -9,10 +9,13 @@ use std::collections::BTreeSet;
 use super::common::descending_path;
 use super::env;
 use crate::validation::field::At;
-use crate::validation::names;
+use crate::validation::selector::label_selector;
+use crate::validation::{cluster, names};
 
 const POD_FIELDS: [&str; 5] =
     ["metadata.annotations", "metadata.labels", "metadata.name", "metadata.namespace", "metadata.uid"];
+
+const CERTIFICATE_FILES: [&str; 3] = ["credentialBundlePath", "keyPath", "certificateChainPath"];
 
 fn mode(mode: At) {
     mode.within(0..=0o777);
@@ -74,10 +77,54 @@ pub(super) fn projected(volume: At) {
         }
         if let Some(token) = source.given("serviceAccountToken") {
             token.field("expirationSeconds").within(600..=1 << 32);
-            volume.field("path").holding(&token["path"]).required();
+            volume.field("path").holding(&token["path"]).required_as(file_path);
+        }
+        source.if_given("clusterTrustBundle", trust_bundle);
+        source.if_given("podCertificate", certificate);
+        let certificate = CERTIFICATE_FILES.map(|field| source.value["podCertificate"][field].str());
+        for path in certificate.into_iter().chain([source.value.at("clusterTrustBundle.path").str()]) {
+            if !path.is_empty() && !paths.insert(path) {
+                volume.invalid(format_args!("two files have the path {path:?}"));
+            }
         }
         if source.entries().len() > 1 {
             source.forbidden("a source has one type");
         }
+    }
+}
+
+fn trust_bundle(bundle: At) {
+    match (bundle.given("name"), bundle.given("signerName")) {
+        (Some(_), Some(_)) => bundle.invalid("only one of name and signerName may be used"),
+        (Some(name), None) => {
+            name.required();
+            name.check_text(name.str().rsplit(':').next().unwrap_or_default(), names::dns_subdomain);
+            bundle.if_given("labelSelector", |selector| selector.invalid("may not be set together with name"));
+        }
+        (None, Some(signer)) => {
+            signer.required_as(cluster::signer_name);
+            label_selector(bundle.field("labelSelector"));
+        }
+        (None, None) => bundle.missing("set name or signerName"),
+    }
+    bundle.field("path").required_as(file_path);
+}
+
+fn certificate(certificate: At) {
+    const DAY: i64 = 86_400;
+    certificate.field("signerName").required_as(cluster::signer_name);
+    certificate.field("keyType").one_of(&["RSA3072", "RSA4096", "ECDSAP256", "ECDSAP384", "ECDSAP521", "ED25519"]);
+    let domain = certificate["signerName"].str().split('/').next().unwrap_or_default();
+    let most = if domain == "kubernetes.io" || domain.ends_with(".kubernetes.io") { DAY } else { 91 * DAY };
+    certificate.if_given("maxExpirationSeconds", |seconds| seconds.within(3600..=most));
+    let annotations = certificate.field("userAnnotations");
+    for (key, _) in annotations.entries() {
+        annotations.check_text(&key.to_ascii_lowercase(), |key| {
+            names::qualified_name(key).and(names::ensure(key.contains('/'), "must have a domain"))
+        });
+    }
+    CERTIFICATE_FILES.iter().for_each(|field| certificate.if_given(field, |path| path.is(file_path)));
+    if CERTIFICATE_FILES.iter().all(|field| certificate[*field].is_null()) {
+        certificate.missing("name at least one file");
     }
 }

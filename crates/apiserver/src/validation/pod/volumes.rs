@@ -9,8 +9,9 @@ use reconcile_sim_tree::Text;
 
 use super::common::{Holder, descending_path, no_backsteps};
 use super::volume_files;
+use crate::features::Feature;
 use crate::validation::field::At;
-use crate::validation::{claim, metadata, names};
+use crate::validation::{claim, cluster, metadata, names};
 
 /// The volumes that can be mounted. As on the real server, one with a fault is not among them.
 pub(super) type Volumes = BTreeMap<Text, Volume>;
@@ -20,7 +21,7 @@ pub(super) struct Volume {
 }
 
 /// Each source with its required fields, in the real server's order: the first that is set is the one that counts.
-const SOURCES: [(&str, &[&str]); 29] = [
+const SOURCES: [(&str, &[&str]); 30] = [
     ("emptyDir", &[]),
     ("hostPath", &["path"]),
     ("gitRepo", &["repository"]),
@@ -48,8 +49,9 @@ const SOURCES: [(&str, &[&str]); 29] = [
     ("storageos", &["volumeName"]),
     ("projected", &[]),
     ("scaleIO", &["gateway", "system", "volumeName"]),
-    ("csi", &["driver"]),
+    ("csi", &[]),
     ("ephemeral", &[]),
+    ("image", &[]),
 ];
 
 pub(super) fn all(volumes: At, holder: Holder) -> Volumes {
@@ -70,6 +72,11 @@ pub(super) fn all(volumes: At, holder: Holder) -> Volumes {
                 name.duplicate();
             }
             one_source(volume);
+            if volume["image"].is_set()
+                && (holder == Holder::Pod || volume.server_has(Feature::ImageReferenceInTemplates))
+            {
+                volume.field("image.reference").required();
+            }
         });
         if is_valid {
             let is_claim = volume["persistentVolumeClaim"].is_set() || volume["ephemeral"].is_set();
@@ -125,6 +132,12 @@ fn details(kind: &str, source: At) {
             source.field("targetWWNs").missing("set targetWWNs or wwids");
         }
         "flocker" if source.is_zero() => source.missing("set datasetName or datasetUUID"),
+        "flocker" if source.entries().len() > 1 => source.invalid("set only one of datasetName and datasetUUID"),
+        "quobyte"
+            if !source["registry"].is_zero() && !source["registry"].str().split(',').all(|it| it.contains(':')) =>
+        {
+            source.field("registry").invalid("must be host:port pairs");
+        }
         "azureDisk" => {
             source.field("cachingMode").one_of(&["None", "ReadOnly", "ReadWrite"]);
             source.field("kind").one_of(&["Dedicated", "Managed", "Shared"]);
@@ -136,13 +149,10 @@ fn details(kind: &str, source: At) {
             }
         }
         "csi" => {
-            let driver = source.field("driver");
-            if driver.str().len() > 63 {
-                driver.too_long(63);
-            }
-            driver.check_text(&driver.str().to_ascii_lowercase(), names::dns_subdomain);
+            cluster::driver_name(source.field("driver"));
             source.if_given("nodePublishSecretRef", |secret| secret.field("name").required_as(names::dns_subdomain));
         }
+        "image" => source.field("pullPolicy").one_of(&["Always", "IfNotPresent", "Never"]),
         "ephemeral" => claim_template(source.field("volumeClaimTemplate")),
         _ => {}
     }

@@ -111,7 +111,9 @@ pub(super) fn stateful_set(check: &Check) {
         }
     }
     let fixed = ["spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"];
-    if fixed.into_iter().any(|path| check.changes(path)) {
+    if spec.server_has(Feature::ImmutableByDeclaration) {
+        fixed.into_iter().for_each(|path| check.immutable(path));
+    } else if fixed.into_iter().any(|path| check.changes(path)) {
         // Operators match on these words to know that they must delete the StatefulSet and create it again.
         spec.forbidden(
             "updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', 'updateStrategy', \

@@ -25,8 +25,12 @@ pub(super) fn autoscaler(check: &Check) {
     let v2 = if is_v1 { conversion::convert(&check.object, "autoscaling/v2") } else { check.object.value.clone() };
     let spec = check.object.field("spec").holding(&v2["spec"]);
     let (least, most) = (spec.field("minReplicas"), spec.field("maxReplicas"));
-    least.positive();
-    most.positive();
+    if spec.server_has(Feature::HPAScaleToZero) {
+        least.not_negative()
+    } else {
+        least.positive()
+    }
+    most.given_or_required(|most| most.positive());
     if most.int() < least.int() {
         most.invalid("must not be less than minReplicas");
     }
@@ -128,6 +132,9 @@ fn metric_target(target: At) {
 fn scaling_rules(rules: At) {
     rules.field("stabilizationWindowSeconds").within(0..=3600);
     rules.if_given("selectPolicy", |policy| policy.one_of(&["Max", "Min", "Disabled"]));
+    if rules["tolerance"].str().starts_with('-') {
+        rules.field("tolerance").invalid("must be greater than or equal to 0");
+    }
     rules.field("policies").required();
     for policy in rules.field("policies").each() {
         policy.field("type").one_of(&["Pods", "Percent"]);
@@ -139,4 +146,5 @@ fn scaling_rules(rules: At) {
 pub(super) fn status(check: &Check) {
     check.object.field("status.currentReplicas").not_negative();
     check.object.field("status.desiredReplicas").not_negative();
+    check.object.field("status.conditions").each().for_each(|it| it.field("observedGeneration").not_negative());
 }

@@ -3,11 +3,9 @@
 //! Upstream:
 //! - `pkg/apis/policy/validation`: `ValidatePodDisruptionBudget`, `ValidatePodDisruptionBudgetStatusUpdate`
 
-use std::collections::BTreeSet;
-
 use super::rollout;
 use crate::validation::check::Check;
-use crate::validation::names;
+use crate::validation::conditions::conditions;
 use crate::validation::selector::label_selector;
 
 pub(super) fn budget(check: &Check) {
@@ -26,13 +24,5 @@ pub(super) fn status(check: &Check) {
     for counter in ["disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods"] {
         status.field(counter).not_negative();
     }
-    let mut seen = BTreeSet::new();
-    for condition in status.field("conditions").each() {
-        condition.field("type").is(names::qualified_name);
-        condition.field("type").unique(&mut seen);
-        condition.field("status").one_of(&["True", "False", "Unknown"]);
-        condition.field("observedGeneration").not_negative();
-        condition.field("lastTransitionTime").required();
-        condition.field("reason").required();
-    }
+    conditions(status.field("conditions"));
 }

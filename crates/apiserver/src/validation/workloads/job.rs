@@ -11,6 +11,7 @@ use reconcile_sim_tree::Value;
 use super::apps::selects_template;
 use crate::Selector;
 use crate::api::job::job_labels;
+use crate::features::Feature;
 use crate::validation::check::Check;
 use crate::validation::field::At;
 use crate::validation::selector::label_selector;
@@ -77,9 +78,20 @@ fn update(check: &Check) {
         spec.field("completions").invalid("cannot be changed unless it equals parallelism");
     }
 
-    // Where the pods will run may change until the Job first starts.
+    template_update(check);
+}
+
+/// Where the pods will run may change while a Job is suspended, and in newer versions what they ask for too.
+fn template_update(check: &Check) {
+    let spec = check.object.field("spec");
     let (mut rest, old) = (spec["template"].clone(), check.was("spec.template"));
-    if check.was("spec.suspend").is_true() && check.was("status.startTime").is_null() {
+    let (is_relaxed, is_new) =
+        (spec.server_has(Feature::MutableSuspendedJobs), check.was("status.startTime").is_null());
+    let says_suspended = |condition: &Value| condition["type"] == "Suspended" && condition["status"] == "True";
+    let is_stopped = (is_new || check.was("status.conditions").items().iter().any(says_suspended))
+        && check.was("status.active").is_zero();
+    let may_change = check.was("spec.suspend").is_true() && if is_relaxed { is_stopped } else { is_new };
+    if may_change {
         for path in [
             "metadata.annotations",
             "metadata.labels",
@@ -94,8 +106,15 @@ fn update(check: &Check) {
             rest.copy_from(old, "spec.affinity");
         }
     }
-    if !check.resource.ty.at("spec.template").same_meaning(&rest, old) {
-        spec.field("template").invalid_value("field is immutable");
+    let may_resize = may_change && is_relaxed;
+    for list in ["spec.containers", "spec.initContainers"].into_iter().filter(|_| may_resize) {
+        let pairs = rest.each_mut(list).iter_mut().zip(old.at(list).items());
+        pairs.for_each(|(container, old)| container.copy_from(old, "resources"));
+    }
+    let fixed = if may_resize { "template.spec" } else { "template" };
+    let [new, old] = [&rest, old].map(|template| if may_resize { &template["spec"] } else { template });
+    if !check.resource.ty.at("spec").at(fixed).same_meaning(new, old) {
+        spec.field(fixed).invalid_value("field is immutable");
     }
 }
 

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use reconcile_sim_tree::Value;
 
 use super::job::count_indexes;
+use crate::features::Feature;
 use crate::validation::check::Check;
 
 fn is(job: &Value, condition: &str) -> bool {
@@ -57,7 +58,8 @@ pub(super) fn status(check: &Check) {
         check.immutable("status.completionTime");
     }
     if old.at("status.startTime").is_set() && !is_suspended && check.changes("status.startTime") {
-        status.field("startTime").missing("cannot be changed unless the Job is suspended");
+        let (time, why) = (status.field("startTime"), "cannot be changed unless the Job is suspended");
+        if status.server_has(Feature::MutableSuspendedJobs) { time.invalid(why) } else { time.missing(why) }
     }
 }
 

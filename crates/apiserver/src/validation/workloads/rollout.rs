@@ -69,7 +69,15 @@ pub(super) fn daemon_set(strategy: At) {
 pub(super) fn stateful_set(strategy: At) {
     match strategy["type"].str() {
         "OnDelete" => strategy.if_given("rollingUpdate", |rolling| rolling.invalid("needs the type RollingUpdate")),
-        "RollingUpdate" => strategy.field("rollingUpdate.partition").not_negative(),
+        "RollingUpdate" => {
+            strategy.field("rollingUpdate.partition").not_negative();
+            if let Some(unavailable) = strategy.given("rollingUpdate.maxUnavailable") {
+                share(unavailable);
+                if is_zero_amount(&unavailable) {
+                    unavailable.invalid("cannot be 0");
+                }
+            }
+        }
         _ => strategy.invalid("the type must be RollingUpdate or OnDelete"),
     }
 }

@@ -23,20 +23,23 @@ const HARMLESS: [&str; 8] = [
 ];
 
 /// The plugins that are on here without being asked for.
-const ENABLED_PLUGINS: [&str; 14] = [
+const ENABLED_PLUGINS: [&str; 17] = [
     "CertificateApproval",
     "CertificateSigning",
     "DefaultIngressClass",
     "DefaultStorageClass",
     "DefaultTolerationSeconds",
     "LimitRanger",
+    "MutatingAdmissionPolicy",
     "MutatingAdmissionWebhook",
     "NamespaceLifecycle",
     "PersistentVolumeClaimResize",
+    "PodSecurity",
     "Priority",
     "RuntimeClass",
     "StorageObjectInUseProtection",
     "TaintNodesByCondition",
+    "ValidatingAdmissionPolicy",
     "ValidatingAdmissionWebhook",
 ];
 

@@ -12,8 +12,13 @@
 //! - `plugin/pkg/admission/storage/storageobjectinuseprotection`: `storageProtectionPlugin.Admit`
 //! - `plugin/pkg/admission/storage/persistentvolume/resize`: `persistentVolumeClaimResize.Validate`
 
+mod limits;
+mod pod_security;
+
 use reconcile_sim_tree::{Value, tree};
 
+pub(crate) use self::limits::check_bounds;
+pub(crate) use self::pod_security::check_pod_security;
 use crate::defaults::inherit_entries;
 use crate::store::Store;
 use crate::{Resource, Status, Target};

@@ -8,9 +8,9 @@
 const TOO_LONG: &str = "must be no more than 63 characters";
 
 /// Accepts a string, or says what it must be.
-pub(super) type Format = fn(&str) -> Result<(), &'static str>;
+pub(crate) type Format = fn(&str) -> Result<(), &'static str>;
 
-pub(super) fn ensure(holds: bool, rule: &'static str) -> Result<(), &'static str> {
+pub(crate) fn ensure(holds: bool, rule: &'static str) -> Result<(), &'static str> {
     if holds { Ok(()) } else { Err(rule) }
 }
 
@@ -23,7 +23,7 @@ fn is_word(text: &str, is_letter: fn(&u8) -> bool, inner: &[u8]) -> bool {
         && bytes.iter().all(|byte| is_end(byte) || inner.contains(byte))
 }
 
-pub(super) fn dns_label(text: &str) -> Result<(), &'static str> {
+pub(crate) fn dns_label(text: &str) -> Result<(), &'static str> {
     let rule = "a lowercase RFC 1123 label must consist of lower case alphanumeric characters or '-', and must start \
                 and end with an alphanumeric character";
     ensure(text.len() <= 63, TOO_LONG)?;
@@ -31,21 +31,21 @@ pub(super) fn dns_label(text: &str) -> Result<(), &'static str> {
     ensure(is_word(text, u8::is_ascii_lowercase, b"-"), rule)
 }
 
-pub(super) fn dns_1035_label(text: &str) -> Result<(), &'static str> {
+pub(crate) fn dns_1035_label(text: &str) -> Result<(), &'static str> {
     let rule = "a DNS-1035 label must consist of lower case alphanumeric characters or '-', start with an alphabetic \
                 character, and end with an alphanumeric character";
     ensure(text.len() <= 63, TOO_LONG)?;
     ensure(dns_label(text).is_ok() && text.starts_with(|first: char| first.is_ascii_lowercase()), rule)
 }
 
-pub(super) fn dns_subdomain(text: &str) -> Result<(), &'static str> {
+pub(crate) fn dns_subdomain(text: &str) -> Result<(), &'static str> {
     let rule = "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', and must \
                 start and end with an alphanumeric character";
     ensure(text.len() <= 253, "must be no more than 253 characters")?;
     ensure(text.split('.').all(|part| is_word(part, u8::is_ascii_lowercase, b"-")), rule)
 }
 
-pub(super) fn path_segment(text: &str) -> Result<(), &'static str> {
+pub(crate) fn path_segment(text: &str) -> Result<(), &'static str> {
     ensure(text != ".", "may not be '.'")?;
     ensure(text != "..", "may not be '..'")?;
     ensure(!text.contains('/'), "may not contain '/'")?;
@@ -53,7 +53,7 @@ pub(super) fn path_segment(text: &str) -> Result<(), &'static str> {
 }
 
 /// A label's key: a name, after an optional DNS prefix and a slash.
-pub(super) fn qualified_name(text: &str) -> Result<(), &'static str> {
+pub(crate) fn qualified_name(text: &str) -> Result<(), &'static str> {
     let name = text.split_once('/').map_or(Ok(text), |(prefix, name)| dns_subdomain(prefix).map(|()| name))?;
     let rule = "name part must consist of alphanumeric characters, '-', '_' or '.', and must start and end with an \
                 alphanumeric character";
@@ -62,14 +62,14 @@ pub(super) fn qualified_name(text: &str) -> Result<(), &'static str> {
     ensure(label_value(name).is_ok(), rule)
 }
 
-pub(super) fn label_value(text: &str) -> Result<(), &'static str> {
+pub(crate) fn label_value(text: &str) -> Result<(), &'static str> {
     let rule = "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', and must \
                 start and end with an alphanumeric character";
     ensure(text.len() <= 63, TOO_LONG)?;
     ensure(text.is_empty() || is_word(text, u8::is_ascii_alphabetic, b"-_."), rule)
 }
 
-pub(super) fn port_name(text: &str) -> Result<(), &'static str> {
+pub(crate) fn port_name(text: &str) -> Result<(), &'static str> {
     ensure(text.len() <= 15, "must be no more than 15 characters")?;
     let is_plain = is_word(text, u8::is_ascii_lowercase, b"-") && !text.contains("--");
     let rule = "must contain only lower-case letters, digits and single inner dashes, with at least one letter";
@@ -77,7 +77,7 @@ pub(super) fn port_name(text: &str) -> Result<(), &'static str> {
 }
 
 /// A key of a ConfigMap or a Secret.
-pub(super) fn data_key(text: &str) -> Result<(), &'static str> {
+pub(crate) fn data_key(text: &str) -> Result<(), &'static str> {
     let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
     ensure(text.len() <= 253, "must be no more than 253 characters")?;
     ensure(
@@ -87,9 +87,29 @@ pub(super) fn data_key(text: &str) -> Result<(), &'static str> {
     ensure(text != "." && !text.starts_with(".."), "must not be '.' or start with '..'")
 }
 
+pub(crate) fn strict_ip_address(text: &str) -> Result<(), &'static str> {
+    ip_address(text)?;
+    let is_plain = text.parse().is_ok_and(|address: std::net::IpAddr| address.to_canonical() == address);
+    ensure(is_plain, "must not have leading 0s, or be an IPv4-mapped IPv6 address")
+}
+
 /// Older fields let a number have leading zeros.
-pub(super) fn ip_address(text: &str) -> Result<(), &'static str> {
+pub(crate) fn ip_address(text: &str) -> Result<(), &'static str> {
     let is_octet = |part: &str| !part.starts_with('+') && part.parse::<u8>().is_ok();
     let is_v4 = text.split('.').count() == 4 && text.split('.').all(is_octet);
     ensure(is_v4 || text.parse::<std::net::Ipv6Addr>().is_ok(), "must be a valid IP address")
+}
+
+/// Whether a word cannot name a variable in CEL.
+pub(crate) fn is_reserved_in_cel(word: &str) -> bool {
+    const RESERVED: &str = "true false null in as break const continue else for function if import let loop package namespace return var void while";
+    RESERVED.split(' ').any(|reserved| reserved == word)
+}
+
+/// A suffix will follow a prefix's last dash, so the real server reads it and the byte before it as one letter.
+pub(crate) fn completed(prefix: &str) -> String {
+    match prefix.as_bytes() {
+        [start @ .., _, b'-'] => format!("{}a", String::from_utf8_lossy(start)),
+        _ => prefix.into(),
+    }
 }

@@ -17,7 +17,7 @@ const BASE64: GeneralPurpose =
     GeneralPurpose::new(&STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
 
 /// None for a format that the real server checks and we do not. It ignores one that it does not know.
-pub(super) fn allows(format: &str, text: &str) -> Option<bool> {
+pub(crate) fn allows(format: &str, text: &str) -> Option<bool> {
     let matches = |pattern| (*pattern::compiled(pattern)).as_ref().is_none_or(|regex| regex.is_match(text));
     Some(match format {
         "bsonobjectid" => is_hex(text, 24),
