@@ -212,6 +212,19 @@ record-case file:
     python3 checks/real_apiserver.py -- python3 checks/conformance.py record "$1"
     python3 checks/real_apiserver.py -- python3 checks/conformance.py check "$1"
 
+# Record the conformance cases that VERSION answers otherwise than the one before it (needs its kube-apiserver, etcd and openssl on PATH)
+record-version version:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    shopt -s nullglob
+    cases=crates/conformance/cases
+    files=("$cases"/*.jsonl)
+    for folder in "$cases"/1.*; do
+        if [[ "${folder##*/}" > 1.34 && "${folder##*/}" < "{{ version }}" ]]; then files+=("$folder"/*.jsonl); fi
+    done
+    mkdir -p "$cases/{{ version }}"
+    python3 checks/real_apiserver.py -- python3 checks/conformance.py differences "$cases/{{ version }}/differences.jsonl" "${files[@]}"
+
 # Play a new JSON trace on the real server and the fake, and if they agree, write its findings into it (needs kube-apiserver, etcd and openssl on PATH)
 [positional-arguments]
 record-trace file: build

@@ -52,6 +52,46 @@ fn manifests_are_checked_on_the_chosen_version() {
 }
 
 #[test]
+fn the_environment_may_name_the_version_and_only_a_trace_may_not_say_latest() {
+    let sandbox = with_service("");
+    for (flags, version) in [("", "1.37"), ("--kubernetes 1.35", "1.35")] {
+        let mut command = sandbox.command(&format!("replay t.yaml --strategy converge --db {version}.db {flags}"));
+        assert!(command.env("SIM_KUBERNETES", "latest").output().unwrap().status.success());
+        assert_eq!(sandbox.rows(&format!("{version}.db"), "kubernetes", "runs"), [format!("[{version:?}]")]);
+    }
+    with_service("kubernetes: latest").sim("replay t.yaml --db :memory:").assert_refused("\"latest\" is not modelled");
+}
+
+#[test]
+fn a_mutating_policy_is_credited_as_a_webhook_is() {
+    let sandbox = Sandbox::with("");
+    sandbox.write(
+        "app.yaml",
+        r#"
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata: {name: injector}
+spec:
+  reinvocationPolicy: Never
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]}
+  mutations: [{patchType: ApplyConfiguration, applyConfiguration: {expression: "Object{data: {'added': 'yes'}}"}}]
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: a}, spec: {policyName: injector}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {own: "yes"}}
+"#,
+    );
+    let check = |flags: &str| sandbox.sim(&format!("check app.yaml --db :memory: {flags}"));
+    check("").assert_refused("and 1.36 does: try --kubernetes 1.36");
+    assert_eq!(check("--kubernetes 1.36 --strategy converge").status, 0);
+    let report = check("--kubernetes 1.36 --strategy create-or-update").stdout;
+    assert!(
+        report.contains("clobbered in ConfigMap") && report.contains("MutatingAdmissionPolicy/injector"),
+        "{report}"
+    );
+}
+
+#[test]
 fn a_shrunk_trace_names_its_version() {
     let sandbox = Sandbox::with(KEY_REMOVED);
     sandbox.sim("fuzz --seed 1 --cases 3 --strategy deep-derivative --kubernetes 1.33 --out found --db :memory:");

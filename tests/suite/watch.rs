@@ -81,6 +81,7 @@ fn where_a_watch_starts() {
         ("fieldSelector=metadata.name%3Da", "ADDED a@141, DELETED a@144"),
         ("sendInitialEvents=false&resourceVersionMatch=NotOlderThan", "DELETED b@143"),
         (STREAMED, "ADDED a@141, ADDED b@140, BOOKMARK @141, DELETED b@143"),
+        ("allowWatchBookmarks=true", "ADDED a@141, ADDED b@140, BOOKMARK @141, DELETED b@143"),
     ];
     let watches = cases.map(|(query, expected)| (watch(&served, query), query, expected));
     let old = events(&served, "/api/v1/watch/namespaces/default/configmaps/a");

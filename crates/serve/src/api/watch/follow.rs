@@ -78,8 +78,7 @@ impl Watch {
                 return Ok(watch);
             }
             (watch.initial, watch.cursor) = (watch.events.selection.objects(&state.server).into_iter(), opened);
-            let is_streamed_list = wants_bookmarks && options.send_initial_events.is_some();
-            watch.after_initial = is_streamed_list.then(|| watch.events.bookmark(opened, true));
+            watch.after_initial = wants_bookmarks.then(|| watch.events.bookmark(opened, true));
         }
         Ok(watch)
     }
