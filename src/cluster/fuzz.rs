@@ -38,6 +38,7 @@ impl Cluster {
     {
         let inputs = self.manifests.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let settings = Settings {
+            account: None,
             kubernetes: self.live.api().inspect(|server| server.catalog().kubernetes()),
             has_controllers: true,
             plan: Plan { inputs, ..self.plan(&Steps::new(), Vec::new()) },

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::sandbox::Sandbox;
 
 const NEWER: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, shelves: [{name: top}]}";
-const HINT: &str = r#"unknown field "shelves"; if it is newer than Kubernetes 1.34, try --openapi DIR"#;
+const HINT: &str = r#"unknown field "shelves"; if it is newer than Kubernetes 1.37, try --openapi DIR"#;
 
 /// A cluster whose ConfigMaps have shelves, and which has a kind Shelf.
 fn document() -> Value {
@@ -43,6 +43,13 @@ fn an_unknown_field_is_reported_whoever_drops_or_refuses_it() {
         let output = sandbox.sim(&format!("check t.yaml --db :memory: --strategy {strategy}"));
         assert_eq!(output.stderr, format!("warning: t.yaml: ConfigMap default/a: {HINT}\n"));
     }
+}
+
+#[test]
+fn a_field_of_a_modelled_version_is_reported_with_that_version() {
+    let sandbox = Sandbox::with("{apiVersion: v1, kind: Node, metadata: {name: a}, spec: {podPreemptionPolicy: {}}}");
+    let warning = sandbox.sim("check t.yaml --db :memory: --strategy converge").stderr;
+    assert!(warning.ends_with("Kubernetes 1.34 lacks it, so try --kubernetes 1.37\n"), "{warning}");
 }
 
 #[test]

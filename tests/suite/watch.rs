@@ -102,6 +102,17 @@ fn where_a_watch_starts() {
 }
 
 #[test]
+fn a_pod_is_seen_marked_before_it_goes() {
+    const PODS: &str = "/api/v1/namespaces/default/pods";
+    let sandbox = Sandbox::with("");
+    let served = with_config_maps(&sandbox, &[]);
+    served.create(PODS, json!({"metadata": {"name": "a"}, "spec": {"containers": [{"name": "a", "image": "a"}]}}));
+    let seen = events(&served, &format!("{PODS}?watch=true"));
+    served.send("DELETE", &format!("{PODS}/a"), "");
+    assert_eq!(told(seen.take(3)), "ADDED a@140, MODIFIED a@141, DELETED a@142");
+}
+
+#[test]
 fn a_bookmark_comes_before_the_timeout() {
     let sandbox = Sandbox::with("");
     let served = with_config_maps(&sandbox, &["a"]);

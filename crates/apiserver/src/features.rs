@@ -159,6 +159,8 @@ macro_rules! features {
 features! {
     /// A container's `restartPolicy` is dropped, and not refused, unless it makes a sidecar.
     AnyContainerRestartPolicy = 34,
+    /// A new Pod's AppArmor profiles are not copied into annotations.
+    AppArmorAnnotationsNotWritten = 34,
     /// An autoscaler's references must name an API group.
     CheckedScaleTargetGroup = 34,
     /// A StatefulSet's pod spec and claim templates are validated.
@@ -250,20 +252,10 @@ pub(crate) fn is_gated(minor: u32, type_name: &str, field: &str) -> bool {
     dropped.any(|(owner, names)| *owner == type_name && names.contains(&field))
 }
 
+/// Each gate with each type and field that it holds back.
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Kubernetes;
-
-    #[test]
-    fn every_gated_field_is_in_some_version() {
-        for (gate, _, types) in GATES {
-            for (owner, field) in
-                types.iter().flat_map(|(owner, fields)| fields.iter().map(move |field| (owner, field)))
-            {
-                let has_it = |version: Kubernetes| version.table().types().get(owner)?.shape()?.field(field).map(drop);
-                assert!(Kubernetes::all().find_map(has_it).is_some(), "{gate}: {owner}.{field}");
-            }
-        }
-    }
+pub(crate) fn gated_fields() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
+    GATES.iter().flat_map(|(gate, _, types)| {
+        types.iter().flat_map(move |(owner, fields)| fields.iter().map(move |field| (*gate, *owner, *field)))
+    })
 }

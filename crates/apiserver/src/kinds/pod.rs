@@ -15,6 +15,8 @@ use crate::api::pod::container_total;
 use crate::features::Feature;
 use crate::quantity::Quantity;
 
+const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
+
 pub(super) fn prepare(pod: &mut Value, change: &Change) {
     drop_disabled_features(pod, "spec", change);
     let defaults_resources = change.kubernetes.has(Feature::PodLevelResourcesFixDefaulting);
@@ -35,6 +37,9 @@ pub(super) fn prepare(pod: &mut Value, change: &Change) {
     }
     merge_label_keys(pod, change);
     copy_app_armor_annotations(pod);
+    if !change.kubernetes.has(Feature::AppArmorAnnotationsNotWritten) {
+        annotate_app_armor_profiles(pod);
+    }
 }
 
 /// Most fields of features that are off just go. But an image volume takes its mounts along, a stop signal takes a
@@ -149,7 +154,7 @@ fn copy_app_armor_annotations(pod: &mut Value) {
     }
     for list in ["spec.containers", "spec.initContainers"] {
         for container in pod.each_mut(list) {
-            let key = format!("container.apparmor.security.beta.kubernetes.io/{}", container["name"].str());
+            let key = format!("{APP_ARMOR}{}", container["name"].str());
             let profile = match annotations[key.as_str()].str() {
                 "runtime/default" => tree!({"type": "RuntimeDefault"}),
                 "unconfined" => tree!({"type": "Unconfined"}),
@@ -161,6 +166,24 @@ fn copy_app_armor_annotations(pod: &mut Value) {
             if profile != pod_profile {
                 container.set_default("securityContext.appArmorProfile", profile);
             }
+        }
+    }
+}
+
+fn annotate_app_armor_profiles(pod: &mut Value) {
+    const PROFILE: &str = "securityContext.appArmorProfile";
+    let spec = pod["spec"].clone();
+    for container in spec["containers"].items().iter().chain(spec["initContainers"].items()) {
+        let profile = if container.at(PROFILE).is_set() { container.at(PROFILE) } else { spec.at(PROFILE) };
+        let text = match profile["type"].str() {
+            "RuntimeDefault" => "runtime/default".into(),
+            "Unconfined" => "unconfined".into(),
+            "Localhost" => format!("localhost/{}", profile["localhostProfile"].str()),
+            _ => continue,
+        };
+        let key = format!("{APP_ARMOR}{}", container["name"].str());
+        if pod.at("metadata.annotations").get(&key).is_none() {
+            pod.make("metadata.annotations").insert(&key, text);
         }
     }
 }

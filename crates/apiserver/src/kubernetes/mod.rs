@@ -142,6 +142,14 @@ mod tests {
     }
 
     #[test]
+    fn every_gated_field_is_in_some_version() {
+        for (gate, owner, field) in crate::features::gated_fields() {
+            let has_it = |version: Kubernetes| version.table().types().get(owner)?.shape()?.field(field).map(drop);
+            assert!(Kubernetes::all().find_map(has_it).is_some(), "{gate}: {owner}.{field}");
+        }
+    }
+
+    #[test]
     fn each_version_keeps_the_value_that_was_first_made_for_it() {
         let names = PerVersion::new();
         for version in Kubernetes::all() {

@@ -93,7 +93,8 @@ impl FieldManager<'_> {
         let mut versions = others
             .filter_map(|entry| self.version_of(entry))
             .chain([self.resource])
-            .filter(|version| version.is_custom());
+            // No other built-in kind can be stored with an item that has no key.
+            .filter(|version| version.is_custom() || version.is("ServiceAccount"));
         let check = |object: &Value, version: &Resource| match self.converter.calls {
             Some(_) => merge::check(&self.converter.convert(version, object), &version.ty, true),
             None => merge::check(object, &version.ty, true),

@@ -170,10 +170,10 @@ fn spelled(table: &'static Table, spelling: &str, identity: Identity) -> Type {
         "Time" => Type::Time,
         "MicroTime" => Type::MicroTime,
         "ResourceList" => map("ResourceList", Some(Type::Quantity)),
-        "CustomResourceSubresourceStatus"
-        | "WorkloadPodGroupAllDisruptionMode"
+        "CustomResourceSubresourceStatus" => map("", None),
+        "WorkloadPodGroupAllDisruptionMode"
         | "WorkloadPodGroupBasicSchedulingPolicy"
-        | "WorkloadPodGroupSingleDisruptionMode" => map("", None),
+        | "WorkloadPodGroupSingleDisruptionMode" => map("", Some(Type::Any)),
         "RawExtension" | "FieldsV1" | "JSON" => Type::Opaque,
         "JSONSchemaPropsOrArray" | "JSONSchemaPropsOrBool" | "JSONSchemaPropsOrStringArray" => {
             let Type::Map { shape, .. } = table.named("apiextensions.v1.JSONSchemaProps") else {

@@ -55,7 +55,7 @@ impl Handling<'_> {
                 let misfit = |why| internal_error(format!("the patch of the webhook {:?}: {why}", hook.name()));
                 let patched = apply_json_patch(&object, &patch).map_err(|status| misfit(status.message))?;
                 let patched = self.read_patched(&version, &object, patched, new).map_err(misfit)?;
-                changes.note(self.take_patched(hook.name(), patched, new, old.is_none())?);
+                changes.note(self.take_patched(hook.name(), &patched, new, old.is_none())?);
             }
             changes.was_called(index.to_string(), &hook.spec["reinvocationPolicy"]);
         }

@@ -224,9 +224,16 @@ impl Handling<'_> {
                 .map_err(Status::unforeseen)?
                 .value
                 .with_whole_floats_as_integers();
+            self.keep_empty_metadata(&mut persisted);
         }
-        let held = server.store.objects.get(&id);
-        if let Some(held) = held.filter(|held| held.persisted == persisted && held.object.managers == new.managers) {
+        // The real server compares with its cache before it compares with etcd, and the cache holds what a read gives.
+        let is_unchanged = |held: &&Stored| {
+            let Stored { persisted: stored, object, .. } = held;
+            *stored == persisted
+                && object.managers == new.managers
+                && (stored.is_same(&object.body) || server.as_stored(&resource, stored, &object.body) == persisted)
+        };
+        if let Some(held) = server.store.objects.get(&id).filter(is_unchanged) {
             let object = server.as_read(&resource, held);
             self.record_stage(Stage::Stored, &object.body);
             return Ok(object);
@@ -256,6 +263,19 @@ impl Handling<'_> {
             self.replace(Some(Stored { persisted, object: object.clone(), read_as: resource }));
         }
         Ok(object)
+    }
+
+    /// An applied custom resource is stored with what a read drops, such as `labels: {}`.
+    fn keep_empty_metadata(&self, persisted: &mut Value) {
+        if self.request.verb != Verb::Apply || self.request.subresource.is_some() {
+            return;
+        }
+        for field in ["annotations", "finalizers", "labels", "ownerReferences"] {
+            let applied = self.request.body["metadata"].get(field);
+            if let Some(empty) = applied.filter(|it| it.is_zero() && persisted["metadata"][field].is_null()) {
+                persisted.make("metadata").insert(field, empty);
+            }
+        }
     }
 
     pub(super) fn remove(&mut self) {

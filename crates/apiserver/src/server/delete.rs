@@ -37,6 +37,10 @@ impl Handling<'_> {
             set_condition(&mut new.body, condition("Terminating", "True", "InstanceDeletionPending", message, now));
         } else if !self.is_held_namespace(&live.body) {
             let grace = self.grace_period(options, &live.body);
+            // While a Pod is given time to stop, a delete does nothing but shorten that time.
+            if grace > 0 && grace == live.body.at(GRACE).int() {
+                new = live.clone();
+            }
             mark(&mut new.body, grace, now);
             if self.is_finalized(&new.body) {
                 // A Pod is marked in a write of its own, even when it goes at once.

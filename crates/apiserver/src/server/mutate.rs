@@ -88,12 +88,12 @@ impl Handling<'_> {
     pub(super) fn take_patched(
         &mut self,
         name: &str,
-        patched: Value,
+        patched: &Value,
         new: &mut Object,
         creates: bool,
     ) -> Result<bool, Status> {
         let own = if self.is_scaling() { self.server.catalog.scale() } else { &*self.resource };
-        let mut patched = self.converted(own, &patched)?;
+        let mut patched = self.converted(own, patched)?;
         if patched.share_with(&new.body) {
             return Ok(false);
         }

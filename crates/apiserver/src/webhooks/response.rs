@@ -63,5 +63,6 @@ fn denial(hook: &Hook, status: &Value) -> Status {
 }
 
 pub(crate) fn internal_error(why: impl std::fmt::Display) -> Status {
-    Status::new(500, "InternalError", format!("Internal error occurred: {why}"))
+    let causes = vec![crate::Cause::new("", "", why.to_string())];
+    Status { causes, ..Status::new(500, "InternalError", format!("Internal error occurred: {why}")) }
 }

@@ -19,6 +19,8 @@ pub(super) struct Change {
     pub(super) target: Target,
     pub(super) before: Option<Object>,
     pub(super) after: Option<Object>,
+    /// Whether it marks a Pod that the same request went on to remove.
+    pub(super) precedes_removal: bool,
     /// An estimate of the memory that it holds.
     pub(super) bytes: usize,
     /// Its lines in a watch, by event type and API version.
@@ -48,7 +50,7 @@ impl History {
         let mut first_objects: Vec<_> = server.objects().cloned().collect();
         first_objects.sort_by_key(|object| object.body.at("metadata.resourceVersion").str().parse::<u64>().ok());
         let mut log = Log::default();
-        first_objects.iter().for_each(|object| log.record(None, Some(object)));
+        first_objects.iter().for_each(|object| log.record(None, Some(object), false));
         Self(Arc::new(Mutex::new(log)))
     }
 
@@ -85,13 +87,13 @@ impl Log {
         {
             let mut marked = last.clone();
             marked.body.set(VERSION, (self.revision + 1).to_string());
-            self.record(before, Some(&marked));
-            return self.record(Some(&marked), None);
+            self.record(before, Some(&marked), true);
+            return self.record(Some(&marked), None, false);
         }
-        self.record(before, after);
+        self.record(before, after, false);
     }
 
-    fn record(&mut self, before: Option<&Object>, after: Option<&Object>) {
+    fn record(&mut self, before: Option<&Object>, after: Option<&Object>, precedes_removal: bool) {
         let [old, new] = [before, after].map(|object| object.map(|object| object.body.at("metadata.resourceVersion")));
         let Some(object) = after.or(before).filter(|_| old != new) else {
             return;
@@ -105,7 +107,15 @@ impl Log {
         self.revision += 1;
         self.bytes += bytes;
         self.kinds.entry(target.kind.clone()).or_default().last_change = self.revision;
-        let change = Change { revision: self.revision, target, before, after, bytes, printed: Mutex::default() };
+        let change = Change {
+            revision: self.revision,
+            target,
+            before,
+            after,
+            precedes_removal,
+            bytes,
+            printed: Mutex::default(),
+        };
         self.changes.push_back(Arc::new(change));
         while (self.changes.len() > MOST_CHANGES || self.bytes > MOST_BYTES)
             && let Some(oldest) = self.changes.pop_front()

@@ -32,6 +32,8 @@ const SAFE_SYSCTLS: [(u32, &str); 6] = [
 /// The phrase that names a check, and what breaks it.
 pub(super) type Violation = (&'static str, String);
 
+type Check = fn(&Pod) -> Option<Violation>;
+
 pub(super) fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
     ["initContainers", "containers", "ephemeralContainers"].into_iter().flat_map(|list| pod["spec"][list].items())
 }
@@ -45,7 +47,7 @@ pub(super) fn violations(pod: &Value, standard: Standard, kubernetes: Kubernetes
     let restricted_since = |first| standard.level == Level::Restricted && minor >= first;
     let is_windows = minor >= 25 && pod.at("spec.os.name") == "windows";
     let has_own_users = minor >= 35 && *pod.at("spec.hostUsers") == Value::Bool(false);
-    let checks: [(bool, fn(&Pod) -> Option<Violation>); 20] = [
+    let checks: [(bool, Check); 20] = [
         (true, app_armor),
         (!restricted_since(22), |pod| {
             Some(("non-default capabilities", added_capabilities(pod, DEFAULT_CAPABILITIES)?))

@@ -159,8 +159,8 @@ impl Handling<'_> {
     }
 
     /// The message of an error that counts against the request, if this one does.
-    fn policy_failure(&mut self, invocation: &Invocation, error: cel::Error) -> Option<String> {
-        if let cel::Error::NotModelled(what) = &error {
+    fn policy_failure(&mut self, invocation: &Invocation, error: &cel::Error) -> Option<String> {
+        if let cel::Error::NotModelled(what) = error {
             self.not_modelled(format!("{what}, in the policy {:?}; that expression is skipped", invocation.name()));
             return None;
         }

@@ -35,7 +35,7 @@ impl Handling<'_> {
             };
             match holds {
                 Ok(holds) => matched.extend(holds.then_some(invocation)),
-                Err(error) => failures.extend(self.mutation_failure(&invocation, "Forbidden", error)),
+                Err(error) => failures.extend(self.mutation_failure(&invocation, "Forbidden", &error)),
             }
         }
         for invocation in matched {
@@ -46,7 +46,7 @@ impl Handling<'_> {
             }
             for mutation in invocation.spec("mutations").items() {
                 if let Err(error) = self.run_mutation(&invocation, mutation, new, old, changes)? {
-                    failures.extend(self.mutation_failure(&invocation, "Invalid", error));
+                    failures.extend(self.mutation_failure(&invocation, "Invalid", &error));
                 }
             }
             changes.was_called(key, invocation.spec("reinvocationPolicy"));
@@ -60,7 +60,7 @@ impl Handling<'_> {
         &mut self,
         invocation: &Invocation,
         reason: &'static str,
-        error: Error,
+        error: &Error,
     ) -> Option<(&'static str, String)> {
         let why = self.policy_failure(invocation, error)?;
         Some((reason, format!("policy {} denied request: {why}", invocation.names())))
@@ -88,7 +88,7 @@ impl Handling<'_> {
         }
         let patched = self.read_patched(version, &seen, patched, new).map_err(internal_error)?;
         let name = format!("{KIND}/{}", invocation.name());
-        changes.note(self.take_patched(&name, patched, new, old.is_none())?);
+        changes.note(self.take_patched(&name, &patched, new, old.is_none())?);
         Ok(Ok(()))
     }
 }

@@ -34,7 +34,7 @@ impl Handling<'_> {
                 let (message, reason) = match objection {
                     Objection::False(message, reason) => (Some(message), reason),
                     Objection::Error(error) | Objection::Misconfigured(error) => {
-                        (self.policy_failure(&invocation, error), Value::Null)
+                        (self.policy_failure(&invocation, &error), Value::Null)
                     }
                 };
                 let Some(message) = message else { continue };

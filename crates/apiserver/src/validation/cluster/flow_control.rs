@@ -5,6 +5,7 @@
 //!   `ValidatePriorityLevelConfiguration`, `ValidatePriorityLevelConfigurationStatusUpdate`
 
 use super::common::{distinct_by, lone_wildcard, require_all};
+use crate::features::Feature;
 use crate::validation::check::Check;
 use crate::validation::field::At;
 use crate::validation::names;
@@ -88,6 +89,9 @@ pub(super) fn priority_level(check: &Check) {
     let (kind, limited, exempt) = (spec.field("type"), spec.field("limited"), spec.field("exempt"));
     if (check.object.at("metadata.name") == "exempt") != (kind.str() == "Exempt") {
         kind.invalid("must be 'Exempt' for the level named 'exempt', and for no other");
+    }
+    if limited.is_set() && kind.str() != "Limited" && spec.server_has(Feature::ExactFaultPaths) {
+        limited.field("limitResponse.type").required();
     }
     let (own, other) = match kind.str() {
         "Exempt" => (exempt, limited),

@@ -83,7 +83,7 @@ fn status_rules(kind: &str) -> fn(&Check) {
     match kind {
         "APIService" => registration::api_service_status,
         "FlowSchema" | "PriorityLevelConfiguration" => flow_control::status,
-        "DeviceTaintRule" => |check| conditions(check.object.field("status.conditions")),
+        "DeviceTaintRule" | "ValidatingAdmissionPolicy" => |check| conditions(check.object.field("status.conditions")),
         "Ingress" => ingress::status,
         "Namespace" => registration::namespace_status,
         "Node" => node::node,

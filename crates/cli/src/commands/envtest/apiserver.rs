@@ -38,7 +38,8 @@ fn serve_and_judge(flags: Flags, recording: &Recording, lifetime: &Lifetime, sui
     warnings.iter().for_each(terminal::warning);
     let journal = recording.open_journal()?;
     let seen = Arc::new(Mutex::new(Seen::default()));
-    let recorder = Recorder { journal: journal.as_ref().map(|journal| journal.sender()), seen: Arc::clone(&seen) };
+    let recorder =
+        Recorder { journal: journal.as_ref().map(reconcile_sim_journal::Journal::sender), seen: Arc::clone(&seen) };
     let api = Arc::new(Api::live(options, Some(Box::new(recorder))));
     if let Some(authorities) = &serving.client_authorities {
         running::runtime()?.block_on(api.write("", &publish_authorities(authorities)));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use reconcile_sim_apiserver::{Object, Status, group_of};
 use tokio::sync::watch::Receiver;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::events::Events;
 use crate::api::call::Call;
@@ -20,6 +20,9 @@ use crate::api::view::View;
 
 /// A frame takes no further event once it is this large.
 const FRAME_BYTES: usize = 64 << 10;
+/// A real server takes about this long over the second write of a Pod's delete. Controllers count on it to find the
+/// marked Pod in their caches.
+const BETWEEN_MARK_AND_REMOVAL: Duration = Duration::from_millis(5);
 const BOOKMARK_PERIOD: Duration = Duration::from_secs(60);
 /// A last bookmark comes this long before the timeout, so that the client resumes from a recent version.
 const LAST_BOOKMARK_LEAD: Duration = Duration::from_secs(2);
@@ -31,6 +34,7 @@ pub(super) struct Watch {
     /// The objects that are yet to be sent as ADDED, and the line that follows them.
     initial: std::vec::IntoIter<Object>,
     after_initial: Option<Bytes>,
+    has_sent_a_mark: bool,
     /// The revision that the client has already, which no bookmark repeats.
     start: u64,
     /// The revision up to which the history has been read.
@@ -58,6 +62,7 @@ impl Watch {
             news: state.history.lock().news(resource),
             initial: Default::default(),
             after_initial: None,
+            has_sent_a_mark: false,
             start: version.unwrap_or(0),
             cursor: version.unwrap_or(opened),
             opened,
@@ -92,6 +97,9 @@ impl Watch {
         while !self.is_over && !has_come(self.deadline) {
             if let Some(delivery) = &mut self.delivery {
                 delivery.wait_until_released().await;
+            }
+            if std::mem::take(&mut self.has_sent_a_mark) {
+                sleep(BETWEEN_MARK_AND_REMOVAL).await;
             }
             self.news.mark_unchanged();
             let changes = match self.read() {
@@ -156,6 +164,10 @@ impl Watch {
                 self.events.selection.check_converted(change)?;
                 bytes += change.bytes;
                 changes.push(Arc::clone(change));
+                if change.precedes_removal {
+                    self.has_sent_a_mark = true;
+                    return Ok(changes);
+                }
             }
         }
         self.cursor = self.cursor.max(log.revision);
