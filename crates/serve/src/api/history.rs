@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use bytes::Bytes;
 use reconcile_sim_apiserver::{Answer, Object, Resource, Server, Status, Target};
@@ -10,6 +11,10 @@ use tokio::sync::watch;
 
 const MOST_CHANGES: usize = 10_000;
 const MOST_BYTES: usize = 64 << 20;
+
+/// A real server takes about this long over the second write of a Pod's delete. Controllers count on it to find the
+/// marked Pod in their caches, and their tests on being answered only afterwards.
+pub(super) const BETWEEN_MARK_AND_REMOVAL: Duration = Duration::from_millis(5);
 
 pub(super) const DEFINITION: &str = "CustomResourceDefinition";
 

@@ -118,7 +118,14 @@ impl Api {
         }
         call.tries = self.tries(Some(&call));
         let attempt = || self.watch(&call).unwrap_or_else(|| self.answer(&call).map(whole));
-        self.retry_after_webhook_calls(&call.tries, attempt).await.unwrap_or_else(|status| refusal(&status).map(whole))
+        let response = self.retry_after_webhook_calls(&call.tries, attempt).await;
+        let response = response.unwrap_or_else(|status| refusal(&status).map(whole));
+        let names_a_pod =
+            || request.uri().path().starts_with("/api/v1/") && request.uri().path().split('/').nth(5) == Some("pods");
+        if request.method() == http::Method::DELETE && response.status().is_success() && names_a_pod() {
+            tokio::time::sleep(history::BETWEEN_MARK_AND_REMOVAL).await;
+        }
+        response
     }
 
     /// Answers at once a request that is no watch and meets no webhook of a client's.

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::events::Events;
 use crate::api::call::Call;
-use crate::api::history::{Change, DEFINITION, History};
+use crate::api::history::{BETWEEN_MARK_AND_REMOVAL, Change, DEFINITION, History};
 use crate::api::list_options::{ListOptions, check_reached};
 use crate::api::route::Route;
 use crate::api::selection::Selection;
@@ -20,9 +20,6 @@ use crate::api::view::View;
 
 /// A frame takes no further event once it is this large.
 const FRAME_BYTES: usize = 64 << 10;
-/// A real server takes about this long over the second write of a Pod's delete. Controllers count on it to find the
-/// marked Pod in their caches.
-const BETWEEN_MARK_AND_REMOVAL: Duration = Duration::from_millis(5);
 const BOOKMARK_PERIOD: Duration = Duration::from_secs(60);
 /// A last bookmark comes this long before the timeout, so that the client resumes from a recent version.
 const LAST_BOOKMARK_LEAD: Duration = Duration::from_secs(2);
