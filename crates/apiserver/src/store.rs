@@ -15,6 +15,8 @@ pub(crate) struct Stored {
     pub(crate) object: Object,
     /// The version, and for a custom resource the schema, that `object` was read with.
     pub(crate) read_as: Arc<Resource>,
+    /// Which of its webhooks were sent with an empty `caBundle`. No read shows it, yet a change of it is a new generation.
+    pub(crate) empty_bundles: Vec<usize>,
 }
 
 #[derive(Clone, Default)]

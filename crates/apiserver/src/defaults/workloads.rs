@@ -23,7 +23,13 @@ pub(super) fn for_type(name: &str) -> Option<Defaulter> {
         }
         "apps.v1.DeploymentStrategy" => |strategy| rolling_update(strategy, "25%".into(), "25%".into()),
         "apps.v1.DaemonSet" => daemon_set,
-        "apps.v1.DaemonSetUpdateStrategy" => |strategy| rolling_update(strategy, 1.into(), 0.into()),
+        "apps.v1.DaemonSetUpdateStrategy" => |strategy| {
+            rolling_update(strategy, 1.into(), 0.into());
+            // The internal version has numbers here, whatever the type.
+            if let Some(rolling) = strategy.at_mut("rollingUpdate") {
+                set_all(rolling, [("maxUnavailable", 0), ("maxSurge", 0)]);
+            }
+        },
         "apps.v1.StatefulSetSpec" => stateful_set_spec,
         "apps.v1.ReplicaSetSpec" => |spec| spec.set_default("replicas", 1),
         "batch.v1.Job" => job,

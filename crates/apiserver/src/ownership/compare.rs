@@ -137,7 +137,11 @@ pub(crate) fn differs_in_go(requested: &Value, decoded: &Value, ty: &Type) -> bo
         (_, Value::List(items)) => {
             items.iter().zip(decoded.items()).any(|(item, decoded)| differs_in_go(item, decoded, ty.item()))
         }
-        _ => requested.entries().iter().any(|(key, value)| differs_in_go(value, &decoded[key.as_str()], ty.child(key))),
+        _ => requested.entries().iter().any(|(key, value)| {
+            // Defaulting gives a container's limits these two maps in any case.
+            let is_made = requested["type"] == "Container" && matches!(key.as_str(), "default" | "defaultRequest");
+            !(is_made && value.is_zero()) && differs_in_go(value, &decoded[key.as_str()], ty.child(key))
+        }),
     }
 }
 

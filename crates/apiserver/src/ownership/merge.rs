@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use reconcile_sim_tree::{List, Map, Step, Value, zip_sorted};
 
 use crate::managed_fields::FieldSet;
+use crate::schema::table::EMPTY_STRUCT;
 use crate::schema::{ListType, Type};
 
 /// Whether `value` fits its type well enough to be merged. The error starts with the path.
@@ -18,6 +19,8 @@ pub(super) fn check(value: &Value, ty: &Type, allow_duplicates: bool) -> Result<
         {
             Ok(())
         }
+        // A Go struct with no fields is published as any object.
+        (Type::Map { shape, .. }, Value::Map(_)) if shape.name == EMPTY_STRUCT => Ok(()),
         (Type::Map { shape, .. }, Value::Map(map)) => map.entries().iter().try_for_each(|(key, value)| {
             let ty = shape.field(key).map(|field| &field.ty).or(shape.rest.as_ref());
             let checked = ty

@@ -116,6 +116,8 @@ impl Table {
     }
 }
 
+pub(crate) const EMPTY_STRUCT: &str = "EmptyStruct";
+
 fn field(table: &'static Table, owner: &str, line: Line) -> Field {
     let patch = PatchRule {
         merge: line.list("patch").any(|rule| rule == "merge"),
@@ -170,10 +172,10 @@ fn spelled(table: &'static Table, spelling: &str, identity: Identity) -> Type {
         "Time" => Type::Time,
         "MicroTime" => Type::MicroTime,
         "ResourceList" => map("ResourceList", Some(Type::Quantity)),
-        "CustomResourceSubresourceStatus" => map("", None),
-        "WorkloadPodGroupAllDisruptionMode"
+        "CustomResourceSubresourceStatus"
+        | "WorkloadPodGroupAllDisruptionMode"
         | "WorkloadPodGroupBasicSchedulingPolicy"
-        | "WorkloadPodGroupSingleDisruptionMode" => map("", Some(Type::Any)),
+        | "WorkloadPodGroupSingleDisruptionMode" => map(EMPTY_STRUCT, None),
         "RawExtension" | "FieldsV1" | "JSON" => Type::Opaque,
         "JSONSchemaPropsOrArray" | "JSONSchemaPropsOrBool" | "JSONSchemaPropsOrStringArray" => {
             let Type::Map { shape, .. } = table.named("apiextensions.v1.JSONSchemaProps") else {

@@ -200,7 +200,16 @@ impl Handling<'_> {
             !ty.same_meaning(new, old.at(path))
                 || (self.resource.rules.generation_sees_empties && differs_in_go(requested.at(path), new, ty))
         };
+        let stored = || self.server.store.objects.get(&self.id());
         self.resource.rules.generation_follows.iter().any(differs)
+            || self.empty_bundles().is_some_and(|empty| stored().is_some_and(|stored| stored.empty_bundles != empty))
+    }
+
+    /// None unless the request carries a webhook configuration.
+    fn empty_bundles(&self) -> Option<Vec<usize>> {
+        let (_, requested) = self.trail.first().filter(|_| self.resource.rules.generation_follows == ["webhooks"])?;
+        let hooks = requested["webhooks"].items().iter().enumerate();
+        Some(hooks.filter(|(_, hook)| hook.at("clientConfig.caBundle") == "").map(|(index, _)| index).collect())
     }
 
     fn validate(&mut self, body: &Value, old: Option<&Value>) -> Result<(), Status> {
@@ -260,7 +269,8 @@ impl Handling<'_> {
         self.record_stage(Stage::Stored, &body);
         let object = Object { body, managers: new.managers, conversions };
         if !self.request.dry_run {
-            self.replace(Some(Stored { persisted, object: object.clone(), read_as: resource }));
+            let empty_bundles = self.empty_bundles().unwrap_or_default();
+            self.replace(Some(Stored { persisted, object: object.clone(), read_as: resource, empty_bundles }));
         }
         Ok(object)
     }
