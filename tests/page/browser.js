@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
@@ -44,11 +44,32 @@ export function reportOnLog(events) {
   return reportAfter([["audit", traceFile(events)]]);
 }
 
-/** @param {string[][]} commands */
-export function reportAfter(commands) {
+/**
+ * The JSON of a command, and the page on the journal that it wrote, which is not the default one.
+ * @param {string} subcommand
+ * @param {string[]} rest
+ */
+export function jsonAndReport(subcommand, ...rest) {
   const cwd = mkdtempSync(join(scratch, "report-"));
-  for (const command of [...commands, ["report", "--out", "page.html"]]) {
-    const { status, stderr, error } = spawnSync(SIM, command, { cwd, stdio: ["ignore", "ignore", "pipe"] });
+  const db = ["--db", "kept.db"];
+  const { stdout, stderr } = spawnSync(SIM, [subcommand, ...db, "--format", "json", ...rest], {
+    cwd,
+    encoding: "utf8",
+  });
+  assert(stdout, stderr);
+  assert.equal(spawnSync(SIM, ["report", ...db, "--out", "page.html"], { cwd }).status, 0);
+  return { json: JSON.parse(stdout), address: pathToFileURL(join(cwd, "page.html")).href };
+}
+
+/**
+ * @param {string[][]} commands
+ * @param {string[]} inputs The file that each command gets as its standard input, if any.
+ */
+export function reportAfter(commands, inputs = []) {
+  const cwd = mkdtempSync(join(scratch, "report-"));
+  for (const [position, command] of [...commands, ["report", "--out", "page.html"]].entries()) {
+    const input = position in inputs ? readFileSync(inputs[position]) : "";
+    const { status, stderr, error } = spawnSync(SIM, command, { cwd, input, stdio: ["pipe", "ignore", "pipe"] });
     assert(status === 0 || status === 1, `sim ${command.join(" ")}: ${error ?? stderr}`);
   }
   return pathToFileURL(join(cwd, "page.html")).href;

@@ -24,7 +24,7 @@ for (const [name, replays] of journals) {
   const address = reportOn(...replays);
   await visit(browser, address, async (page) => {
     const load = await milliseconds(() => page.reload().then(() => page.getByRole("table").waitFor()));
-    const totals = (await page.locator(".facts").innerText()).split(".")[0];
+    const totals = (await page.locator(".title .facts").innerText()).trim();
     const open = await milliseconds(() => page.click("tbody a").then(() => page.locator(".plot").waitFor()));
     const megabytes = (statSync(new URL(address)).size / 1e6).toFixed(1);
     console.log(`${name} (${totals}): ${megabytes} MB, loads in ${load} ms, opens a run in ${open} ms`);

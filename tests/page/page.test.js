@@ -52,7 +52,7 @@ test("a cell leads to a timeline, and a write to its diff and cause", () =>
 
 test("the keyboard alone goes there and back", () =>
   visit(browser, report, async (page) => {
-    for (let tabs = 0; tabs < 20 && (await page.locator("td :focus").count()) === 0; tabs++) {
+    for (let tabs = 0; tabs < 30 && (await page.locator("td :focus").count()) === 0; tabs++) {
       await page.keyboard.press("Tab");
     }
     for (const key of ["ArrowDown", "ArrowRight", "ArrowUp", "ArrowLeft", "Enter"]) await page.keyboard.press(key);
@@ -97,11 +97,11 @@ test("filters narrow the matrix, and outlast a visit to a run", () =>
     await page.locator("tbody tr").nth(1).waitFor({ state: "detached" });
     assert.deepEqual(await page.locator("tbody th").allInnerTexts(), ["webhook-ca-bundle-injected"]);
     await page.locator("tbody a").first().click();
-    await page.getByRole("link", { name: "All traces" }).click();
+    await page.getByRole("link", { name: "All results" }).click();
     await page.getByRole("table").waitFor();
     assert.equal(await page.locator("tbody tr").count(), 1);
-    await page.getByRole("searchbox").fill("selector");
-    await page.getByText("No trace matches.").waitFor();
+    await page.getByRole("searchbox").fill("nodeSelector");
+    await page.getByText("Nothing matches.").waitFor();
   }));
 
 test("a link wins over a filter that is not yet in the address", () =>
@@ -117,7 +117,7 @@ test("a link wins over a filter that is not yet in the address", () =>
       // The filter's timer fires after the click, and before the browser tells of the new address.
       timers[0]();
     });
-    await page.getByRole("link", { name: "All traces" }).waitFor({ timeout: 10_000 });
+    await page.getByRole("link", { name: "All results" }).waitFor({ timeout: 10_000 });
     assert.match(page.url(), /#run=/);
   }));
 
@@ -193,7 +193,7 @@ test("a write that a log shows without its bodies is not taken for a no-op", () 
     objectRef: { apiVersion: "v1", resource: "configmaps", namespace: "shop", name: "app" },
   }));
   return visit(browser, reportOnLog(events), async (page) => {
-    await page.locator("td a").click();
+    await page.locator(".input h2 a").click();
     await page.locator(".write[title$=unknown]").click();
     await selection(page).getByText("the log does not show its effect").waitFor();
     await page.locator(".write[title$=changed]").click();
@@ -208,3 +208,33 @@ test("a run that was cut off is marked as unfinished", () => {
     await page.locator(".facts", { hasText: "Run 6 · 1 write · unfinished" }).waitFor();
   });
 });
+
+test("the filter finds a field and a strategy, and the best strategy is named", () =>
+  visit(browser, report, async (page) => {
+    await page.getByText(/Best, being clean on 3 of 3 traces: .*converge/).waitFor();
+    await page.getByRole("searchbox").fill("nodeSelector.labelC");
+    assert.deepEqual(await page.locator("tbody th").allInnerTexts(), ["node-selector-key-removed"]);
+    await page.getByRole("searchbox").fill("helm3");
+    assert.deepEqual(await page.locator("th[scope=col]").allInnerTexts(), ["helm3"]);
+  }));
+
+test("the arrow keys go on from a finding that was clicked", () =>
+  visit(browser, report, async (page) => {
+    await cell(page, "webhook-ca-bundle-injected, replace: ").click();
+    await page.locator(".findings a").first().click();
+    await page.waitForURL(/write=/);
+    const write = Number(page.url().split("write=")[1]);
+    await page.keyboard.press("ArrowLeft");
+    await selection(page)
+      .getByText(`Write ${write - 1} by`)
+      .waitFor();
+  }));
+
+test("on a phone the names of the traces stay in view", () =>
+  visit(browser, report, async (page) => {
+    await page.setViewportSize({ width: 390, height: 800 });
+    await page.locator("tbody a").last().scrollIntoViewIfNeeded();
+    const name = await page.locator("tbody th").last().boundingBox();
+    assert(name && name.x >= 0 && name.x + name.width < 390, JSON.stringify(name));
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+  }));

@@ -34,7 +34,7 @@ fn the_report_points_into_the_files() {
 fn with_no_strategy_a_pass_says_how_little_it_means() {
     let output = releases().sim(UPGRADE);
     assert_eq!(output.status, 0);
-    assert!(output.stdout.contains("status 0 means only that some strategy is clean"), "{output:?}");
+    assert!(output.stdout.contains("Status 0 means only that some strategy is clean"), "{output:?}");
 }
 
 #[test]

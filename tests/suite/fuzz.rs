@@ -90,7 +90,7 @@ fn what_is_ignored_is_no_failure() {
     let sandbox = Sandbox::with(CONFIG_MAP);
     let output = sandbox.sim(&format!("{QUICK} --seed 3 --ignore *:ConfigMap"));
     assert_eq!((output.status, files(&sandbox, "fuzz-failures").len()), (0, 0), "{output:?}");
-    assert!(output.stdout.ends_with("Seed 3: 0 distinct failures in 24 cases.\n"), "{output:?}");
+    assert!(output.stdout.starts_with("Seed 3: 0 distinct failures in 24 cases.\n"), "{output:?}");
 }
 
 #[test]

@@ -92,9 +92,9 @@ fn bad_journals(sandbox: &Sandbox) -> Vec<(&'static str, &'static str)> {
 #[test]
 fn the_shards_use_every_reference() {
     let sandbox = shards();
-    // Only an audit shares writes, and `shared_writes_outlast_a_merge_and_a_prune` covers that.
-    let references =
-        "sqlite_schema, pragma_foreign_key_list(name) AS key WHERE type = 'table' AND name <> 'shared_object'";
+    // An audit has both of the others, and `shared_writes_outlast_a_merge_and_a_prune` covers that.
+    let references = "sqlite_schema, pragma_foreign_key_list(name) AS key
+                      WHERE type = 'table' AND name NOT IN ('shared_object', 'summary')";
     for reference in sandbox.rows("2.db", "name, key.\"from\"", references) {
         let [table, column]: [String; 2] = serde_json::from_str(&reference).unwrap();
         assert_ne!(sandbox.rows("2.db", &format!("count({column})"), &table), ["[0]"], "{table}.{column}");

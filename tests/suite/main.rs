@@ -14,6 +14,7 @@ mod envtest;
 mod explain;
 #[cfg(unix)]
 mod faults;
+mod fixes;
 mod formats;
 mod fuzz;
 #[cfg(unix)]
@@ -50,12 +51,14 @@ mod report;
 #[cfg(unix)]
 mod run;
 mod sandbox;
+mod screens;
 mod secrets;
 #[cfg(unix)]
 mod serve;
 mod sharing;
 mod snapshots;
 mod stored_formats;
+mod tools;
 mod versions;
 #[cfg(unix)]
 mod watch;

@@ -137,7 +137,7 @@ fn a_refusal_does_not_give_away_a_secret() {
 fn control_characters_are_spelled_out() {
     let output =
         Sandbox::with(&format!("name: \"a\\e[2Jb\"\ndescription: \"c\\rd\"{KEY_REMOVED}")).sim("replay t.yaml");
-    assert_eq!(output.stdout.lines().next(), Some(r"a\u{1b}[2Jb: c\rd"));
+    assert!(output.stdout.lines().any(|line| line == r"a\u{1b}[2Jb: c\rd"), "{output:?}");
 }
 
 #[test]

@@ -22,6 +22,9 @@ pub struct Settings {
     pub audiences: Vec<String>,
     /// Off for `--authorization-mode=AlwaysAllow`.
     pub enforces_roles: bool,
+    /// On where the server stands for a cluster of which little is known. A Service may then have any address, and a
+    /// StorageClass that is not stored lets its claims grow.
+    pub is_partly_known: bool,
 }
 
 impl Default for Settings {
@@ -33,6 +36,7 @@ impl Default for Settings {
             issuer: ISSUER.into(),
             audiences: vec![ISSUER.into()],
             enforces_roles: true,
+            is_partly_known: false,
         }
     }
 }

@@ -5,6 +5,8 @@ use std::fmt::Display;
 
 use reconcile_sim_tree::{Text, Value};
 
+use crate::Target;
+
 pub(crate) const ESCALATION: &str = "is attempting to grant RBAC permissions not currently held";
 pub(crate) const AGGREGATION: &str = "must have cluster-admin privileges to use the aggregationRule";
 
@@ -42,12 +44,14 @@ pub struct Cause {
     pub reason: Text,
     /// For people.
     pub message: String,
+    /// The Service that has the port or the address which was asked for. A client is not told.
+    pub holder: Option<Box<Target>>,
 }
 
 impl Cause {
     /// A fault of any reason.
     pub fn new(field: impl Into<String>, reason: &'static str, message: impl Into<String>) -> Self {
-        Self { field: field.into(), reason: Text::new_static(reason), message: message.into() }
+        Self { field: field.into(), reason: Text::new_static(reason), message: message.into(), holder: None }
     }
 
     /// A value that is none of those listed.
@@ -163,7 +167,7 @@ impl Status {
         if let Some(Details { group, kind, name }) = self.details.as_deref() {
             status.set("details", text_fields(&[("group", group), ("kind", kind), ("name", name)]));
         }
-        for Cause { field, reason, message } in &self.causes {
+        for Cause { field, reason, message, .. } in &self.causes {
             status.make("details.causes").make_list().push(text_fields(&[
                 ("field", field),
                 ("reason", reason),
@@ -179,6 +183,7 @@ impl Status {
             field: cause["field"].str().into(),
             reason: cause["reason"].str().into(),
             message: cause["message"].str().into(),
+            holder: None,
         };
         let causes = body.at("details.causes").items().iter().map(cause).collect();
         let [group, kind, name] = ["group", "kind", "name"].map(|field| Text::from(body["details"][field].str()));

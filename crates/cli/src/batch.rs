@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use reconcile_sim_apiserver::{Catalog, Target};
 use reconcile_sim_journal::{PreparedRun, RunInfo};
-use reconcile_sim_replay::Trace;
-use reconcile_sim_report::{Input, JudgedRun, Report, Source};
-use reconcile_sim_simulator::{Broken, Candidate, Event, Run, parallel};
+use reconcile_sim_replay::{Origins, Trace};
+use reconcile_sim_report::{Input, JudgedRun, Report, Source, describe_event};
+use reconcile_sim_simulator::{Broken, Candidate, Event, Options, Run, parallel};
 
 use crate::error::Error;
 use crate::options::{Playing, Reporting};
+use crate::summary::Summary;
 use crate::{Outcome, report, terminal};
 
 /// What is left of a run once its objects have been dropped.
@@ -25,12 +26,16 @@ pub(crate) struct Job<'a> {
     pub(crate) trace: &'a Trace,
     pub(crate) file: Option<&'a Path>,
     pub(crate) strategies: &'a [Candidate],
+    /// The name of each event's release and where the objects are written, if the trace was made of releases.
+    pub(crate) releases: Option<(&'a [String], &'a Origins)>,
 }
 
-/// Plays, prints the report, and gives the verdict. `files` has the file of each trace, or is empty.
+/// Plays, prints the report, and gives the verdict. `files` has the file of each trace and `releases` the release of
+/// each event, where there are any.
 pub(crate) fn judge(
     traces: &[Trace],
     files: &[PathBuf],
+    releases: &[String],
     source: Source,
     playing: &Playing,
     reporting: &Reporting,
@@ -39,22 +44,25 @@ pub(crate) fn judge(
     let strategies = playing.choice.candidates();
     let mut jobs = Vec::new();
     for (index, trace) in traces.iter().enumerate() {
-        jobs.push(Job { trace, file: files.get(index).map(PathBuf::as_path), strategies: &strategies });
+        let (file, releases) = (files.get(index).map(PathBuf::as_path), source.origins().map(|it| (releases, it)));
+        jobs.push(Job { trace, file, strategies: &strategies, releases });
     }
-    report::print(&Report::new(source, play(&jobs, playing)?, &settings)?, reporting.format)
+    let inputs = play(&jobs, playing)?;
+    report::print(&Report::new(source, inputs, &settings)?, reporting.printing)
 }
 
 /// Plays each trace through its strategies, and journals the runs.
 pub(crate) fn play(jobs: &[Job], playing: &Playing) -> Result<Vec<Input>, Error> {
     let pairs: Vec<_> =
-        jobs.iter().flat_map(|job| job.strategies.iter().map(|strategy| (job.trace, strategy))).collect();
+        jobs.iter().flat_map(|job| job.strategies.iter().map(move |strategy| (job, strategy))).collect();
     let journal = playing.recording.open_journal()?;
     let is_recorded = journal.is_some();
-    let play_pair = |&(trace, strategy): &(&Trace, &Candidate)| -> Result<Played, Broken> {
-        let run = strategy.play(&trace.history, &playing.options())?;
+    let play_pair = |&(job, strategy): &(&Job, &Candidate)| -> Result<Played, Broken> {
+        let (trace, releases) = (job.trace, job.releases.map_or(&[][..], |(names, _)| names));
+        let run = strategy.play(&trace.history, &Options { releases: releases.into(), ..playing.options() })?;
         Ok(Played {
-            report: JudgedRun::of_replay(&run, trace, strategy),
-            record: is_recorded.then(|| prepare_for_journal(&run, trace, strategy)),
+            report: JudgedRun::of_replay(&run, trace, releases, strategy),
+            record: is_recorded.then(|| prepare_for_journal(&run, job, strategy)),
             warnings: run
                 .warnings
                 .iter()
@@ -109,8 +117,12 @@ fn unknown_fields(trace: &Trace) -> Vec<String> {
     warnings
 }
 
-fn prepare_for_journal(run: &Run, trace: &Trace, strategy: &Candidate) -> PreparedRun {
+fn prepare_for_journal(run: &Run, &Job { trace, releases, .. }: &Job, strategy: &Candidate) -> PreparedRun {
+    let summary = releases.map(|(names, origins)| {
+        let steps = (0..names.len()).filter_map(|event| describe_event(trace, names, event)).collect();
+        Summary::of_releases(steps, origins, &run.findings, &trace.name, &strategy.name).to_json()
+    });
     let events = &trace.events_as_json();
     let info = RunInfo::new(reconcile_sim_simulator::Source::Replay, &trace.name, trace.history.kubernetes.label());
-    PreparedRun::new(RunInfo { strategy: Some(&strategy.name), events, ..info }, run)
+    PreparedRun::new(RunInfo { strategy: Some(&strategy.name), events, ..info }, run, summary.as_deref())
 }

@@ -12,6 +12,8 @@ pub(crate) enum Error {
     #[error(transparent)]
     Report(#[from] reconcile_sim_report::Error),
     #[error(transparent)]
+    Release(#[from] reconcile_sim_release::Error),
+    #[error(transparent)]
     Serve(#[from] reconcile_sim_serve::Error),
     #[error("{}: cannot be written: {}", .0.display(), .1)]
     Unwritable(std::path::PathBuf, #[source] std::io::Error),

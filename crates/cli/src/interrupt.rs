@@ -20,7 +20,6 @@ impl Interrupt {
         Ok(Self(flag))
     }
 
-    #[cfg(unix)]
     pub(crate) fn flag(&self) -> Arc<AtomicBool> {
         Arc::clone(&self.0)
     }

@@ -13,6 +13,7 @@ mod reading;
 mod report;
 #[cfg(unix)]
 mod running;
+mod summary;
 mod terminal;
 
 use std::process::ExitCode;

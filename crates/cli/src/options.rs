@@ -180,16 +180,27 @@ impl Playing {
     }
 
     pub(crate) fn options(&self) -> Options {
-        Options { max_reconciles: self.max_reconciles }
+        Options { max_reconciles: self.max_reconciles, ..Options::default() }
     }
+}
+
+/// How a report is printed.
+#[derive(Args, Clone, Copy)]
+pub(crate) struct Printing {
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
+    pub(crate) format: ReportFormat,
+
+    /// Tell every cause and field, and not only what fits a screen
+    #[arg(long, short)]
+    pub(crate) verbose: bool,
 }
 
 /// What a report shows, and how.
 #[derive(Args)]
 pub(crate) struct Reporting {
-    /// How to print the report
-    #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
-    pub(crate) format: ReportFormat,
+    #[command(flatten)]
+    pub(crate) printing: Printing,
 
     /// The least severity that gives status 1; every finding is reported either way
     #[arg(long, value_enum, value_name = "SEVERITY", default_value_t = FailOn::Warning)]

@@ -16,7 +16,8 @@ const FORMAT_2: &str = include_str!("format_2.sql");
 /// Lets the queries for format 2 read an older file, which stays as it is.
 const FORMAT_1_AS_2: &str = "
     PRAGMA temp_store = MEMORY;
-    CREATE TEMP TABLE shared_object (run, log, kind, namespace, name, writes)";
+    CREATE TEMP TABLE shared_object (run, log, kind, namespace, name, writes);
+    CREATE TEMP TABLE summary (run, body)";
 const RETRY: Duration = Duration::from_millis(10);
 const APPLICATION_ID: u32 = u32::from_be_bytes(*b"rsim");
 

@@ -11,6 +11,12 @@ CREATE TABLE shared_object (
 ) WITHOUT ROWID;
 CREATE INDEX shared_by_object ON shared_object (kind COLLATE NOCASE, name, namespace);
 
+-- What a report says of a run beside its findings, such as the names of its steps and what it could not show.
+CREATE TABLE summary (
+    run  INTEGER PRIMARY KEY REFERENCES run,
+    body INTEGER NOT NULL REFERENCES body
+);
+
 DROP VIEW IF EXISTS writes;
 CREATE VIEW writes AS
 SELECT run, seq, event, reconcile, manager, verb, api_version, kind, namespace, name, status, changed,

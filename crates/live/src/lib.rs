@@ -4,6 +4,7 @@
 mod clock;
 mod cluster;
 pub mod controllers;
+mod environment;
 mod faults;
 mod installs;
 mod observer;
@@ -16,6 +17,7 @@ mod session;
 mod task;
 
 pub use cluster::LiveCluster;
+pub use environment::{KUBECONFIG, isolate};
 pub use installs::FreshInstalls;
 pub use observer::WriteSink;
 pub use operator::{Operator, State, Unmanaged};

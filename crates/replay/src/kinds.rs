@@ -1,24 +1,27 @@
 //! Which kinds an input may name, and whether their objects live in a namespace.
 
 use reconcile_sim_apiserver::{Catalog, Kubernetes, Target, group_of};
-use reconcile_sim_tree::Value;
+use reconcile_sim_tree::{Text, Value};
 
 use crate::diagnostic::FieldError;
 use crate::names;
 
-const DEFAULT_NAMESPACE: &str = "default";
+pub(crate) const DEFAULT_NAMESPACE: &str = "default";
 
 /// The built-in kinds, and those of an input's own CRDs.
 pub(crate) struct Kinds {
     catalog: Catalog,
     crd_specs: Vec<Value>,
+    /// For the objects that name none.
+    pub(crate) namespace: Text,
 }
 
 impl Kinds {
     /// Takes the CRDs from among `manifests`.
     pub(crate) fn with_crds_in<'a>(kubernetes: Kubernetes, manifests: impl IntoIterator<Item = &'a Value>) -> Self {
         let crds = manifests.into_iter().filter(|manifest| manifest["kind"] == "CustomResourceDefinition");
-        Self { catalog: Catalog::of(kubernetes), crd_specs: crds.map(|crd| crd["spec"].clone()).collect() }
+        let crd_specs = crds.map(|crd| crd["spec"].clone()).collect();
+        Self { catalog: Catalog::of(kubernetes), crd_specs, namespace: DEFAULT_NAMESPACE.into() }
     }
 
     /// Checks that a manifest says what it is, and fills in or takes out its namespace.
@@ -48,7 +51,7 @@ impl Kinds {
         if !self.is_namespaced(&target)? {
             target.namespace = "".into();
         } else if target.namespace.is_empty() {
-            target.namespace = DEFAULT_NAMESPACE.into();
+            target.namespace = self.namespace.clone();
         }
         Ok(target)
     }

@@ -14,6 +14,8 @@ mod trace;
 
 pub use diagnostic::Diagnostic;
 pub use openapi::with_openapi;
-pub use release::{Location, Origins, Release, Rollout};
+pub use release::{
+    Contents, Location, Manifest, Origins, Release, Rollout, Subfolders, Template, stand_in_definitions,
+};
 pub use strategy_file::StrategyFile;
 pub use trace::Trace;

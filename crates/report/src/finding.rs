@@ -20,7 +20,7 @@ pub struct Reported<C> {
     pub code: C,
     /// The number of the event or step that it first showed in.
     pub event: usize,
-    /// That event or step in words: `event 1 (deploy)`, `nudge 2`. A log has neither.
+    /// That event or step in words: `event 1 (deploy)`, `the upgrade to v2`, `nudge 2`. A log has neither.
     pub step: Option<String>,
     /// The object.
     pub object: Target,
@@ -124,6 +124,7 @@ impl ReportedFinding {
             cause: "a cause".into(),
             fix: "a fix".into(),
             value: None,
+            culprit: None,
         };
         let object = Target { kind: kind.into(), name: "web".into(), ..Target::default() };
         let extent = Some(Extent::default());

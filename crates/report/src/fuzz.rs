@@ -42,7 +42,7 @@ impl Report {
 
 /// With only the fields that have the failure's mechanism.
 fn finding_of(failure: &Failure, replay: &Input) -> ReportedFinding {
-    let step = describe_event(&failure.trace, failure.finding.event);
+    let step = describe_event(&failure.trace, &[], failure.finding.event);
     let mut finding = ReportedFinding::new(&failure.finding, &failure.trace.name, &failure.strategy, step);
     finding.fields.retain(|field| field.reason == failure.reason);
 

@@ -46,9 +46,7 @@ impl Report {
                 of_this_log.into_iter().flatten().chain(of_any_log()).collect()
             }
             Source::Live(session) if !session.was_compared_with_fresh => vec![without_fresh_install()],
-            Source::Live(_) | Source::Traces | Source::Releases(_) | Source::Fuzz(_) | Source::OperatorFuzz(_) => {
-                Vec::new()
-            }
+            _ => Vec::new(),
         }
     }
 

@@ -9,6 +9,7 @@ mod known;
 mod operator_search;
 mod report;
 mod run;
+mod upgrade;
 mod verdict;
 pub mod wording;
 mod writers;
@@ -21,7 +22,8 @@ pub use gaps::{Gap, Suspicion};
 pub use known::{Ignore, Known};
 pub use operator_search::{OperatorFailure, OperatorSearch, Replay};
 pub use report::{Input, LiveSession, Report, Search, Settings, Source};
-pub use run::JudgedRun;
+pub use run::{JudgedRun, describe_event};
+pub use upgrade::Upgrade;
 pub use verdict::Failure;
 pub use writers::JudgedLog;
 

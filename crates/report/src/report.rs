@@ -8,7 +8,7 @@ use reconcile_sim_replay::{Location, Origins, Trace};
 use reconcile_sim_simulator::{FieldReport, Severity};
 
 use crate::known::LeftOut;
-use crate::{Error, JudgedRun, Known, OperatorSearch, Reported};
+use crate::{Error, JudgedRun, Known, OperatorSearch, Reported, Upgrade};
 
 /// What the user has asked of a report.
 pub struct Settings {
@@ -22,6 +22,14 @@ pub struct Settings {
     pub each_must_pass: bool,
     /// Where the runs were kept, if they were.
     pub journal: Option<PathBuf>,
+}
+
+impl Default for Settings {
+    /// Nothing is left out, and any finding fails.
+    fn default() -> Self {
+        let known = Known::new(Vec::new());
+        Self { known, fail_on: Severity::Warning, show_secrets: false, each_must_pass: true, journal: None }
+    }
 }
 
 /// Known findings are out of it and Secrets are masked, so a format may show all that it holds.
@@ -44,6 +52,8 @@ pub enum Source {
     Traces,
     /// Strategies, on manifests that came from these places.
     Releases(Origins),
+    /// A deploy tool, on releases.
+    Tool(Box<Upgrade>),
     /// Strategies, on generated histories.
     Fuzz(Search),
     /// A real operator, on generated histories.
@@ -137,8 +147,18 @@ impl Report {
 
     /// Where the manifests spell out a field of a finding or a note, if there are manifests.
     pub fn locate<C>(&self, finding: &Reported<C>, field: &FieldReport) -> Option<Location> {
-        let Source::Releases(origins) = &self.source else { return None };
-        origins.locate(&finding.object, finding.event, &field.path)
+        self.source.origins()?.locate(&finding.object, finding.event, field.path_in_manifest())
+    }
+}
+
+impl Source {
+    /// Where each object is written, if there are manifests.
+    pub fn origins(&self) -> Option<&Origins> {
+        match self {
+            Self::Releases(origins) => Some(origins),
+            Self::Tool(upgrade) => Some(&upgrade.origins),
+            _ => None,
+        }
     }
 }
 

@@ -1,9 +1,11 @@
 //! How one strategy or writer did on one input.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use reconcile_sim_apiserver::ObjectId;
 use reconcile_sim_replay::Trace;
 use reconcile_sim_simulator::{Candidate, Code, Event, Run, WriteCounts};
+use reconcile_sim_tree::FieldPath;
 
 use crate::{ReportedFinding, ReportedNote};
 
@@ -45,7 +47,11 @@ pub struct JudgedRun {
     /// The code of each finding that was left out as known.
     pub(crate) ignored: Vec<Code>,
     pub(crate) expectation: Option<Expectation>,
+    pub(crate) changes: ChangeDigests,
 }
+
+/// Under a tool, a digest of what the release wants in each field that a finding blames on that value.
+pub(crate) type ChangeDigests = BTreeMap<(Code, ObjectId, FieldPath), String>;
 
 /// What a trace's `expect` says of one strategy.
 #[derive(Debug)]
@@ -55,8 +61,8 @@ pub(crate) struct Expectation {
 }
 
 impl JudgedRun {
-    /// What a report needs of a replay, so that the run's objects can be dropped.
-    pub fn of_replay(run: &Run, trace: &Trace, strategy: &Candidate) -> Self {
+    /// What a report needs of a replay, so that the run's objects can be dropped. `releases` is as in [`describe_event`].
+    pub fn of_replay(run: &Run, trace: &Trace, releases: &[String], strategy: &Candidate) -> Self {
         let mut judged = Self {
             name: strategy.name.clone(),
             fixed_point: run.fixed_point,
@@ -73,11 +79,11 @@ impl JudgedRun {
             judged.writes_on_redeploy += usize::from(is_redeploy);
         }
         for finding in &run.findings {
-            let step = describe_event(trace, finding.event);
+            let step = describe_event(trace, releases, finding.event);
             judged.findings.push(ReportedFinding::new(finding, &trace.name, &strategy.name, step));
         }
         for note in &run.notes {
-            judged.notes.push(ReportedNote::of_note(note, describe_event(trace, note.event)));
+            judged.notes.push(ReportedNote::of_note(note, describe_event(trace, releases, note.event)));
         }
         judged
     }
@@ -120,8 +126,18 @@ impl Expectation {
     }
 }
 
-pub(crate) fn describe_event(trace: &Trace, number: usize) -> Option<String> {
-    trace.history.events.get(number).map(|event| format!("event {number} ({})", event.name()))
+/// An event in words. `releases` names the release of each event, and is empty unless the history is one of releases.
+pub fn describe_event(trace: &Trace, releases: &[String], number: usize) -> Option<String> {
+    let (earlier, [event, ..]) = trace.history.events.split_at_checked(number)? else { return None };
+    let Some(release) = releases.get(number) else { return Some(format!("event {number} ({})", event.name())) };
+    let is_installed = earlier.iter().any(|event| matches!(event, Event::Deploy(_)));
+    Some(match event {
+        Event::Deploy(_) | Event::Undeploy(_) if is_installed => format!("the upgrade to {release}"),
+        Event::Deploy(_) => format!("the install of {release}"),
+        Event::Redeploy => "the redeploy".into(),
+        Event::Switch(_) if is_installed => "the change of tools".into(),
+        _ => "the set-up".into(),
+    })
 }
 
 #[cfg(test)]

@@ -78,6 +78,9 @@ impl Report {
         if self.left_out.findings > 0 {
             remarks.push(format!("Left out as known: {}.", counted(self.left_out.findings, "finding")));
         }
+        if let Some(inherited @ 1..) = self.upgrade().map(|upgrade| upgrade.inherited) {
+            remarks.push(format!("Left out as the base's own: {}.", counted(inherited, "finding")));
+        }
         if self.left_out.no_longer_found > 0 {
             let lines = counted(self.left_out.no_longer_found, "line");
             remarks.push(format!("No longer found: {lines} of the baseline. --update-baseline drops them."));
@@ -93,8 +96,7 @@ impl Report {
         }
         if matches!(self.source, Source::Releases(_)) && !self.each_must_pass {
             remarks.push(
-                "No strategy was named, so status 0 means only that some strategy is clean. Name your tool's with --strategy."
-                    .into(),
+                "Status 0 means only that some strategy is clean. To judge your own tool, name it with --tool.".into(),
             );
         }
         remarks

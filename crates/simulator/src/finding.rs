@@ -12,6 +12,8 @@ use crate::{Action, Evidence};
 pub enum Code {
     /// Under `sim fuzz`, the operator died on an input that the server accepts.
     Crashed,
+    /// A release asks for a loss: of data, of something that is in use, or of replicas.
+    DestructiveChange,
     /// A write of the operator's removed or reset what someone else had set.
     Clobbered,
     /// The server keeps refusing the operator's write.
@@ -36,6 +38,7 @@ impl Code {
     /// Every code, most serious first.
     pub const ALL: &[Self] = &[
         Self::Crashed,
+        Self::DestructiveChange,
         Self::Clobbered,
         Self::Rejected,
         Self::MissedUpdate,
@@ -51,6 +54,7 @@ impl Code {
     pub fn name(self) -> &'static str {
         match self {
             Self::Crashed => "crashed",
+            Self::DestructiveChange => "destructive-change",
             Self::Clobbered => "clobbered",
             Self::Rejected => "rejected",
             Self::MissedUpdate => "missed-update",
@@ -167,10 +171,12 @@ pub struct FieldReport {
     pub reason: Reason,
     /// Why, as a phrase: "the server defaults this to 10, and the request unset it". It holds no Secret's value.
     pub cause: String,
-    /// What to do about it, as a phrase. It holds no Secret's value.
+    /// What to do about it, as a phrase, or nothing if no fix is known. It holds no Secret's value.
     pub fix: String,
     /// What the stored object held here, where that is known and not null. In a Secret, mask it before showing it.
     pub value: Option<Value>,
+    /// The field to show in the user's file, if `path` holds many and one of them is to blame.
+    pub culprit: Option<FieldPath>,
 }
 
 impl FieldReport {
@@ -181,7 +187,13 @@ impl FieldReport {
         fix: impl Into<String>,
         value: &Value,
     ) -> Self {
-        Self { path, reason, cause: cause.into(), fix: fix.into(), value: Some(value.clone()).filter(Value::is_set) }
+        let value = Some(value.clone()).filter(Value::is_set);
+        Self { path, reason, cause: cause.into(), fix: fix.into(), value, culprit: None }
+    }
+
+    /// The field to show in the user's file.
+    pub fn path_in_manifest(&self) -> &FieldPath {
+        self.culprit.as_ref().unwrap_or(&self.path)
     }
 
     /// A cause that concerns the object as a whole.
@@ -237,6 +249,12 @@ pub enum Reason {
     NothingNew,
     /// The field keeps an earlier version's default.
     OldDefault,
+    /// The release deletes an object that holds data.
+    Deleted,
+    /// The data stays, and nothing uses it any more.
+    Stranded,
+    /// The release drops something that another object refers to.
+    StillInUse,
 }
 
 impl Reason {
@@ -265,6 +283,9 @@ impl Reason {
             Self::Exited => "exited",
             Self::NothingNew => "nothing-new",
             Self::OldDefault => "old-default",
+            Self::Deleted => "deleted",
+            Self::Stranded => "stranded",
+            Self::StillInUse => "still-in-use",
         }
     }
 }

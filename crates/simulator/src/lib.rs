@@ -17,6 +17,7 @@ mod record;
 mod run;
 pub mod secrets;
 pub mod strategy;
+mod terms;
 mod wording;
 mod writers;
 
@@ -30,4 +31,5 @@ pub use play::{Options, replay, replay_on};
 pub use record::{Action, Effect, Role, Source, Stored, WriteRecord, is_judged};
 pub use run::Run;
 pub use strategy::Strategy;
+pub use terms::{Terms, Tool};
 pub use writers::{OPERATOR, SETUP, USER, as_foreign, missing_namespace};

@@ -136,6 +136,16 @@ impl Client {
         Self { agent, url, authorization: format!("Bearer {token}") }
     }
 
+    /// The variables that lead Helm to this server, and to no other.
+    pub(crate) fn helm_variables(&self) -> [(&str, &str); 4] {
+        [
+            ("KUBECONFIG", "/dev/null"),
+            ("HELM_KUBEAPISERVER", &self.url),
+            ("HELM_KUBETOKEN", self.authorization.trim_start_matches("Bearer ")),
+            ("HELM_KUBEINSECURE_SKIP_TLS_VERIFY", "true"),
+        ]
+    }
+
     pub(crate) fn send(&self, method: &str, path: &str, content_type: &str, body: &str) -> Result<(u16, String)> {
         let request = ureq::http::Request::builder()
             .method(method)

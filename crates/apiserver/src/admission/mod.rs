@@ -23,6 +23,8 @@ use crate::defaults::inherit_entries;
 use crate::store::Store;
 use crate::{Resource, Status, Target};
 
+pub(crate) const RESIZE: &str = "PersistentVolumeClaimResize";
+
 /// What a plugin may look at.
 pub(crate) struct Admission<'a> {
     pub(crate) store: &'a Store,
@@ -52,7 +54,7 @@ pub(crate) fn plugins(resource: &Resource, creates: bool) -> &'static [(&'static
             ("DefaultStorageClass", default_storage_class),
             (PROTECTION, |claim, _| protect(claim, "kubernetes.io/pvc-protection")),
         ],
-        ("PersistentVolumeClaim", false) => &[("PersistentVolumeClaimResize", check_resize)],
+        ("PersistentVolumeClaim", false) => &[(RESIZE, check_resize)],
         ("PersistentVolume", true) => &[(PROTECTION, |volume, _| protect(volume, "kubernetes.io/pv-protection"))],
         ("VolumeAttributesClass", true) => &[(PROTECTION, |class, _| protect(class, "kubernetes.io/vac-protection"))],
         ("PriorityClass", _) => &[("Priority", check_single_default_priority)],

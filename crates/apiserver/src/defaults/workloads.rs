@@ -26,8 +26,8 @@ pub(super) fn for_type(name: &str) -> Option<Defaulter> {
         "apps.v1.DaemonSetUpdateStrategy" => |strategy| {
             rolling_update(strategy, 1.into(), 0.into());
             // The internal version has numbers here, whatever the type.
-            if let Some(rolling) = strategy.at_mut("rollingUpdate") {
-                set_all(rolling, [("maxUnavailable", 0), ("maxSurge", 0)]);
+            if strategy["rollingUpdate"].is_set() {
+                set_all(strategy, [("rollingUpdate.maxUnavailable", 0), ("rollingUpdate.maxSurge", 0)]);
             }
         },
         "apps.v1.StatefulSetSpec" => stateful_set_spec,

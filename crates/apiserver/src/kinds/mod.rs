@@ -18,7 +18,7 @@ use reconcile_sim_tree::Value;
 pub(crate) use self::change::Change;
 pub(crate) use self::prepare::{allocate_job_labels, default_times, keep_signing_parts};
 pub(crate) use self::selectable::selectable_fields;
-pub(crate) use self::service::{Allocator, Cursors};
+pub(crate) use self::service::{Allocator, Cursors, share_allocation};
 use crate::Kubernetes;
 use crate::features::Feature;
 

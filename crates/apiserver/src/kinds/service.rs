@@ -82,23 +82,32 @@ impl Pool {
     }
 }
 
+/// Whether two Services ask for the same address or node port.
+pub(crate) fn share_allocation(a: &Value, b: &Value) -> bool {
+    let (a, b) = (&a["spec"], &b["spec"]);
+    let shares_address = address(&a["clusterIP"]).is_some() && a["clusterIP"] == b["clusterIP"];
+    shares_address || !node_ports(a).is_disjoint(&node_ports(b))
+}
+
 #[derive(Clone)]
 pub(crate) struct Allocator {
     addresses: Pool,
     ports: Pool,
+    takes_any_address: bool,
 }
 
 /// Where the searches for a free address and a free port start.
 pub(crate) type Cursors = [i64; 2];
 
 impl Allocator {
-    pub(crate) fn new(Settings { service_range, node_ports, .. }: &Settings) -> Self {
+    pub(crate) fn new(Settings { service_range, node_ports, is_partly_known, .. }: &Settings) -> Self {
         let [network, broadcast]: [i64; 2] =
             [service_range.network(), service_range.broadcast()].map(|it| it.to_bits().into());
         let [first, last] = [*node_ports.start(), *node_ports.end()].map(i64::from);
         Self {
             addresses: Pool::new(network + 1..=broadcast - 1, broadcast - network + 1, 16, 256),
             ports: Pool::new(first..=last, last - first + 1, 32, 128),
+            takes_any_address: *is_partly_known,
         }
     }
 
@@ -156,7 +165,8 @@ impl Allocator {
 
     fn check_address(&self, spec: &Value) -> Result<(), Cause> {
         let asked = spec["clusterIP"].str();
-        let why = match address(&spec["clusterIP"]).filter(|address| self.addresses.range.contains(address)) {
+        let is_in_range = |address: &i64| self.takes_any_address || self.addresses.range.contains(address);
+        let why = match address(&spec["clusterIP"]).filter(is_in_range) {
             None => "the provided network does not match the current range",
             Some(address) if self.addresses.taken.contains(&address) => "provided IP is already allocated",
             Some(_) => return Ok(()),

@@ -5,7 +5,7 @@ use reconcile_sim_tree::{Value, merge_patch};
 use super::Handling;
 use super::conversion::uncalled_conversion;
 use super::review::Objects;
-use crate::admission::{Admission, check_bounds, check_namespace, check_pod_security, plugins};
+use crate::admission::{Admission, RESIZE, check_bounds, check_namespace, check_pod_security, plugins};
 use crate::decode::Route;
 use crate::patch::apply_strategic;
 use crate::{Stage, Status, Warning, Webhook};
@@ -73,10 +73,21 @@ impl Handling<'_> {
                 continue;
             }
             let outcome = plugin(object, &Admission { store: &self.server.store, target: &self.target, old });
+            if outcome.is_err() && *name == RESIZE && self.has_unknown_class(object) {
+                let what = format!("the StorageClass of {}, which is taken to let claims grow", self.target);
+                self.not_modelled(what);
+                continue;
+            }
             self.enforce(outcome.map_err(|why| self.forbidden(why)))?;
             self.record_stage(Stage::Admitted(name), object);
         }
         Ok(())
+    }
+
+    fn has_unknown_class(&self, claim: &Value) -> bool {
+        let name = claim.at("spec.storageClassName").str();
+        self.server.settings.is_partly_known
+            && self.server.store.built_in("storage.k8s.io", "StorageClass", "", name).is_none()
     }
 
     pub(super) fn has_plugin(&self, name: &str) -> bool {

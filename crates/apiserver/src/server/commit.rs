@@ -8,11 +8,11 @@ use super::size::fits_in_etcd;
 use super::{Accepted, Handling};
 use crate::custom::Custom;
 use crate::decode::Route;
-use crate::kinds::{Change, allocate_job_labels, keep_signing_parts};
+use crate::kinds::{Change, allocate_job_labels, keep_signing_parts, share_allocation};
 use crate::ownership::differs_in_go;
 use crate::sources::timestamp;
 use crate::store::Stored;
-use crate::{Cause, Object, Stage, Status, Subresource, Verb, validation};
+use crate::{Cause, Object, Stage, Status, Subresource, Target, Verb, validation};
 
 const RESOURCE_VERSION: &str = "metadata.resourceVersion";
 const GENERATION: &str = "metadata.generation";
@@ -122,7 +122,13 @@ impl Handling<'_> {
             return Ok(());
         }
         self.record_stage(Stage::Allocated, body);
-        self.enforce(outcome.map_err(|cause| self.invalid(vec![cause])))
+        let Err(mut cause) = outcome else { return Ok(()) };
+        if cause.message.ends_with("is already allocated") {
+            let mut services = self.server.store.all_built_in("", "Service", "");
+            let holder = services.find(|it| Target::of(it) != self.target && share_allocation(it, body));
+            cause.holder = holder.map(|service| Target::of(service).into());
+        }
+        self.enforce(Err(self.invalid(vec![cause])))
     }
 
     /// A later try searches from where the first did, and so finds the same numbers if they are still free.

@@ -13,6 +13,7 @@ mod fresh;
 mod mutate;
 mod pod_subresources;
 mod policies;
+mod restore;
 mod review;
 mod scale;
 mod size;
@@ -152,8 +153,7 @@ impl Server {
     }
 
     fn write_with(&mut self, request: &Request, calls: Option<&Calls>) -> Answer {
-        self.has_had_webhooks |= request.target.kind.ends_with("WebhookConfiguration");
-        self.has_had_policies |= request.target.kind.ends_with("AdmissionPolicyBinding");
+        self.note_kind(&request.target);
         self.sources.now += i64::from(self.sources.ticking);
         let mut answer = match self.resource(&request.target).cloned() {
             Ok(resource) => Handling { calls, ..Handling::new(self, resource, request) }.answer(),
@@ -163,6 +163,11 @@ impl Server {
             answer.consequences = self.reconcile_definition(&answer);
         }
         answer
+    }
+
+    fn note_kind(&mut self, Target { kind, .. }: &Target) {
+        self.has_had_webhooks |= kind.ends_with("WebhookConfiguration");
+        self.has_had_policies |= kind.ends_with("AdmissionPolicyBinding");
     }
 
     fn resource(&self, target: &Target) -> Result<&Arc<Resource>, Status> {

@@ -7,12 +7,13 @@ use reconcile_sim_apiserver::{Catalog, Kubernetes};
 use reconcile_sim_journal::{OpenRun, RunInfo, Verdict};
 use reconcile_sim_replay::Diagnostic;
 use reconcile_sim_replay::recording::{Filter, Recording};
-use reconcile_sim_report::{JudgedLog, Report};
+use reconcile_sim_report::{JudgedLog, Report, Settings};
 use reconcile_sim_simulator::judge::{InLog, Judge};
 use reconcile_sim_simulator::{Source, is_fixed_point};
 
 use crate::error::Error;
 use crate::options::{self, Reporting};
+use crate::summary::Summary;
 use crate::{Outcome, report, terminal};
 
 /// Find the writers that misbehave in a cluster's audit logs or watch streams
@@ -54,9 +55,13 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let judged = judge(kubernetes, log, run.as_mut())?;
     if let Some(run) = run {
         let findings = &judged.findings;
-        run.finish(Verdict { fixed_point: is_fixed_point(findings), findings, ..Verdict::default() })?;
+        // The journal has every writer, whichever the flags choose.
+        let counted = JudgedLog { name: judged.name.clone(), findings: Vec::new(), counts: judged.counts.clone() };
+        let summary = &Summary::default().with(&Report::of_log(counted, &[], &Settings::default())?).to_json();
+        let fixed_point = is_fixed_point(findings);
+        run.finish(Verdict { fixed_point, findings, summary: Some(summary), ..Verdict::default() })?;
     }
-    report::print(&Report::of_log(judged, writer, &reporting.settings(recording, true)?)?, reporting.format)
+    report::print(&Report::of_log(judged, writer, &reporting.settings(recording, true)?)?, reporting.printing)
 }
 
 /// Reads logs with a progress bar, and prints their warnings.

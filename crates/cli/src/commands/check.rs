@@ -1,7 +1,10 @@
 //! `sim check`.
 
+mod tool;
+
 use std::path::PathBuf;
 
+use clap::builder::ArgPredicate;
 use reconcile_sim_replay::{Release, Rollout, names};
 use reconcile_sim_report::Source;
 use reconcile_sim_simulator::strategy::BuiltIn;
@@ -10,10 +13,11 @@ use crate::error::Error;
 use crate::options::{Playing, Reporting};
 use crate::{Outcome, batch, terminal};
 
-/// Deploy releases in order and then redeploy, and report what each strategy gets wrong
+/// Deploy releases in order and then redeploy, and report what your tool, or each strategy, gets wrong
 #[derive(clap::Args)]
+#[command(mut_arg("fail_on", |flag| flag.default_value_if("tool", ArgPredicate::IsPresent, "error")))]
 pub(crate) struct Arguments {
-    /// Each manifest file or folder is one release; `-` is standard input
+    /// Each manifest file, folder, kustomization or chart is one release; `-` is standard input
     #[arg(value_name = "FILE", required = true)]
     paths: Vec<PathBuf>,
 
@@ -26,12 +30,18 @@ pub(crate) struct Arguments {
 
     #[command(flatten)]
     reporting: Reporting,
+
+    #[command(flatten)]
+    flags: tool::Flags,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
+    if let Some(tool) = arguments.flags.tool {
+        return tool::run(tool, arguments);
+    }
     let kubernetes = arguments.playing.recording.kubernetes()?.unwrap_or_default();
     let releases = arguments.paths.iter().map(|path| Release::read(path)).collect::<Result<Vec<_>, _>>()?;
-    let Rollout { trace, origins, warnings } = Rollout::on(kubernetes, &releases, arguments.switch_from)?;
+    let Rollout { trace, releases, origins, warnings } = Rollout::on(kubernetes, &releases, arguments.switch_from)?;
     warnings.into_iter().for_each(terminal::warning);
-    batch::judge(&[trace], &[], Source::Releases(origins), &arguments.playing, &arguments.reporting)
+    batch::judge(&[trace], &[], &releases, Source::Releases(origins), &arguments.playing, &arguments.reporting)
 }

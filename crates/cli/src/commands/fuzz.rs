@@ -15,7 +15,7 @@ use reconcile_sim_report::{Ignore, Known, Settings};
 use reconcile_sim_simulator::{FieldReport, Finding};
 
 use crate::error::Error;
-use crate::options::{FailOn, Playing, ReportFormat};
+use crate::options::{FailOn, Playing, Printing};
 use crate::{Outcome, output_file, terminal};
 
 const CASES: u64 = 500;
@@ -61,9 +61,8 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     playing: Playing,
 
-    /// How to print the report
-    #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
-    format: ReportFormat,
+    #[command(flatten)]
+    printing: Printing,
 
     /// The least severity that gives status 1; every failure is shrunk and reported either way
     #[arg(long, value_enum, value_name = "SEVERITY", default_value_t = FailOn::Warning)]

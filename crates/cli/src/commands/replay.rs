@@ -35,7 +35,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     if !arguments.playing.choice.is_named() {
         traces.iter().for_each(warn_of_unplayed);
     }
-    batch::judge(&traces, &files, report::Source::Traces, &arguments.playing, &arguments.reporting)
+    batch::judge(&traces, &files, &[], report::Source::Traces, &arguments.playing, &arguments.reporting)
 }
 
 fn warn_of_unplayed(trace: &Trace) {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::error::Error;
 use crate::html::{self, Data};
 use crate::options::Reading;
-use crate::{Outcome, output_file};
+use crate::{Outcome, output_file, report};
 
 /// Write one self-contained HTML page from a journal
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub(crate) fn run(Arguments { out, reading }: &Arguments) -> Result<Outcome, Err
     let unwritable = |error| Error::Unwritable(out.clone(), error);
     let reader = reading.open()?;
     let path = destination(out, &reading.db).map_err(unwritable)?;
-    let data = Data::read(&reader, reading.show_secrets)?;
+    let data = Data::read(&reader, reading.show_secrets, report::journal_flag(&reading.db).unwrap_or_default())?;
     save(&data, &path, reading.show_secrets).map_err(unwritable)?;
     Ok(Outcome::Passed)
 }

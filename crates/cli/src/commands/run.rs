@@ -13,6 +13,7 @@ use reconcile_sim_simulator::{OPERATOR, Source};
 use crate::error::Error;
 use crate::options::{Recording, Reporting};
 use crate::running::{self, Running};
+use crate::summary::Summary;
 use crate::{Outcome, report, terminal};
 
 /// Run a real operator or deploy tool against the fake API, and judge its writes
@@ -50,7 +51,7 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     // A wrong baseline must not show only at the end of a long run.
-    arguments.reporting.settings(&arguments.recording, true)?;
+    let settings = arguments.reporting.settings(&arguments.recording, true)?;
     let Arguments { running, command, trace, .. } = arguments;
     let prepared = running.prepare(command, trace.as_deref(), arguments.recording.kubernetes()?)?;
     let mut process = prepared.process();
@@ -75,9 +76,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     outcome.unserved.iter().for_each(terminal::warning);
 
     let (fixed_point, reads, dry_runs) = (outcome.is_fixed_point(), outcome.reads, outcome.dry_runs);
+    let findings = &outcome.findings.clone();
+    let report = Report::of_session(&name, outcome, plan.timeout, &settings);
     if let Some(run) = run {
-        run.finish(Verdict { fixed_point, reads, dry_runs, findings: &outcome.findings, notes: &[] })?;
+        let summary = report.as_ref().map_or_else(|_| Summary::of_failure(), |it| Summary::default().with(it));
+        run.finish(Verdict { fixed_point, reads, dry_runs, findings, notes: &[], summary: Some(&summary.to_json()) })?;
     }
-    let settings = arguments.reporting.settings(&arguments.recording, true)?;
-    report::print(&Report::of_session(&name, outcome, plan.timeout, &settings)?, arguments.reporting.format)
+    report::print(&report?, arguments.reporting.printing)
 }

@@ -154,7 +154,7 @@ fn print_changes(changes: Vec<Change>, format: Format) -> Result<(), Error> {
         let changes: Vec<_> = changes.into_iter().map(JsonChange::from).collect();
         return terminal::print_json(&json!({"version": JSON_VERSION, "changes": changes}));
     }
-    let mut page = Page::default();
+    let mut page = Page::wide();
     if changes.is_empty() {
         page.paragraph("No field differs.");
     }

@@ -59,7 +59,7 @@ fn own_entry(own: &StrategyFile) -> Entry {
 }
 
 fn text(strategies: &[Entry]) -> String {
-    let mut page = Page::default();
+    let mut page = Page::wide();
     for strategy in strategies {
         page.gap();
         page.item(STRONG, &format!("{}: ", strategy.name), strategy.stands_for);

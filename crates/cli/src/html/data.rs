@@ -14,6 +14,8 @@ use super::pool::{Index, Pool};
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Data {
     shows_secrets: bool,
+    /// What `sim explain` needs to find this journal.
+    journal_flag: String,
     codes: Vec<&'static str>,
     runs: Vec<Run>,
     damaged_runs: Vec<i64>,
@@ -37,6 +39,8 @@ struct Run {
     events: Vec<[Index; 2]>,
     remarks: Vec<Remark>,
     writes: Vec<WriteRow>,
+    /// A [`Summary`](crate::summary::Summary).
+    summary: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -66,9 +70,9 @@ enum Node {
 }
 
 impl Data {
-    pub(crate) fn read(reader: &Reader, shows_secrets: bool) -> Result<Self, Error> {
-        let mut data =
-            Self { shows_secrets, codes: Code::ALL.iter().map(|code| code.name()).collect(), ..Self::default() };
+    pub(crate) fn read(reader: &Reader, shows_secrets: bool, journal_flag: String) -> Result<Self, Error> {
+        let codes = Code::ALL.iter().map(|code| code.name()).collect();
+        let mut data = Self { shows_secrets, journal_flag, codes, ..Self::default() };
         let numbers = reader.run_numbers(None)?;
         data.runs = reader.read_runs(&numbers, |run| data.run(reader, run))?;
         let is_left_out = |number: &i64| data.runs.binary_search_by_key(number, |run| run.number).is_err();
@@ -89,7 +93,8 @@ impl Data {
                 .collect();
             writes.push(self.write(&write, &changes));
         })?;
-        Ok(Run { number, trace, strategy, writer, kubernetes, fixed_point, finished, events, remarks, writes })
+        let summary = reader.summary(number)?;
+        Ok(Run { number, trace, strategy, writer, kubernetes, fixed_point, finished, events, remarks, writes, summary })
     }
 
     fn remark(&mut self, remark: StoredFinding) -> Remark {

@@ -11,8 +11,12 @@ use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 use sha2::{Digest, Sha256};
 
-const STYLES: &[&str] =
-    &[include_str!("assets/base.css"), include_str!("assets/matrix.css"), include_str!("assets/run.css")];
+const STYLES: &[&str] = &[
+    include_str!("assets/base.css"),
+    include_str!("assets/home.css"),
+    include_str!("assets/matrix.css"),
+    include_str!("assets/run.css"),
+];
 
 /// Each comes after those that it imports. Joined, they share one scope, so no two may declare the same name.
 const MODULES: &[&str] = &[
@@ -21,12 +25,16 @@ const MODULES: &[&str] = &[
     include_str!("assets/codes.js"),
     include_str!("assets/route.js"),
     include_str!("assets/yaml.js"),
-    include_str!("assets/matrix.js"),
     include_str!("assets/steps.js"),
+    include_str!("assets/inputs.js"),
+    include_str!("assets/matrix.js"),
+    include_str!("assets/cards.js"),
     include_str!("assets/overview.js"),
     include_str!("assets/lanes.js"),
     include_str!("assets/timeline.js"),
     include_str!("assets/detail.js"),
+    include_str!("assets/causes.js"),
+    include_str!("assets/home.js"),
     include_str!("assets/run.js"),
     include_str!("assets/main.js"),
 ];

@@ -1,5 +1,7 @@
 //! Pointing from a report to `sim explain`.
 
+use std::path::Path;
+
 use reconcile_sim_journal::DEFAULT_PATH;
 use reconcile_sim_report::Report;
 
@@ -7,10 +9,15 @@ use reconcile_sim_report::Report;
 pub(super) fn explain_command(report: &Report) -> Option<String> {
     let journal = report.journal.as_deref()?;
     let id = report.first_to_explain()?.id.as_deref()?;
+    Some(format!("sim explain {id}{}", journal_flag(journal)?))
+}
+
+/// ` --db FILE`, quoted for a shell, or nothing for the default journal.
+pub(crate) fn journal_flag(journal: &Path) -> Option<String> {
     if journal == DEFAULT_PATH {
-        return Some(format!("sim explain {id}"));
+        return Some(String::new());
     }
     let path = journal.to_string_lossy();
     let separator = if path.starts_with('-') { '=' } else { ' ' };
-    Some(format!("sim explain {id} --db{separator}{}", shlex::try_quote(&path).ok()?))
+    Some(format!(" --db{separator}{}", shlex::try_quote(&path).ok()?))
 }

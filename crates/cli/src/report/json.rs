@@ -9,7 +9,7 @@ use reconcile_sim_simulator::{self as simulator, Severity, WriteCounts};
 use reconcile_sim_tree::Value;
 use serde::Serialize;
 
-use self::sources::{Limits, Search, Session};
+use self::sources::{Limits, Search, Session, Upgrade};
 
 pub(crate) const JSON_VERSION: u32 = 1;
 
@@ -25,6 +25,8 @@ pub(super) struct Document<'a> {
     limits: Option<Limits<'a>>,
     #[serde(flatten)]
     session: Option<Session<'a>>,
+    #[serde(flatten)]
+    upgrade: Option<Upgrade<'a>>,
 }
 
 #[derive(Serialize)]
@@ -132,7 +134,8 @@ impl<'a> Document<'a> {
         }
         let operator_search = report.operator_search().map(|search| operator_search::Search::new(report, search));
         let limits = matches!(report.source, Source::Log | Source::Live(_)).then(|| Limits::new(report));
-        Self { version: JSON_VERSION, runs, search, operator_search, limits, session: report.live().map(Session::new) }
+        let (session, upgrade) = (report.live().map(Session::new), report.upgrade().map(Upgrade::new));
+        Self { version: JSON_VERSION, runs, search, operator_search, limits, session, upgrade }
     }
 }
 

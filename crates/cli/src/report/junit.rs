@@ -63,9 +63,7 @@ fn worst(run: &JudgedRun) -> Option<&ReportedFinding> {
 
 fn case_of_run(report: &Report, input: &Input, run: &JudgedRun) -> TestCase {
     let mut lines = vec![phrases::outcome(report, run)];
-    if let Some(session) = report.live() {
-        lines.extend(phrases::work_done(session, usize::MAX));
-    }
+    lines.extend(phrases::done(report, usize::MAX));
     if let Some(search) = report.operator_search() {
         if let Some(failure) = search.failure_of(input) {
             lines.extend(search_phrases::steps(failure));
@@ -93,7 +91,7 @@ fn describe(report: &Report, input: &Input, finding: &Reported<impl AnyCode>) ->
     let mut lines = vec![String::new(), with_id(&heading, finding.id.as_deref())];
     for alike in finding.fields.chunk_by(|a, b| a.fix == b.fix) {
         lines.extend(alike.iter().map(|field| format!("  {}", phrases::located_cause(report, input, finding, field))));
-        lines.push(format!("  fix: {}", alike[0].fix));
+        lines.extend((!alike[0].fix.is_empty()).then(|| format!("  fix: {}", alike[0].fix)));
     }
     lines
 }

@@ -9,14 +9,24 @@ use textwrap::{Options, WordSeparator, WordSplitter};
 use crate::terminal::{PLAIN, STRONG, printable};
 
 /// Fixed, so that the same input gives the same bytes on any terminal.
-const WIDTH: usize = 120;
+const WIDTH: usize = 100;
+const WIDE: usize = 120;
 const GUTTER: &str = "  ";
 
 /// How far the later lines of an item are set in.
 const HANG: &str = "    ";
 
-#[derive(Default)]
-pub(crate) struct Page(String);
+#[derive(Clone)]
+pub(crate) struct Page {
+    text: String,
+    width: usize,
+}
+
+impl Default for Page {
+    fn default() -> Self {
+        Self { text: String::new(), width: WIDTH }
+    }
+}
 
 pub(crate) enum Column {
     Text(&'static str),
@@ -40,14 +50,39 @@ impl Column {
 pub(crate) type Row<const N: usize> = ([String; N], Style);
 
 impl Page {
+    /// For listings, whose tables have many columns.
+    pub(crate) fn wide() -> Self {
+        Self { width: WIDE, ..Self::default() }
+    }
+
     pub(crate) fn finish(self) -> String {
-        self.0
+        self.text
+    }
+
+    pub(super) fn lines(&self) -> usize {
+        self.text.lines().count()
+    }
+
+    /// Adds another page after a blank line, unless it is empty.
+    pub(super) fn append(&mut self, other: &Self) {
+        if !other.text.is_empty() {
+            self.gap();
+            self.text.push_str(&other.text);
+        }
+    }
+
+    /// A line of the user's file, as a compiler shows it. A long one is cut.
+    pub(super) fn source_line(&mut self, number: usize, text: &str) {
+        let line = format!("    {number} | {}", printable(text.trim()));
+        let mut shown: String = line.chars().take(self.width - 1).collect();
+        shown.extend((shown.len() < line.len()).then_some('…'));
+        self.line(&shown);
     }
 
     /// A blank line, except at the top or after another.
     pub(crate) fn gap(&mut self) {
-        if !self.0.is_empty() && !self.0.ends_with("\n\n") {
-            self.0.push('\n');
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
         }
     }
 
@@ -63,7 +98,9 @@ impl Page {
     /// A label in a style, and text wrapped after it.
     pub(crate) fn item(&mut self, style: Style, label: &str, text: &str) {
         let label = format!("{style}{}{style:#}", printable(label));
-        for line in textwrap::wrap(&printable(text), wrapping(WIDTH).initial_indent(&label).subsequent_indent(HANG)) {
+        for line in
+            textwrap::wrap(&printable(text), wrapping(self.width).initial_indent(&label).subsequent_indent(HANG))
+        {
             self.line(&line);
         }
     }
@@ -87,9 +124,9 @@ impl Page {
         let rows: Vec<_> = [(headings, [STRONG; N])].into_iter().chain(rows).collect();
         let widest: [_; N] =
             std::array::from_fn(|at| rows.iter().map(|(cells, _)| display_width(&cells[at])).max().unwrap_or(0));
-        let excess = (widest.iter().sum::<usize>() + (N - 1) * GUTTER.len()).saturating_sub(WIDTH);
+        let excess = (widest.iter().sum::<usize>() + (N - 1) * GUTTER.len()).saturating_sub(self.width);
         let widths: [_; N] = std::array::from_fn(|at| match columns[at] {
-            Column::Wrapped(_) if excess > 0 => widest[at].saturating_sub(excess).max(WIDTH / 4),
+            Column::Wrapped(_) if excess > 0 => widest[at].saturating_sub(excess).max(self.width / 4),
             _ => widest[at],
         });
 
@@ -105,8 +142,8 @@ impl Page {
     }
 
     fn line(&mut self, line: &str) {
-        self.0.push_str(line.trim_end());
-        self.0.push('\n');
+        self.text.push_str(line.trim_end());
+        self.text.push('\n');
     }
 }
 

@@ -6,7 +6,9 @@ use jiff::Timestamp;
 use reconcile_sim_apiserver::{Permission, Target};
 use reconcile_sim_live::Condition;
 use reconcile_sim_report::wording::{counted, rate, some_of};
-use reconcile_sim_report::{AnyCode, Input, JudgedRun, LiveSession, Report, Reported, Search, Source, grouped};
+use reconcile_sim_report::{
+    AnyCode, Input, JudgedRun, LiveSession, Report, Reported, Search, Source, Upgrade, grouped,
+};
 use reconcile_sim_simulator::{Code, FieldReport, Severity};
 
 /// A name, and the id of the finding under it: `helm3 [1a2b3c4d]`.
@@ -25,12 +27,17 @@ pub(super) fn label(code: impl AnyCode) -> String {
 
 /// When it showed: `event 1 (deploy)`, or `12 writes at 30.0/min, from … to …, against hpa, audit ID …`.
 pub(super) fn occurrence<C>(finding: &Reported<C>) -> String {
+    occurrence_with(finding, true)
+}
+
+/// The same, where the times and the audit ID are details.
+pub(super) fn occurrence_with<C>(finding: &Reported<C>, has_details: bool) -> String {
     let Some(extent) = &finding.extent else { return finding.step.clone().unwrap_or_default() };
     let mut parts = Vec::new();
     if extent.count > 0 {
         let speed = extent.rate().map(|per_minute| format!(" at {}", rate(per_minute))).unwrap_or_default();
         parts.push(format!("{}{speed}", counted(extent.count, "write")));
-        parts.push(period(extent.first, extent.last));
+        parts.extend(has_details.then(|| period(extent.first, extent.last)));
     }
     if let Some(step) = &finding.step {
         parts.push(format!("found after {step}"));
@@ -38,7 +45,7 @@ pub(super) fn occurrence<C>(finding: &Reported<C>) -> String {
     if !extent.other_writer.is_empty() {
         parts.push(format!("against {}", extent.other_writer));
     }
-    if !extent.audit_id.is_empty() {
+    if has_details && !extent.audit_id.is_empty() {
         parts.push(format!("audit ID {}", extent.audit_id));
     }
     parts.join(", ")
@@ -82,8 +89,10 @@ pub(super) fn located_cause<C>(report: &Report, input: &Input, finding: &Reporte
 pub(super) fn outcome(report: &Report, run: &JudgedRun) -> String {
     let writes = counted(run.counts.writes, "write");
     match &report.source {
-        Source::Traces | Source::Releases(_) if run.fixed_point => format!("settles, {writes}"),
-        Source::Traces | Source::Releases(_) => format!("does not settle, {writes}"),
+        Source::Traces | Source::Releases(_) | Source::Tool(_) => match run.writes_on_redeploy {
+            0 => writes,
+            again => format!("{writes}, {again} of them on redeploy"),
+        },
         Source::Fuzz(search) => {
             let cases = counted(search.cases_played as usize, "case");
             format!("clean on {} of {cases} from seed {}", run.clean_cases, search.seed)
@@ -112,8 +121,9 @@ pub(super) fn subject(report: &Report) -> &'static str {
 }
 
 /// A sentence for each thing that could not be judged, or may not have been.
-pub(super) fn caveats(report: &Report) -> Vec<String> {
-    let mut caveats = Vec::new();
+pub(crate) fn caveats(report: &Report) -> Vec<String> {
+    let not_checked = report.upgrade().into_iter().flat_map(|upgrade| &upgrade.not_checked);
+    let mut caveats: Vec<_> = not_checked.map(|what| format!("Not checked: {what}.")).collect();
     caveats.extend(report.gaps().iter().map(|gap| format!("This {} cannot show {gap}", subject(report))));
     caveats.extend(report.suspicions().iter().map(|suspicion| format!("Suspicion: {suspicion}.")));
     caveats.extend(report.live().map(LiveSession::cautions).unwrap_or_default());
@@ -121,8 +131,31 @@ pub(super) fn caveats(report: &Report) -> Vec<String> {
     caveats
 }
 
-/// What the command got done, in sentences that name at most `most` objects or conditions each.
-pub(super) fn work_done(session: &LiveSession, most: usize) -> Vec<String> {
+/// What a live command or an upgrade got done, in sentences that name at most `most` objects or conditions each.
+pub(crate) fn done(report: &Report, most: usize) -> Vec<String> {
+    match &report.source {
+        Source::Live(session) => work_done(session, most),
+        Source::Tool(upgrade) => changes(upgrade, most),
+        _ => Vec::new(),
+    }
+}
+
+fn changes(Upgrade { tool, changes, .. }: &Upgrade, most: usize) -> Vec<String> {
+    let (created, changed) = (counted(changes.created.len(), "object"), changes.changed.len());
+    let mut sentences = vec![format!("{tool} creates {created} and changes {changed}.")];
+    let listed = [
+        ("It deletes", &changes.deleted),
+        ("It restarts the Pods of", &changes.restarted),
+        ("It leaves behind", &changes.left_behind),
+    ];
+    for (lead, objects) in listed.into_iter().filter(|(_, objects)| !objects.is_empty()) {
+        sentences
+            .push(format!("{lead} {}.", some_of(&objects.iter().map(Target::to_string).collect::<Vec<_>>(), most)));
+    }
+    sentences
+}
+
+fn work_done(session: &LiveSession, most: usize) -> Vec<String> {
     let summary = &session.summary;
     let names = |objects: &[Target]| some_of(&objects.iter().map(Target::to_string).collect::<Vec<_>>(), most);
     let mut sentences = vec![match summary.made.len() {

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use reconcile_sim_apiserver::{Target, Verb};
 use reconcile_sim_live::{Condition, Summary};
-use reconcile_sim_report::{Input, JudgedRun, Known, LiveSession, Report, ReportedFinding, Settings, Source};
-use reconcile_sim_simulator::{Action, Code, Extent, FieldReport, Reason, Severity};
+use reconcile_sim_report::{Input, JudgedRun, LiveSession, Report, ReportedFinding, Settings, Source};
+use reconcile_sim_simulator::{Action, Code, Extent, FieldReport, Reason};
 use reconcile_sim_tree::FieldPath;
 
 use super::{json, junit, markdown, text};
@@ -28,6 +28,7 @@ fn finding(code: Code, kind: &str, path: &str) -> ReportedFinding {
             cause,
             fix,
             value: None,
+            culprit: None,
         }],
         extent: Some(Extent { count: 5, action: Action::Known(Verb::Update), ..Extent::default() }),
         shrunk: None,
@@ -46,16 +47,13 @@ fn report(findings: Vec<ReportedFinding>, summary: Summary) -> Report {
         unserved: Vec::new(),
         summary,
     };
-    let known = Known::new(Vec::new());
-    let settings =
-        Settings { known, fail_on: Severity::Warning, show_secrets: false, each_must_pass: true, journal: None };
-    Report::new(Source::Live(Box::new(session)), vec![Input { runs: vec![run], ..Input::default() }], &settings)
-        .unwrap()
+    let input = Input { runs: vec![run], ..Input::default() };
+    Report::new(Source::Live(Box::new(session)), vec![input], &Settings::default()).unwrap()
 }
 
 /// Without colours or wrapping.
 fn plain_text(report: &Report) -> String {
-    anstream::adapter::strip_str(&text::render(report)).to_string().replace("\n    ", " ")
+    anstream::adapter::strip_str(&text::render(report, false)).to_string().replace("\n    ", " ")
 }
 
 #[test]

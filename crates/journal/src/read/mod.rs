@@ -82,6 +82,12 @@ impl Reader {
         self.rows(sql, [run], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
+    /// The [summary](crate::Verdict::summary) that the run was finished with, if any.
+    pub fn summary(&self, run: i64) -> Result<Option<Value>, Error> {
+        let sql = "SELECT json FROM summary LEFT JOIN body ON body.id = summary.body WHERE run = ?";
+        Ok(self.rows(sql, [run], |row| document(row, 0))?.pop())
+    }
+
     /// A run's events, as in a trace file.
     pub fn events(&self, run: i64) -> Result<Vec<Value>, Error> {
         let mut events = self.events_with_secrets(run)?;

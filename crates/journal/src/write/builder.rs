@@ -68,7 +68,8 @@ impl RowBuilder {
     }
 
     pub(super) fn finish(&mut self, verdict: Verdict) {
-        let Verdict { fixed_point, reads, dry_runs, findings, notes } = verdict;
+        let Verdict { fixed_point, reads, dry_runs, findings, notes, summary } = verdict;
+        self.batch.summary = summary.map(|json| self.batch.bodies.add_text(json.into()));
         self.batch.ending = Some(Ending { fixed_point, reads, dry_runs });
         if self.run.is_log {
             let mut by_writer = BTreeMap::<_, Vec<_>>::new();

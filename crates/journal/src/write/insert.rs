@@ -99,6 +99,9 @@ pub(super) fn rows(connection: &Connection, run: i64, batch: &Batch) -> Result<(
         let mut correct = connection.prepare_cached("UPDATE write SET changed = ? WHERE run = ? AND seq = ?")?;
         correct.execute(params![*effect == Effect::Changed, run, seq])?;
     }
+    if let Some(body) = batch.summary {
+        connection.prepare_cached("INSERT INTO summary VALUES (?, ?)")?.execute(params![run, body_ids[body]])?;
+    }
     batch.findings.iter().try_for_each(|row| finding(connection, run, row, &body_ids))
 }
 

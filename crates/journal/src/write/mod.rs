@@ -59,6 +59,8 @@ pub struct Verdict<'a> {
     pub dry_runs: usize,
     pub findings: &'a [Finding],
     pub notes: &'a [Note],
+    /// A JSON document for the page. It is shown as it is, so it must hold no Secret's value.
+    pub summary: Option<&'a str>,
 }
 
 /// The rows of a run that has ended. Printing, diffing and hashing are done by the thread that played it.
@@ -66,13 +68,13 @@ pub struct PreparedRun(Batch);
 
 impl PreparedRun {
     /// Begins the run, adds its writes and finishes it.
-    pub fn new(info: RunInfo, run: &Run) -> Self {
+    pub fn new(info: RunInfo, run: &Run, summary: Option<&str>) -> Self {
         let mut rows = RowBuilder::begin(info);
         for write in &run.writes {
             rows.add(write);
         }
         let Run { fixed_point, reads, dry_runs, ref findings, ref notes, .. } = *run;
-        rows.finish(Verdict { fixed_point, reads, dry_runs, findings, notes });
+        rows.finish(Verdict { fixed_point, reads, dry_runs, findings, notes, summary });
         Self(rows.take())
     }
 }

@@ -18,6 +18,7 @@ pub(super) struct Batch {
     pub(super) revealed_effects: Vec<(usize, Effect)>,
     pub(super) findings: Vec<FindingRow>,
     /// Set in the run's last batch.
+    pub(super) summary: Option<BodyIndex>,
     pub(super) ending: Option<Ending>,
     /// In a log's last batch, the run of each writer with a finding. They have no writes of their own.
     pub(super) writer_runs: Vec<Batch>,

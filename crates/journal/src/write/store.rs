@@ -111,7 +111,7 @@ mod tests {
         let mut rows = RowBuilder::begin(RunInfo::new(Source::AuditLog, "log", "1.34"));
         store.insert(vec![rows.take()]).unwrap();
         store.commit().unwrap();
-        let other = PreparedRun::new(RunInfo::new(Source::Replay, "other", "1.34"), &Run::default());
+        let other = PreparedRun::new(RunInfo::new(Source::Replay, "other", "1.34"), &Run::default(), None);
         Journal::open(path).unwrap().append([other]).unwrap();
         rows.finish(Verdict::default());
         (store, rows.take())

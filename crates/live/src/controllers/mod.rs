@@ -49,6 +49,8 @@ pub const MANAGER: &str = "kube-controller-manager";
 pub struct FakeControllers {
     /// Whether the objects that were there before the first observed write have been read.
     has_listed: bool,
+    /// The only ones that are played, if not all are.
+    chosen: Option<&'static [Controller]>,
     cache: Cache,
     queue: Queue,
     garbage_collector: GarbageCollector,
@@ -74,6 +76,11 @@ impl Context<'_> {
 }
 
 impl FakeControllers {
+    /// These, and no others.
+    pub fn only(chosen: &'static [Controller]) -> Self {
+        Self { chosen: Some(chosen), ..Self::default() }
+    }
+
     /// Takes note of a write that changed something. Call it in order for everyone's writes: these controllers' own,
     /// and an answer's `consequences`, too.
     pub fn observe(&mut self, before: Option<&Object>, after: Option<&Object>) {
@@ -95,7 +102,8 @@ impl FakeControllers {
             }
         }
         while let Some(work) = self.queue.pop(now) {
-            let requests = self.sync(&work, server.catalog(), now);
+            let is_played = self.chosen.is_none_or(|chosen| chosen.contains(&work.controller));
+            let requests = if is_played { self.sync(&work, server.catalog(), now) } else { Vec::new() };
             if requests.is_empty() {
                 self.queue.forget(&work);
                 continue;

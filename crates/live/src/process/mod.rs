@@ -3,8 +3,8 @@
 mod activity;
 mod certificate;
 mod deployment;
-mod environment;
 mod group;
+mod reserved;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -21,9 +21,12 @@ use tokio::task::block_in_place;
 
 use self::activity::Members;
 pub use self::deployment::{Given, Setup};
-use self::environment::{KUBECONFIG, OTHER_KUBECONFIG, TEMPORARY, isolate};
 use self::group::ProcessGroup;
-use crate::{Error, Operator, State};
+use crate::{Error, KUBECONFIG, Operator, State, isolate};
+
+/// These are beside the command's own kubeconfig.
+const OTHER_KUBECONFIG: &str = "other-kubeconfig";
+const TEMPORARY: &str = "tmp";
 
 /// A command. Its session must run on tokio's multi-threaded runtime.
 pub struct Process {
@@ -86,6 +89,7 @@ impl Operator for Process {
             command.env("TMPDIR", folder.path().join(TEMPORARY));
         }
         isolate(&mut command, folder.path());
+        command.env("SIM_OTHER_KUBECONFIG", folder.path().join(OTHER_KUBECONFIG));
         let cannot_start = |error| Error::Operator(format!("cannot start {}: {error}", program.display()));
         let group = ProcessGroup::start(command, self.is_muted).map_err(cannot_start)?;
         let members = Members::of(group.id());

@@ -13,14 +13,18 @@ const FILE_NAMES: [&str; 2] = ["kustomization.yaml", "kustomization.yml"];
 /// The programs and their subcommands, in the order in which they are tried. kubebuilder's Makefile pins the first.
 const BUILDERS: [(&str, &str); 3] = [("bin/kustomize", "build"), ("kustomize", "build"), ("kubectl", "kustomize")];
 
-/// The folder to build, if `path` is a kustomization, or holds one, that does more than list some of the files in `read`.
-pub(super) fn folder_to_build(path: &Path, read: &[PathBuf]) -> Result<Option<PathBuf>, Diagnostic> {
-    let file = if path.is_dir() {
+/// The kustomization that `path` is or holds.
+pub(super) fn file_at(path: &Path) -> Option<PathBuf> {
+    if path.is_dir() {
         FILE_NAMES.iter().map(|name| path.join(name)).find(|file| file.is_file())
     } else {
         FILE_NAMES.iter().any(|name| path.ends_with(name)).then(|| path.to_owned())
-    };
-    let Some(file) = file else { return Ok(None) };
+    }
+}
+
+/// The folder to build, if `path` is a kustomization, or holds one, that does more than list some of the files in `read`.
+pub(super) fn folder_to_build(path: &Path, read: &[PathBuf]) -> Result<Option<PathBuf>, Diagnostic> {
+    let Some(file) = file_at(path) else { return Ok(None) };
     let source = Source::read(&file)?;
     let folder = folder_of(&file);
     let must_be_built = source.documents.iter().any(|document| {

@@ -54,7 +54,7 @@ impl Rollout {
         for manifest in &mut manifests {
             fill_empty_spec(manifest, &definitions, &mut warnings);
         }
-        Self::of_contents(kubernetes, release.name, vec![manifests], None, warnings)
+        Self::of_contents(kubernetes, &[release.name], vec![manifests], None, warnings)
     }
 }
 

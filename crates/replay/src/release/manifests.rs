@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use reconcile_sim_tree::{FieldPath, Step, Value};
 
-use super::{Location, Release};
+use super::{Location, Release, Template};
 use crate::Diagnostic;
 use crate::diagnostic::FieldError;
 use crate::kinds::type_name;
@@ -13,8 +13,11 @@ use crate::source::{Document, Source};
 
 /// One object, and where it is written.
 #[derive(Debug, Clone)]
-pub(super) struct Manifest {
-    pub(super) value: Value,
+pub struct Manifest {
+    /// The object.
+    pub value: Value,
+    /// The template that made it, which then stands for the rendered text.
+    pub template: Option<Arc<Template>>,
     document: Arc<Document>,
     /// The way to it, if it is an item of a list.
     within: Vec<Step>,
@@ -23,7 +26,19 @@ pub(super) struct Manifest {
 impl Manifest {
     /// The line of a field, or of the nearest one above it that is written.
     pub(super) fn locate(&self, path: &[Step]) -> Location {
-        Location { file: self.document.file.clone(), line: self.document.line_of(&[&self.within, path].concat()) }
+        if let Some(template) = &self.template {
+            return template.locate(&self.value, path);
+        }
+        let line = self.document.line_of(&[&self.within, path].concat());
+        // One line of a list may hold several objects.
+        let is_secret = self.value["kind"] == "Secret" || (!self.within.is_empty() && self.document.mentions_secret());
+        let text = self.document.line(line).filter(|_| !is_secret).map(Into::into);
+        Location { file: self.document.file.clone(), line, text }
+    }
+
+    /// The path after `# Source:` in Helm's output.
+    pub fn rendered_from(&self) -> Option<&str> {
+        self.document.rendered_from()
     }
 
     pub(super) fn spells_out(&self, path: &[Step]) -> bool {
@@ -31,7 +46,7 @@ impl Manifest {
     }
 
     pub(super) fn diagnostic(&self, path: &[Step], cause: impl Into<String>) -> Diagnostic {
-        let Location { file, line } = self.locate(path);
+        let Location { file, line, .. } = self.locate(path);
         Diagnostic { place: path.into(), ..Diagnostic::new(file, Some(line), cause) }
     }
 
@@ -40,26 +55,34 @@ impl Manifest {
     }
 }
 
+/// There must be some, unless the release has no files.
 pub(super) fn of(release: &Release, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Manifest>, Diagnostic> {
+    let manifests = of_any(release, warnings)?;
+    if manifests.is_empty() && !release.sources.is_empty() {
+        return Err(Diagnostic::new(&release.name, Some(1), "there is no object in it"));
+    }
+    let is_hook = |manifest: &&Manifest| manifest.value.at("metadata.annotations")["helm.sh/hook"].is_set();
+    if let Some(hook) = manifests.iter().find(is_hook) {
+        let cause =
+            "a strategy takes Helm's hooks for ordinary objects; `sim check --tool helm` runs them as Helm does";
+        warnings.push(hook.diagnostic(&[], cause));
+    }
+    Ok(manifests)
+}
+
+pub(super) fn of_any(release: &Release, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Manifest>, Diagnostic> {
     let mut manifests = Vec::new();
     for source in &release.sources {
         warnings.extend(source.warnings());
         for document in &source.documents {
-            let whole = Manifest { value: document.value.clone(), document: Arc::clone(document), within: Vec::new() };
+            let (value, document) = (document.value.clone(), Arc::clone(document));
+            let whole = Manifest { value, template: None, document, within: Vec::new() };
             if is_kustomization(source, &whole.value) {
                 check_kustomization(&whole, release, warnings)?;
             } else if !is_helm_notice(&whole.value) {
                 unpack(whole, &mut manifests)?;
             }
         }
-    }
-    if manifests.is_empty() && !release.sources.is_empty() {
-        return Err(Diagnostic::new(&release.name, Some(1), "there is no object in it"));
-    }
-    let is_hook = |manifest: &&Manifest| manifest.value.at("metadata.annotations")["helm.sh/hook"].is_set();
-    if let Some(hook) = manifests.iter().find(is_hook) {
-        let cause = "Helm hooks are judged as ordinary objects, though Helm creates them anew each time";
-        warnings.push(hook.diagnostic(&[], cause));
     }
     Ok(manifests)
 }
@@ -81,7 +104,7 @@ pub(super) fn folder_of(file: &Path) -> &Path {
     file.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."))
 }
 
-fn listed_files(kustomization: &Value, folder: &Path) -> Vec<PathBuf> {
+pub(super) fn listed_files(kustomization: &Value, folder: &Path) -> Vec<PathBuf> {
     kustomization["resources"].items().iter().map(|entry| folder.join(entry.str())).collect()
 }
 
@@ -148,7 +171,7 @@ fn unpack(manifest: Manifest, manifests: &mut Vec<Manifest>) -> Result<(), Diagn
         }
         let mut within = list_path.clone();
         within.push(Step::Index(index));
-        unpack(Manifest { value: item, document: Arc::clone(&manifest.document), within }, manifests)?;
+        unpack(Manifest { value: item, template: None, document: Arc::clone(&manifest.document), within }, manifests)?;
     }
     Ok(())
 }

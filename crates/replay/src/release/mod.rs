@@ -1,10 +1,12 @@
 //! Manifests as a history: each file or folder is a release, and they are deployed in order and then redeployed.
 
+mod contents;
 mod kustomize;
 mod live;
 mod manifests;
 mod origins;
 mod prerequisites;
+mod template;
 #[cfg(test)]
 mod tests;
 
@@ -16,9 +18,12 @@ use reconcile_sim_simulator::strategy::BuiltIn;
 use reconcile_sim_simulator::{Event, History};
 use reconcile_sim_tree::Value;
 
-use self::manifests::Manifest;
+pub use self::contents::{Contents, Subfolders};
+pub use self::manifests::Manifest;
 pub use self::origins::{Location, Origins};
+pub use self::prerequisites::stand_in_definitions;
 pub(crate) use self::prerequisites::{add_version, open_definition};
+pub use self::template::Template;
 use crate::source::{self, Source};
 use crate::{Diagnostic, Trace};
 
@@ -34,6 +39,10 @@ impl Release {
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
         if path == "-" {
             return Ok(Source::read_from("<stdin>", std::io::stdin().lock())?.into());
+        }
+        if path.join("Chart.yaml").is_file() {
+            let cause = "this is a chart: give it to `sim check --tool helm`, or render it with `helm template`";
+            return Err(Diagnostic::new(path.display(), None, cause));
         }
         let files: Vec<PathBuf> = source::files_at(path)?;
         let sources = files.iter().map(|file| Source::read(file)).collect::<Result<_, _>>()?;
@@ -64,6 +73,8 @@ impl From<Source> for Release {
 pub struct Rollout {
     /// The history that deploys them.
     pub trace: Trace,
+    /// The name of the release that each event belongs to.
+    pub releases: Vec<String>,
     /// Where each object is written.
     pub origins: Origins,
     /// What was read, but may not mean what its author thinks.
@@ -80,13 +91,13 @@ impl Rollout {
         let mut warnings = Vec::new();
         let read = releases.iter().map(|release| manifests::of(release, &mut warnings));
         let contents = read.collect::<Result<Vec<_>, _>>()?;
-        let name = releases.iter().map(|release| release.name.as_str()).collect::<Vec<_>>().join(", then ");
-        Self::of_contents(kubernetes, name, contents, earlier_tool, warnings)
+        let names: Vec<_> = releases.iter().map(|release| release.name.clone()).collect();
+        Self::of_contents(kubernetes, &names, contents, earlier_tool, warnings)
     }
 
     fn of_contents(
         kubernetes: Kubernetes,
-        name: String,
+        names: &[String],
         mut contents: Vec<Vec<Manifest>>,
         earlier_tool: Option<&'static BuiltIn>,
         mut warnings: Vec<Diagnostic>,
@@ -101,12 +112,13 @@ impl Rollout {
         }
         let mut origins = Origins::default();
         let mut previous: Vec<Target> = Vec::new();
+        let mut releases = Vec::new();
         for (index, manifests) in contents.iter().enumerate() {
             if earlier_tool.is_some() && index + 1 == contents.len() {
                 events.push(Event::Switch(None));
             }
             let manifests = in_deploy_order(manifests, &mut warnings);
-            origins.add(events.len(), &manifests);
+            origins.add(events.len(), manifests.iter().copied());
             events.push(Event::Deploy(manifests.iter().map(|manifest| manifest.value.clone()).collect()));
 
             let targets: Vec<_> = manifests.iter().map(|manifest| Target::of(&manifest.value)).collect();
@@ -116,12 +128,15 @@ impl Rollout {
                 events.push(Event::Undeploy(dropped));
             }
             previous = targets;
+            releases.resize(events.len(), names.get(index).or(names.last()).cloned().unwrap_or_default());
         }
         events.push(Event::Redeploy);
+        releases.push(names.last().cloned().unwrap_or_default());
         warnings.dedup();
 
+        let name = names.join(", then ");
         let trace = Trace { name, description: None, history: History { kubernetes, events }, expect: BTreeMap::new() };
-        Ok(Self { trace, origins, warnings })
+        Ok(Self { trace, releases, origins, warnings })
     }
 
     /// Every version of every object in the releases, and a schemaless CRD for each that they lack.

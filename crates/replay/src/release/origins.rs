@@ -15,6 +15,8 @@ pub struct Location {
     pub file: Text,
     /// Counted from 1.
     pub line: usize,
+    /// What stands there, unless that may be a Secret's.
+    pub text: Option<Text>,
 }
 
 impl fmt::Display for Location {
@@ -24,21 +26,35 @@ impl fmt::Display for Location {
 }
 
 /// Each object's manifests, with the events that deploy them.
-#[derive(Debug, Default)]
-pub struct Origins(BTreeMap<ObjectId, Vec<(usize, Manifest)>>);
+#[derive(Debug, Clone, Default)]
+pub struct Origins {
+    manifests: BTreeMap<ObjectId, Vec<(usize, Manifest)>>,
+    /// The start of a file's name, and what the user knows that by.
+    alias: Option<(String, String)>,
+}
 
 impl Origins {
-    pub(super) fn add(&mut self, event: usize, manifests: &[&Manifest]) {
+    /// Events come in their order.
+    pub fn add<'a>(&mut self, event: usize, manifests: impl IntoIterator<Item = &'a Manifest>) {
         for manifest in manifests {
-            self.0.entry(Target::of(&manifest.value).id()).or_default().push((event, (*manifest).clone()));
+            self.manifests.entry(Target::of(&manifest.value).id()).or_default().push((event, manifest.clone()));
         }
+    }
+
+    /// Has `shown` stand for `real` in the names of files.
+    pub fn set_alias(&mut self, real: String, shown: String) {
+        self.alias = Some((real, shown));
     }
 
     /// Where a field is written, as of an event. One that has been removed is found in the last release that had it,
     /// and one that none had is placed at the nearest field above it.
     pub fn locate(&self, object: &Target, event: usize, path: &[Step]) -> Option<Location> {
-        let deployed = || self.0.get(&object.id()).into_iter().flatten().rev().filter(|(at, _)| *at <= event);
+        let deployed = || self.manifests.get(&object.id()).into_iter().flatten().rev().filter(|(at, _)| *at <= event);
         let (_, manifest) = deployed().find(|(_, manifest)| manifest.spells_out(path)).or_else(|| deployed().next())?;
-        Some(manifest.locate(path))
+        let mut location = manifest.locate(path);
+        if let Some((real, shown)) = &self.alias {
+            location.file = location.file.replace(real, shown).into();
+        }
+        Some(location)
     }
 }

@@ -42,7 +42,7 @@ pub(super) fn prepare(
 
 /// A CRD for each custom kind that is used before any release defines it.
 fn missing_definitions(catalog: &Catalog, releases: &[Vec<Manifest>], warnings: &mut Vec<Diagnostic>) -> Vec<Value> {
-    let built_in: BTreeSet<&str> = catalog.resources().map(|resource| group_of(&resource.api_version)).collect();
+    let built_in = built_in_groups(catalog);
     let mut definitions: BTreeMap<(&str, &str), (usize, &Value)> = BTreeMap::new();
     let all = || {
         releases
@@ -57,29 +57,58 @@ fn missing_definitions(catalog: &Catalog, releases: &[Vec<Manifest>], warnings: 
     }
 
     let mut missing: BTreeMap<(&str, &str), Value> = BTreeMap::new();
-    for (release, manifest) in all() {
-        let (api_version, kind) = (manifest.value["apiVersion"].str(), manifest.value["kind"].str());
-        let group = group_of(api_version);
+    let mut undefined = Vec::new();
+    for (release, manifest) in all().filter(|(_, manifest)| is_custom(&manifest.value, &built_in)) {
+        let (group, kind) = (group_of(manifest.value["apiVersion"].str()), manifest.value["kind"].str());
         match definitions.get(&(group, kind)) {
-            // Such a kind is misspelled, or its version has been removed.
-            _ if built_in.contains(group) || !group.contains('.') => {}
-            // The chosen version is too old for it.
-            None if Catalog::of(Kubernetes::latest()).find(api_version, kind).is_some() => {}
             Some((defined_in, _)) if *defined_in <= release => {}
-            Some((_, later)) => {
-                missing.insert((group, kind), (*later).clone());
-            }
-            None => {
-                let definition = missing.entry((group, kind)).or_insert_with(|| {
-                    let cause = format!("there is no CRD for {kind}, so it is taken to be namespaced, to keep every field and to have no defaults");
-                    warnings.push(manifest.diagnostic(&[], cause));
-                    open_definition(group, kind)
-                });
-                add_version(definition, &api_version[group.len() + 1..]);
-            }
+            Some((_, later)) => _ = missing.insert((group, kind), (*later).clone()),
+            None => undefined.push(manifest),
         }
     }
-    missing.into_values().collect()
+    let stand_ins = stand_in_definitions(catalog, undefined.iter().map(|manifest| &manifest.value));
+    if let Some(first) = undefined.first() {
+        let kinds: Vec<_> = stand_ins.iter().map(|definition| definition.at("spec.names.kind").str()).collect();
+        let (kinds, each) = (kinds.join(", "), if kinds.len() == 1 { "it" } else { "each" });
+        let cause = format!(
+            "there is no CRD for {kinds}, so {each} is taken to be namespaced, to keep every field and to have no defaults"
+        );
+        warnings.push(first.diagnostic(&[], cause));
+    }
+    missing.into_values().chain(stand_ins).collect()
+}
+
+fn built_in_groups(catalog: &Catalog) -> BTreeSet<&str> {
+    let built_in = catalog.resources().filter(|resource| !resource.is_custom());
+    built_in.map(|resource| group_of(&resource.api_version)).collect()
+}
+
+/// Any other kind that is not served is misspelled, has been removed, or is newer than the chosen version.
+fn is_custom(object: &Value, built_in_groups: &BTreeSet<&str>) -> bool {
+    let (api_version, kind) = (object["apiVersion"].str(), object["kind"].str());
+    let group = group_of(api_version);
+    !built_in_groups.contains(group)
+        && group.contains('.')
+        && Catalog::of(Kubernetes::latest()).find(api_version, kind).is_none()
+}
+
+/// A CRD that keeps every field, for each custom kind among `objects` that neither they nor `catalog` define.
+pub fn stand_in_definitions<'a>(catalog: &Catalog, objects: impl Iterator<Item = &'a Value> + Clone) -> Vec<Value> {
+    let mut defined: BTreeSet<_> =
+        catalog.resources().map(|it| (group_of(&it.api_version), it.kind.as_str())).collect();
+    for definition in objects.clone().filter(|object| object["kind"] == DEFINITION) {
+        defined.insert((definition.at("spec.group").str(), definition.at("spec.names.kind").str()));
+    }
+    let (built_in, mut stand_ins) = (built_in_groups(catalog), BTreeMap::new());
+    for object in objects {
+        let (api_version, kind) = (object["apiVersion"].str(), object["kind"].str());
+        let group = group_of(api_version);
+        if !defined.contains(&(group, kind)) && is_custom(object, &built_in) {
+            let definition = stand_ins.entry((group, kind)).or_insert_with(|| open_definition(group, kind));
+            add_version(definition, &api_version[group.len() + 1..]);
+        }
+    }
+    stand_ins.into_values().collect()
 }
 
 pub(crate) fn open_definition(group: &str, kind: &str) -> Value {

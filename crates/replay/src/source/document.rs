@@ -34,6 +34,21 @@ impl Document {
         self.lines_before + lines.line.max(1)
     }
 
+    /// The text of one of the file's lines, if that is in this document.
+    pub(crate) fn line(&self, number: usize) -> Option<&str> {
+        self.text.lines().nth(number.checked_sub(self.lines_before + 1)?)
+    }
+
+    /// The file that Helm says it has rendered this from.
+    pub(crate) fn rendered_from(&self) -> Option<&str> {
+        self.text.lines().find_map(|line| line.strip_prefix("# Source: ")).map(str::trim)
+    }
+
+    /// Whether it may hold a Secret's values.
+    pub(crate) fn mentions_secret(&self) -> bool {
+        self.text.contains("Secret")
+    }
+
     /// Whether all of a path is written in it.
     pub(crate) fn has(&self, path: &[Step]) -> bool {
         let inner = |value, step: &Step| match step {

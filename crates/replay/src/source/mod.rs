@@ -38,7 +38,7 @@ pub fn files_at(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     Ok(files)
 }
 
-fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
+pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::new(path.display(), None, format!("cannot be read: {error}"))
 }
 

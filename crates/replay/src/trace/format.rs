@@ -75,8 +75,11 @@ pub(super) enum EventType {
 #[serde(deny_unknown_fields)]
 #[schemars(inline)]
 pub(super) struct Deploy {
-    #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")]
+    #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>", default)]
     pub(super) objects: Vec<Value>,
+    /// Manifest files or folders, from the trace's own folder. Their objects follow those in `objects`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) files: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -1,5 +1,6 @@
 //! Trace files.
 
+mod files;
 mod format;
 mod read;
 mod secrets;
@@ -16,6 +17,7 @@ use reconcile_sim_tree::Value;
 
 use crate::Diagnostic;
 use crate::diagnostic::FieldError;
+use crate::kinds::DEFAULT_NAMESPACE;
 use crate::source::Source;
 
 /// A named history, and what its author expects of some strategies.
@@ -40,11 +42,22 @@ impl Trace {
     /// The same for a trace that may use the kinds of the CRDs among `installed`. A `chosen` version takes
     /// the place of the trace's own.
     pub fn on_top_of(installed: &[Value], chosen: Option<Kubernetes>, source: &Source) -> Result<Self, Diagnostic> {
+        Self::in_namespace(DEFAULT_NAMESPACE, installed, chosen, source)
+    }
+
+    /// The same, where what names no namespace is in this one.
+    pub fn in_namespace(
+        namespace: &str,
+        installed: &[Value],
+        chosen: Option<Kubernetes>,
+        source: &Source,
+    ) -> Result<Self, Diagnostic> {
         match source.documents.as_slice() {
             [] => Err(Diagnostic::new(&source.name, None, "the file holds no trace")),
             [document, rest @ ..] => {
                 let stem = Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy();
-                let trace = read::trace(&document.value, &stem, installed, chosen)
+                let trace = files::inlined(&document.value, Path::new(&source.name))
+                    .and_then(|whole| read::trace(&whole, &stem, namespace, installed, chosen))
                     .map_err(|error| source.locate(document, error))?;
                 let Some(second) = rest.first() else { return Ok(trace) };
                 let cause = "a second document starts here, and a file holds one trace";

@@ -16,6 +16,7 @@ use crate::names;
 pub(super) fn trace(
     document: &Value,
     default_name: &str,
+    namespace: &str,
     installed: &[Value],
     chosen: Option<Kubernetes>,
 ) -> Result<Trace, FieldError> {
@@ -38,7 +39,8 @@ pub(super) fn trace(
         _ => chosen.unwrap_or_default(),
     };
     let manifests = events.iter().flat_map(|event| event["objects"].items().iter().chain(event.get("body")));
-    let kinds = Kinds::with_crds_in(kubernetes, manifests.chain(installed));
+    let mut kinds = Kinds::with_crds_in(kubernetes, manifests.chain(installed));
+    kinds.namespace = namespace.into();
     let mut events = each_in("events", events, |raw| event(raw.clone(), &kinds))?;
     share_between_versions(&mut events);
     Ok(Trace {

@@ -26,7 +26,7 @@ impl From<&Trace> for format::Trace {
 impl From<&Event> for format::Event {
     fn from(event: &Event) -> Self {
         match event {
-            Event::Deploy(objects) => Self::Deploy(format::Deploy { objects: objects.clone() }),
+            Event::Deploy(objects) => Self::Deploy(format::Deploy { objects: objects.clone(), files: Vec::new() }),
             Event::Switch(tool) => Self::Switch(format::Switch { strategy: tool.map(|tool| tool.name.into()) }),
             Event::Fault(fault, target, timing) => Self::Fault(format::Fault {
                 fault: *fault,

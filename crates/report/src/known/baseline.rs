@@ -31,6 +31,9 @@ pub(super) struct Entry {
     pub(super) namespace: String,
     pub(super) name: String,
     pub(super) path: String,
+    /// Under a tool, a digest of the wanted value, so that another change to the field is a new finding.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) change: Option<String>,
 }
 
 impl Baseline {

@@ -10,6 +10,7 @@ use reconcile_sim_simulator::FieldReport;
 
 use self::baseline::{Baseline, Entry};
 pub use self::ignore::Ignore;
+use crate::run::ChangeDigests;
 use crate::{Error, Input, JudgedRun, ReportedFinding};
 
 /// What `--ignore` and `--baseline` say.
@@ -34,6 +35,7 @@ pub(crate) struct LeftOut {
 struct RunKey {
     trace: Option<String>,
     name: String,
+    changes: ChangeDigests,
 }
 
 impl Known {
@@ -54,7 +56,7 @@ impl Known {
         for input in inputs {
             for run in &mut input.runs {
                 let trace = names_last.then(|| input.name.clone());
-                runs.push((RunKey { trace, name: run.name.clone() }, run));
+                runs.push((RunKey { trace, name: run.name.clone(), changes: std::mem::take(&mut run.changes) }, run));
             }
         }
         for (_, run) in &mut runs {
@@ -106,6 +108,7 @@ impl RunKey {
             namespace: finding.object.namespace.to_string(),
             name: finding.object.name.to_string(),
             path: field.path.to_string(),
+            change: self.changes.get(&(finding.code, finding.object.id(), field.path.clone())).cloned(),
         }
     }
 }

@@ -64,6 +64,8 @@ pub struct Options {
     pub operator: Option<User>,
     /// Further bearer tokens, as in a `--token-auth-file`.
     pub tokens: Vec<(String, User)>,
+    /// Whether even the webhooks on loopback are passed over, with a warning.
+    pub skips_webhooks: bool,
 }
 
 /// The fake server behind Kubernetes' URLs.
@@ -71,6 +73,7 @@ pub struct Api {
     kubernetes: Kubernetes,
     state: Mutex<State>,
     follows_wall_clock: bool,
+    skips_webhooks: bool,
     operator: Arc<User>,
     tokens: Tokens,
     dial: OnceLock<Dial>,
@@ -93,7 +96,8 @@ impl Api {
         let state = Mutex::new(State::new(server, observer, Arc::clone(&traffic)));
         let operator = Arc::new(options.operator.unwrap_or_else(|| User::master("operator")));
         let tokens = Tokens::generate(options.tokens);
-        Self { kubernetes, state, follows_wall_clock: true, operator, tokens, dial: OnceLock::new(), traffic }
+        let (skips_webhooks, dial) = (options.skips_webhooks, OnceLock::new());
+        Self { kubernetes, state, follows_wall_clock: true, skips_webhooks, operator, tokens, dial, traffic }
     }
 
     /// Stops a simulated clock at this many seconds since 1970.
@@ -139,6 +143,14 @@ impl Api {
         self.retry_after_webhook_calls(&tries, || self.lock().write(Sender::Holder(label), request, &tries))
             .await
             .unwrap_or_else(Answer::refusal)
+    }
+
+    /// [Stores an object as it is](Server::restore). The observer is told the label.
+    pub fn restore(&self, label: &'static str, request: &Request) -> Answer {
+        let mut state = self.lock();
+        let mut answer = state.server.restore(request);
+        state.publish(Sender::Holder(label), request, &mut answer);
+        answer
     }
 
     /// Looks at the server while every client waits.

@@ -71,7 +71,7 @@ impl Api {
 
     /// For a client's request, or else for a write from inside.
     pub(super) fn tries(&self, call: Option<&Call>) -> Tries {
-        let can_dial = self.dial.get().is_some();
+        let can_dial = self.dial.get().is_some() && !self.skips_webhooks;
         let mut calls = Calls::new(can_dial);
         calls.field_manager = call.and_then(|call| call.option("fieldManager")).map(Into::into);
         calls.field_validation = call.and_then(|call| call.option("fieldValidation")).map(Into::into);

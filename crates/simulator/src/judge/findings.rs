@@ -6,7 +6,7 @@ use reconcile_sim_apiserver::{ObjectId, Target};
 use reconcile_sim_tree::{FieldPath, Text, Value};
 
 use super::kind::Kind;
-use crate::{Code, Evidence, Extent, FieldReport, Finding, Note, NoteCode, OPERATOR, Source, WriteRecord};
+use crate::{Code, Evidence, Extent, FieldReport, Finding, Note, NoteCode, OPERATOR, Reason, Source, WriteRecord};
 
 /// A real writer's fault may go on for ever, and a few of its writes prove it.
 pub(super) const MOST_PROOFS: usize = 10;
@@ -21,8 +21,8 @@ pub(super) struct Findings {
 #[derive(Clone)]
 struct Place {
     index: usize,
-    /// The finding's paths, from the time that another is first merged into it.
-    paths: BTreeSet<FieldPath>,
+    /// The finding's paths with their reasons, from the time that another is first merged into it.
+    paths: BTreeSet<(FieldPath, Reason)>,
 }
 
 impl Finding {
@@ -91,10 +91,10 @@ impl Findings {
 
         let held = &mut self.findings[place.index];
         if place.paths.is_empty() {
-            place.paths = held.fields.iter().map(|field| field.path.clone()).collect();
+            place.paths = held.fields.iter().map(|field| (field.path.clone(), field.reason)).collect();
         }
         for field in finding.fields {
-            if place.paths.insert(field.path.clone()) {
+            if place.paths.insert((field.path.clone(), field.reason)) {
                 held.fields.push(field);
             }
         }
@@ -105,6 +105,12 @@ impl Findings {
             extent.last = extent.last.max(more.last);
             held.writes.truncate(MOST_PROOFS);
         }
+    }
+
+    /// Whether some finding on the object is about this field, or one above or under it.
+    pub(super) fn explains(&self, object: &Target, path: &FieldPath) -> bool {
+        let of_object = self.findings.iter().filter(|finding| finding.object.id() == object.id());
+        of_object.flat_map(|finding| &finding.fields).any(|it| it.path.starts_with(path) || path.starts_with(&it.path))
     }
 
     pub(super) fn add_note(&mut self, code: NoteCode, event: usize, object: &Target, mut fields: Vec<FieldReport>) {

@@ -8,7 +8,7 @@ use reconcile_sim_tree::{FieldPath, Step, Value};
 
 use crate::fields::{Node, judged, judged_with_status, put};
 use crate::wording::Wording;
-use crate::{Source, Stored};
+use crate::{Source, Stored, Terms};
 
 #[derive(Clone)]
 pub(super) struct Kind {
@@ -16,14 +16,20 @@ pub(super) struct Kind {
     pub(super) resource: Option<Arc<Resource>>,
     pub(super) ty: Type,
     pub(super) source: Source,
+    pub(super) terms: Arc<Terms>,
     wording: Wording,
 }
 
 impl Kind {
+    /// In the words for an operator.
     pub(super) fn new(target: &Target, source: Source, catalog: &Catalog) -> Self {
+        Self::with_terms(target, source, catalog, Arc::default())
+    }
+
+    pub(super) fn with_terms(target: &Target, source: Source, catalog: &Catalog, terms: Arc<Terms>) -> Self {
         let resource = catalog.find(&target.api_version, &target.kind).cloned();
         let ty = resource.as_ref().map_or_else(Type::of_unknown_kind, |resource| resource.ty.clone());
-        Self { resource, ty, source, wording: Wording { is_secret: target.is_secret() } }
+        Self { resource, ty, source, terms, wording: Wording { is_secret: target.is_secret() } }
     }
 
     pub(super) fn use_resource(&mut self, resource: &Arc<Resource>) {

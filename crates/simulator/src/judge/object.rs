@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reconcile_sim_apiserver::{Catalog, Target};
+use reconcile_sim_apiserver::Catalog;
 use reconcile_sim_tree::Value;
 
 use super::desired::Desired;
@@ -38,11 +38,10 @@ pub(super) struct Update<'a> {
 
 impl JudgedObject {
     pub(super) fn new(write: &WriteRecord, catalog: &Catalog) -> Self {
-        Self::of(&write.target, write.source, catalog)
+        Self::of(Kind::new(&write.target, write.source, catalog))
     }
 
-    pub(super) fn of(target: &Target, source: Source, catalog: &Catalog) -> Self {
-        let kind = Kind::new(target, source, catalog);
+    pub(super) fn of(kind: Kind) -> Self {
         Self { kind, origins: Origins::default(), latest: None, is_wanted: false, past: Past::default() }
     }
 

@@ -12,18 +12,22 @@ use self::client::OperatorClient;
 use crate::judge::{InReplay, Judge};
 use crate::strategy::BuiltIn;
 use crate::writers::{in_background, new_namespace};
-use crate::{Cluster, Event, Fault, History, OPERATOR, Role, Run, Source, Strategy, Timing, WriteRecord, as_foreign};
+use crate::{
+    Cluster, Event, Fault, History, OPERATOR, Role, Run, Source, Strategy, Terms, Timing, WriteRecord, as_foreign,
+};
 
 /// How to play a history.
 #[derive(Debug, Clone)]
 pub struct Options {
     /// How many reconciles an object gets, after each event, to reach its fixed point.
     pub max_reconciles: usize,
+    /// The name of the release that each event deploys, if the history is one of releases.
+    pub releases: Vec<String>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { max_reconciles: 4 }
+        Self { max_reconciles: 4, releases: Vec::new() }
     }
 }
 
@@ -36,7 +40,7 @@ pub fn replay(history: &History, strategy: &mut dyn Strategy, options: &Options)
 pub fn replay_on(cluster: &mut dyn Cluster, history: &History, strategy: &mut dyn Strategy, options: &Options) -> Run {
     let mut player = Player {
         cluster,
-        judge: Judge::default(),
+        judge: Judge::new(Terms { tool: strategy.tool(), releases: options.releases.clone(), ..Terms::default() }),
         run: Run { fixed_point: true, ..Run::default() },
         max_reconciles: options.max_reconciles,
         event: 0,

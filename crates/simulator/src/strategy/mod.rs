@@ -14,11 +14,17 @@ use reconcile_sim_tree::Value;
 
 pub use self::built_in::{BuiltIn, built_in};
 pub use self::recipe::{Build, Fallback, Method, Recipe, When};
+use crate::Tool;
 
 /// An operator's update logic.
 pub trait Strategy {
     /// Brings one object closer to `desired`. An error only ends the reconcile: the judge goes by the requests.
     fn reconcile(&mut self, client: &mut dyn Client, desired: &Value) -> Result<(), Status>;
+
+    /// The deploy tool that it models, if its user cannot change how it writes.
+    fn tool(&self) -> Option<Tool> {
+        None
+    }
 
     /// The operator restarts, and loses what it held in memory.
     fn restart(&mut self) {}

@@ -9,6 +9,7 @@ use reconcile_sim_tree::json::{self, Repeats};
 use reconcile_sim_tree::{Value, merge_patch};
 
 use super::{Build, Client, Fallback, Method, Recipe, SendOptions, Strategy, When, build_object, compare};
+use crate::Tool;
 
 pub(super) struct RecipeReconciler {
     recipe: Recipe,
@@ -32,6 +33,14 @@ impl Strategy for RecipeReconciler {
             self.releases.insert(id, desired.clone());
         }
         Ok(())
+    }
+
+    fn tool(&self) -> Option<Tool> {
+        match self.recipe.method {
+            Method::HelmPatch => Some(Tool::Helm),
+            Method::KubectlPatch => Some(Tool::Kubectl),
+            _ => None,
+        }
     }
 
     fn forget(&mut self, target: &Target) {

@@ -65,7 +65,7 @@ fn many_runs(journal: Journal, count: usize) -> Result<()> {
         RunInfo { strategy: Some("replace"), ..RunInfo::new(Source::Replay, "bench", Kubernetes::default().name()) };
     let record = |first| -> Result<_> {
         let writes = Writer::new()?.writes(first, WRITES_PER_RUN)?;
-        Ok(PreparedRun::new(info, &Run { writes, ..Run::default() }))
+        Ok(PreparedRun::new(info, &Run { writes, ..Run::default() }, None))
     };
     let mut failure = Ok(());
     let records = (0..count).step_by(WRITES_PER_RUN).map(record);

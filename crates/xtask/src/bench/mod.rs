@@ -1,6 +1,7 @@
 //! Measures `sim` beside the real server in one run, and fails if a target is missed.
 
 mod audit;
+mod chart;
 mod check;
 mod cores;
 mod envtest;
@@ -35,6 +36,9 @@ pub(crate) struct Arguments {
     /// Another build of `sim`, such as the last release, which the part `run` must be no slower than
     #[arg(long, value_name = "SIM")]
     against: Option<PathBuf>,
+    /// A large chart with its dependencies, such as kube-prometheus-stack, whose memory the part `chart` measures
+    #[arg(long, value_name = "DIR")]
+    large_chart: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -47,6 +51,7 @@ enum Part {
     Serve,
     Envtest,
     Check,
+    Chart,
     Fuzz,
     Journal,
     Audit,
@@ -54,7 +59,7 @@ enum Part {
     Search,
 }
 
-pub(crate) fn run(Arguments { sim, manifests, parts, against }: &Arguments) -> Result<()> {
+pub(crate) fn run(Arguments { sim, manifests, parts, against, large_chart }: &Arguments) -> Result<()> {
     let measure = |part: &Part| match part {
         Part::Cold => replay::cold(sim),
         Part::Long => replay::long(sim, manifests),
@@ -64,6 +69,7 @@ pub(crate) fn run(Arguments { sim, manifests, parts, against }: &Arguments) -> R
         Part::Serve => serve::run(sim, manifests),
         Part::Envtest => envtest::run(sim),
         Part::Check => check::run(sim, manifests),
+        Part::Chart => chart::run(sim, large_chart.as_deref()),
         Part::Fuzz => fuzz::run(sim),
         Part::Journal => journal::run(sim),
         Part::Audit => audit::run(sim),
@@ -81,6 +87,9 @@ pub(crate) fn run(Arguments { sim, manifests, parts, against }: &Arguments) -> R
         command.arg("bench").arg(sim).args([part.get_name(), "--manifests"]).arg(manifests);
         if let Some(other) = against {
             command.arg("--against").arg(other);
+        }
+        if let Some(chart) = large_chart {
+            command.arg("--large-chart").arg(chart);
         }
         missed += usize::from(!command.status()?.success());
     }

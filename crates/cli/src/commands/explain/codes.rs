@@ -32,6 +32,12 @@ pub(super) fn finding(code: Code) -> Description {
             "A strategic merge patch on a custom resource, a field that cannot change, or a merge that leaves the object invalid.",
             "Read the server's message in the finding. For custom resources, use server-side apply.",
         ],
+        Code::DestructiveChange => [
+            "The release itself asks for a loss, and the server and the tool go along with it.",
+            "Data is deleted or stranded, Pods cannot start, or a workload is scaled down.",
+            "A claim, Namespace or CRD that is dropped or renamed, a dropped object that is still used, or replicas left out.",
+            "Keep the object, or move its data first. If the loss is meant, accept it with --ignore or a baseline.",
+        ],
         Code::MissedUpdate => [
             "The operator came to rest while a wanted field did not hold its value.",
             "The cluster does not do what the manifest says, and nothing reports it.",

@@ -44,7 +44,7 @@ pub(super) fn explanation(explanation: &Explanation) -> String {
     page.gap();
     page.item(STRONG, "Then: ", &explanation.aftermath);
     let mut fixes = HashSet::new();
-    for field in explanation.fields.iter().filter(|field| fixes.insert(field.fix)) {
+    for field in explanation.fields.iter().filter(|field| !field.fix.is_empty() && fixes.insert(field.fix)) {
         page.item(STRONG, "Fix: ", field.fix);
     }
     match explanation.clean_strategies.as_deref() {

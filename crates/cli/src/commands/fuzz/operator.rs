@@ -15,6 +15,7 @@ use super::{Arguments, CASES, write};
 use crate::error::Error;
 use crate::options::{Playing, Recording};
 use crate::running::{self, Prepared};
+use crate::summary::Summary;
 use crate::{Outcome, report, terminal};
 
 const POLL: Duration = Duration::from_millis(100);
@@ -59,7 +60,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     }
     found.coverage.unserved.iter().for_each(terminal::warning);
     let replay = Replay { flags: replay_flags(arguments), command: quoted(command) };
-    report::print(&Report::of_operator_search(found, files, replay, &arguments.settings(true))?, arguments.format)
+    report::print(&Report::of_operator_search(found, files, replay, &arguments.settings(true))?, arguments.printing)
 }
 
 fn search(settings: Settings, prepared: &Prepared, playing: &Playing) -> Result<Found, Error> {
@@ -104,13 +105,21 @@ fn show_progress(search: &Search, is_over: impl Fn() -> bool) {
 }
 
 /// Keeps the run that confirmed the failure, for `sim explain`.
-fn record(Failure { trace, outcome, writes, .. }: &Failure, recording: &Recording) -> Result<(), Error> {
+fn record(Failure { trace, outcome, writes, steps, .. }: &Failure, recording: &Recording) -> Result<(), Error> {
     let Some(journal) = recording.open_journal()? else { return Ok(()) };
     let info = RunInfo::new(Source::Live, &trace.name, trace.history.kubernetes.label());
     let mut run = journal.begin(RunInfo { writer: Some(OPERATOR), ..info })?;
     writes.iter().for_each(|write| run.add(write));
     let (fixed_point, reads, dry_runs) = (outcome.is_fixed_point(), outcome.reads, outcome.dry_runs);
-    Ok(run.finish(Verdict { fixed_point, reads, dry_runs, findings: &outcome.findings, notes: &[] })?)
+    let summary = &Summary::of_search(outcome, steps).to_json();
+    Ok(run.finish(Verdict {
+        fixed_point,
+        reads,
+        dry_runs,
+        findings: &outcome.findings,
+        notes: &[],
+        summary: Some(summary),
+    })?)
 }
 
 /// The flags of `sim run` that play a trace as this search has confirmed it.

@@ -37,7 +37,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let files = outcome.failures.iter().map(|failure| write(&failure.trace, out)).collect::<Result<Vec<_>, _>>()?;
     let replays = replay(&outcome, &files, &candidates, playing)?;
     let settings = arguments.settings(playing.choice.is_named());
-    report::print(&Report::of_fuzz(&campaign, &candidates, &outcome, replays, &settings)?, arguments.format)
+    report::print(&Report::of_fuzz(&campaign, &candidates, &outcome, replays, &settings)?, arguments.printing)
 }
 
 fn starts(kubernetes: Kubernetes, paths: &[PathBuf]) -> Result<Vec<Value>, Error> {
@@ -71,7 +71,12 @@ fn replay(
     let mut jobs = Vec::new();
     for (failure, file) in outcome.failures.iter().zip(files) {
         let strategy = candidates.iter().find(|candidate| candidate.name == failure.strategy);
-        jobs.push(Job { trace: &failure.trace, file: Some(file), strategies: strategy.map_or(&[], slice::from_ref) });
+        jobs.push(Job {
+            trace: &failure.trace,
+            file: Some(file),
+            strategies: strategy.map_or(&[], slice::from_ref),
+            releases: None,
+        });
     }
     batch::play(&jobs, playing)
 }

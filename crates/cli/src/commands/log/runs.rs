@@ -61,7 +61,7 @@ fn text(runs: &[Listed], has_older: bool) -> String {
             rows.push(([number, trace, judged, writes, no_ops, text], style));
         }
     }
-    let mut page = Page::default();
+    let mut page = Page::wide();
     page.table(&columns, &rows);
     if has_older {
         page.paragraph("There are older runs; --limit lists more.");

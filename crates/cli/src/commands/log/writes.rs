@@ -43,7 +43,7 @@ pub(super) fn print(
 }
 
 fn text(reader: &Reader, steps: &[Step], field: Option<&str>, has_older: bool) -> Result<String, Error> {
-    let mut page = Page::default();
+    let mut page = Page::wide();
     if steps.is_empty() {
         page.paragraph("No write matches.");
     } else if has_older {

@@ -90,7 +90,7 @@ fn text(fields: &[Field]) -> String {
         let mark = if *filled_in { " *" } else { "" };
         ([seq.to_string(), format!("{manager}{mark}"), format!("{path}: {}", describe_value(value))], PLAIN)
     };
-    let mut page = Page::default();
+    let mut page = Page::wide();
     let columns = [Column::Number("write"), Column::Text("writer"), Column::Wrapped("field")];
     page.table(&columns, &fields.iter().map(row).collect::<Vec<_>>());
     if fields.iter().any(|field| field.filled_in) {

@@ -11,6 +11,7 @@ const LOOKS = new Map([
   ["clobbered", ["C", "wrong", "A write removed or reset what someone else had set."]],
   ["crashed", ["X", "wrong", "The operator died on an input that the server accepts."]],
   ["rejected", ["R", "wrong", "The server keeps refusing the write."]],
+  ["destructive-change", ["D", "wrong", "The release deletes or strands data, or drops what is still in use."]],
   ["missed-update", ["M", "wrong", "The writer came to rest while a wanted field did not hold its value."]],
   ["stale-field", ["S", "wrong", "Something that is no longer wanted is still there."]],
   ["fight", ["F", "churn", "Two writers keep undoing each other."]],
@@ -33,6 +34,7 @@ export function lookOf(code) {
 export function verdictsOf(run) {
   if (!run.finished) return ["unfinished"];
   const codes = codesOf(run);
+  if (run.summary?.cutShort) return [...codes, "unfinished"];
   return codes.length > 0 ? codes : [isJudged(run) ? "clean" : "not judged"];
 }
 

@@ -2,7 +2,7 @@
 
 import { badge, lookOf } from "./codes.js";
 import { batchedList, el } from "./dom.js";
-import { eventType, textAt } from "./journal.js";
+import { eventLabel, eventName, journal, textAt } from "./journal.js";
 import { isAbsent, yamlOf } from "./yaml.js";
 
 /** @typedef {import("./journal.js").Remark} Remark */
@@ -17,7 +17,7 @@ import { isAbsent, yamlOf } from "./yaml.js";
 export function writeDetail(run, write, proved, remarks) {
   const facts = [
     `Write ${write.seq} by ${write.writer}`,
-    write.event in run.events && `event ${write.event} (${eventType(run, write.event)})`,
+    eventName(run, write.event),
     write.reconcile !== null && `reconcile ${write.reconcile}`,
     `status ${write.status}`,
     write.time,
@@ -32,7 +32,7 @@ export function writeDetail(run, write, proved, remarks) {
     write.changes.length > 0
       ? batchedList("changes", write.changes, (change) => changeDetail(change, proved))
       : el("p", { class: "empty" }, withoutChanges(write)),
-    batchedList("remarks", related, remarkDetail),
+    batchedList("remarks", related, (remark) => remarkDetail(run, remark)),
     !isAbsent(write.request) && folded("Request body", write.request),
     write.event in run.events && folded(`Event ${write.event}, as in the trace`, run.events[write.event][1]),
   ];
@@ -46,11 +46,12 @@ export function writeDetail(run, write, proved, remarks) {
  */
 export function eventDetail(run, event, hasWrites, remarks) {
   const related = remarks.filter((remark) => remark.event === event);
-  const type = eventType(run, event);
+  const label = eventLabel(run, event);
+  const numbered = label ? `Event ${event}: ${label}` : `Event ${event}`;
   return [
-    el("header", {}, el("h2", {}, type ? `Event ${event}: ${type}` : `Event ${event}`)),
+    el("header", {}, el("h2", {}, run.summary?.steps[event] ?? numbered)),
     !hasWrites && el("p", { class: "empty" }, "No write was sent."),
-    batchedList("remarks", related, remarkDetail),
+    batchedList("remarks", related, (remark) => remarkDetail(run, remark)),
     event in run.events && folded(`Event ${event}, as in the trace`, run.events[event][1]),
   ];
 }
@@ -89,31 +90,46 @@ function overlap(one, other) {
   return inner.startsWith(outer) && /^($|[.[])/.test(inner.slice(outer.length));
 }
 
-/** @param {Remark} remark */
-function remarkDetail({ id, code, object, fields }) {
+/**
+ * @param {import("./journal.js").Run} run
+ * @param {Remark} remark
+ */
+function remarkDetail(run, remark) {
+  const { id, code, fields } = remark;
   const { tone, meaning } = lookOf(code);
-  /** @type {Map<string, {paths: string[], cause: string, fix: string}>} */
-  const groups = new Map();
-  for (const [path, cause, fix] of fields) {
-    const group = groups.get(`${cause} ${fix}`) ?? { paths: [], cause: textAt(cause), fix: textAt(fix) };
-    group.paths.push(textAt(path) || textAt(object));
-    groups.set(`${cause} ${fix}`, group);
-  }
-  const causes = batchedList("causes", [...groups.values()], ({ paths, cause, fix }) => {
-    const rows = [
-      ["Where", el("code", {}, paths.join("\n"))],
-      ["Cause", cause],
-      ["Fix", fix],
-    ].filter(([, value]) => value);
-    return el(
-      "dl",
-      {},
-      rows.flatMap(([term, value]) => [el("dt", {}, term), el("dd", {}, value)]),
-    );
-  });
-  const command = id === null ? el("small", {}, "note") : el("code", { class: "command" }, `sim explain ${id}`);
+  const groups = Map.groupBy(fields, ([, cause, fix]) => `${cause} ${fix}`);
+  const causes = batchedList("causes", [...groups.values()], (alike) => causeDetail(run, remark, alike));
+  const command = id === null ? el("small", {}, "note") : explainCommand(id);
   const heading = el("header", {}, badge(code), el("span", { class: "meaning" }, meaning), command);
   return el("article", { class: `remark ${tone}` }, heading, causes);
+}
+
+/** @param {string} id */
+export function explainCommand(id) {
+  return el("code", { class: "command" }, `sim explain ${id}${journal.journalFlag}`);
+}
+
+/**
+ * @param {import("./journal.js").Run} run
+ * @param {Remark} remark
+ * @param {Field[]} fields Those of its fields that share a cause and a fix.
+ */
+export function causeDetail(run, remark, fields) {
+  const [, cause, fix] = fields[0];
+  const paths = fields.map(([path]) => textAt(path) || textAt(remark.object));
+  const place = run.summary?.places[remark.id ?? ""]?.[remark.fields.indexOf(fields[0])];
+  const line = place?.text ? ` | ${place.text.trim()}` : "";
+  const rows = [
+    ["Where", el("code", {}, paths.join("\n"))],
+    ["File", place ? el("code", {}, `${place.file}:${place.line}${line}`) : ""],
+    ["Cause", textAt(cause)],
+    ["Fix", textAt(fix)],
+  ].filter(([, value]) => value);
+  return el(
+    "dl",
+    {},
+    rows.flatMap(([term, value]) => [el("dt", {}, term), el("dd", {}, value)]),
+  );
 }
 
 /**

@@ -68,14 +68,17 @@ export function clamp(number, least, most) {
  * @param {string} className
  * @param {Item[]} items
  * @param {(item: Item) => Child | Child[]} draw
+ * @param {number} first How many to draw at first.
  */
-export function batchedList(className, items, draw) {
+export function batchedList(className, items, draw, first = 50) {
   const batch = 50;
   const list = el("ul", { class: className });
   const more = el("button", { type: "button", class: "more" });
   const extend = () => {
     const start = list.children.length;
-    const added = items.slice(start, start + batch).map((item) => el("li", { tabindex: -1 }, draw(item)));
+    const added = items
+      .slice(start, start > 0 ? start + batch : first)
+      .map((item) => el("li", { tabindex: -1 }, draw(item)));
     list.append(...added);
     more.hidden = list.children.length === items.length;
     fill(more, `Show more (${figure(items.length - list.children.length)} left)`);

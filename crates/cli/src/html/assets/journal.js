@@ -16,6 +16,17 @@
  * @property {[path: number, cause: number, fix: number][]} fields
  * @property {number[]} proofs
  */
+/** @typedef {{file: string, line: number, text: string | null}} FilePlace */
+/** @typedef {{name: string, writes: number, wasted: number, unclear: number}} WriterCounts */
+/**
+ * @typedef {object} Summary As summary.rs writes it.
+ * @property {string[]} steps
+ * @property {Record<string, (FilePlace | null)[]>} places By a finding's id, for each of its fields.
+ * @property {WriterCounts[]} writers
+ * @property {string[]} done
+ * @property {string[]} caveats
+ * @property {string | null} cutShort
+ */
 /**
  * @typedef {object} Run
  * @property {number} number
@@ -28,10 +39,12 @@
  * @property {[type: number, body: number][]} events
  * @property {Remark[]} remarks
  * @property {PackedWrite[]} writes
+ * @property {Summary | null} summary
  */
 /**
  * @typedef {object} Journal
  * @property {boolean} showsSecrets
+ * @property {string} journalFlag What `sim explain` needs to find this journal.
  * @property {string[]} codes Most serious first.
  * @property {Run[]} runs Oldest first.
  * @property {number[]} damagedRuns The numbers of those that are left out.
@@ -81,7 +94,7 @@ export function isJudged(run) {
  * @param {Run} run
  */
 export function playerOf(run) {
-  return run.strategy ?? (run.writer === null ? "all writers" : `writer ${run.writer}`);
+  return run.strategy ?? (run.writer === null ? "all writers" : `writer ${shortName(run.writer)}`);
 }
 
 /**
@@ -99,10 +112,42 @@ export function rankOf(code) {
   return rank < 0 ? journal.codes.length : rank;
 }
 
+/** @param {Run} run */
+export function eventCount(run) {
+  return Math.max(run.events.length, run.summary?.steps.length ?? 0);
+}
+
 /**
+ * A step's name, or else an event's type. Empty in a log, which has neither.
  * @param {Run} run
  * @param {number} event
  */
-export function eventType(run, event) {
-  return event in run.events ? textAt(run.events[event][0]) : "";
+export function eventLabel(run, event) {
+  return run.summary?.steps[event] ?? (event in run.events ? textAt(run.events[event][0]) : "");
+}
+
+/**
+ * The same in a sentence, where a trace's event has its number.
+ * @param {Run} run
+ * @param {number} event
+ */
+export function eventName(run, event) {
+  return run.summary?.steps[event] ?? (event in run.events ? `event ${event} (${eventLabel(run, event)})` : "");
+}
+
+/**
+ * A writer's name without the prefix that most have.
+ * @param {string} writer
+ */
+export function shortName(writer) {
+  return writer.replace(/^system:serviceaccount:([^:]+):/, "$1/");
+}
+
+/**
+ * The times of the first and the last write, if a real clock timed them.
+ * @param {{time: string}[]} writes
+ */
+export function periodOf(writes) {
+  const [first, last] = [writes.at(0), writes.at(-1)].map((write) => write?.time.replace(/\.\d+/, ""));
+  return first && last ? `${first} to ${last}` : "";
 }

@@ -2,7 +2,7 @@
 
 import { lookOf } from "./codes.js";
 import { el } from "./dom.js";
-import { eventType, textAt } from "./journal.js";
+import { eventLabel, eventName, shortName, textAt } from "./journal.js";
 import { placeOfRemark, placeOfStep } from "./steps.js";
 
 /**
@@ -33,7 +33,7 @@ export function drawLanes(scene) {
   // A run that scrolls keeps one height, so that what is under it stays still.
   const rows = end - start < layout.steps.length ? Math.min(SPAN_ROWS, layout.spans.length) : spans.rows;
   const labels = writers.map((writer, lane) => {
-    const label = el("div", { class: "lane" }, el("span", { title: writer }, writer));
+    const label = el("div", { class: "lane" }, el("span", { title: writer }, shortName(writer)));
     label.style.top = `${HEADING_HEIGHT + lane * LANE_HEIGHT}px`;
     label.style.height = `${LANE_HEIGHT}px`;
     return label;
@@ -65,19 +65,19 @@ function drawBands(scene) {
     if (band?.event === event) band.last = position;
     else bands.push({ event, first: position, last: position });
   }
-  const known = bands.filter(({ event }) => event in run.events);
+  const known = bands.filter(({ event }) => eventLabel(run, event));
   return known.map(({ event, ...steps }) => {
-    const type = eventType(run, event);
+    const number = el("small", {}, run.summary ? "" : String(event));
     const attributes = {
       class: event % 2 ? "band odd" : "band",
       href: scene.link({ write: null, event }),
-      title: `Event ${event}: ${type}`,
+      title: eventName(run, event),
       tabindex: -1,
       role: "option",
       id: `event-${event}`,
       "aria-selected": String(selected.event === event),
     };
-    return stretch(el("a", attributes, el("small", {}, String(event)), el("span", {}, type)), scene, steps);
+    return stretch(el("a", attributes, number, el("span", {}, eventLabel(run, event))), scene, steps);
   });
 }
 

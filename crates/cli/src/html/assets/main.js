@@ -1,18 +1,18 @@
 // The frame around both views, and the choice between them.
 
 import { el, fill } from "./dom.js";
+import { homeView } from "./home.js";
 import { journal, playerOf } from "./journal.js";
-import { matrixView } from "./matrix.js";
 import { followAddress, numberIn } from "./route.js";
 import { runView } from "./run.js";
 
 const main = el("main");
 const home = el("a", { class: "home", href: "#" }, "reconcile-sim");
-const back = el("a", { href: "#" }, "← All traces");
+const back = el("a", { href: "#" }, "← All results");
 const secrets = journal.showsSecrets && el("strong", { class: "secrets" }, "This page shows Secret values");
 
-/** @type {ReturnType<typeof matrixView> | null} */
-let lastMatrix = null;
+/** @type {ReturnType<typeof homeView> | null} */
+let lastHome = null;
 /** @type {{number: number, object: string | null, view: ReturnType<typeof runView>} | null} */
 let opened = null;
 
@@ -28,12 +28,12 @@ function themeSwitch() {
 }
 
 /** @param {URLSearchParams} query */
-function showMatrix(query) {
-  lastMatrix = matrixView(query);
+function showHome(query) {
+  lastHome = homeView(query);
   const lost = query.has("run") && el("p", { class: "refusal" }, `This page has no run ${query.get("run")}.`);
   const numbers = journal.damagedRuns.join(", ");
   const damaged = numbers !== "" && el("p", { class: "refusal" }, `Damaged runs are left out: ${numbers}.`);
-  fill(main, lost, damaged, lastMatrix.element);
+  fill(main, lost, damaged, lastHome.element);
   document.title = "sim report";
   if (opened) document.getElementById(`run-${opened.number}`)?.focus();
   opened = null;
@@ -50,7 +50,7 @@ function showRun(run, query) {
     opened = { number: run.number, object, view: runView(run, object) };
     fill(main, opened.view.element);
     document.title = `${run.trace} / ${playerOf(run)} · sim report`;
-    back.href = lastMatrix?.address() ?? "#";
+    back.href = lastHome?.address() ?? "#";
     window.scrollTo(0, 0);
     (document.getElementById(picker) ?? opened.view).focus();
   }
@@ -63,7 +63,7 @@ followAddress((query) => {
   const run = journal.runs.find((candidate) => candidate.number === number);
   back.hidden = !run;
   if (run) showRun(run, query);
-  else showMatrix(query);
+  else showHome(query);
 });
 window.addEventListener("resize", () => opened?.view.redraw());
 window.addEventListener("keydown", (event) => {

@@ -1,106 +1,69 @@
-// The first view: traces by strategies, with the newest run of each pair.
+// Traces by strategies, with the newest run of each pair.
 
-import { badge, lookOf, verdictsOf } from "./codes.js";
+import { badge, lookOf } from "./codes.js";
 import { clamp, count, el, figure, fill, isBrowserShortcut, keyHints } from "./dom.js";
-import { journal, playerOf, rankOf } from "./journal.js";
-import { amendAddress, linkTo, numberIn } from "./route.js";
+import { playerOf } from "./journal.js";
+import { linkTo } from "./route.js";
 
-/** @typedef {{run: import("./journal.js").Run, verdicts: string[]}} Cell */
-/** @typedef {{trace: string, cells: Map<string, Cell>}} Row */
+/** @typedef {import("./inputs.js").Cell} Cell */
+/** @typedef {import("./inputs.js").Input} Row */
 
 const CELLS_ON_A_PAGE = 2600;
 
-/** @param {URLSearchParams} query */
-export function matrixView(query) {
-  const rows = newestRuns();
-  const state = { find: query.get("find") ?? "", code: query.get("code") ?? "", page: numberIn(query, "page") };
-  const results = el("div");
-  const search = el("input", { type: "search", placeholder: "Filter traces", "aria-label": "Filter traces" });
-  const filters = [...tally(rows)].map(([code, runs]) => {
-    const button = el("button", { type: "button", value: code }, badge(code), el("small", {}, figure(runs)));
-    button.addEventListener("click", () => change({ code: state.code === code ? "" : code, page: null }));
-    return button;
-  });
-
-  /** @param {Partial<typeof state>} changes */
-  function change(changes) {
-    amendAddress(Object.assign(state, changes));
-    draw();
-  }
-
-  function draw() {
-    for (const button of filters) button.setAttribute("aria-pressed", String(button.value === state.code));
-    const shown = rows
-      .filter((row) => row.trace.toLowerCase().includes(state.find.toLowerCase()))
-      .filter((row) => !state.code || [...row.cells.values()].some((cell) => cell.verdicts.includes(state.code)));
-    if (shown.length === 0) {
-      fill(results, el("p", { class: "empty" }, rows.length > 0 ? "No trace matches." : "This journal has no runs."));
-      return;
-    }
-    const players = [...new Set(shown.flatMap((row) => [...row.cells.keys()]))];
-    const size = clamp(Math.floor(CELLS_ON_A_PAGE / players.length), 10, 100);
-    const pages = Math.ceil(shown.length / size);
-    const page = clamp(state.page ?? 1, 1, pages);
-    const table = grid(shown, shown.slice((page - 1) * size, page * size), players, state.code);
-    fill(results, pages > 1 && pager(page, pages), table);
-  }
-
-  /**
-   * @param {number} page
-   * @param {number} pages
-   */
-  function pager(page, pages) {
-    const [back, on] = [page - 1, page + 1].map((to) => {
-      const attributes = { type: "button", disabled: to < 1 || to > pages ? "" : null };
-      const button = el("button", attributes, to < page ? "Previous" : "Next");
-      button.addEventListener("click", () => {
-        change({ page: to });
-        results.querySelector("a")?.focus();
-      });
-      return button;
-    });
-    return el("nav", { class: "pager", "aria-label": "Pages" }, back, `Page ${page} of ${figure(pages)}`, on);
-  }
-
-  search.value = state.find;
-  search.addEventListener("input", () => change({ find: search.value, page: null }));
-  draw();
-  const writes = journal.runs.reduce((sum, run) => sum + run.writes.length, 0);
-  const totals = [count(rows.length, "trace"), count(journal.runs.length, "run"), count(writes, "write")];
-  const heading = el(
-    "div",
+/**
+ * @param {Row[]} rows
+ * @param {string} code The code that is filtered for, if any.
+ * @param {number} wantedPage
+ * @param {(page: number) => void} turnTo
+ */
+export function matrix(rows, code, wantedPage, turnTo) {
+  const players = [...new Set(rows.flatMap((row) => [...row.cells.keys()]))];
+  const size = clamp(Math.floor(CELLS_ON_A_PAGE / players.length), 10, 100);
+  const pages = Math.ceil(rows.length / size);
+  const page = clamp(wantedPage, 1, pages);
+  return el(
+    "section",
     {},
-    el("h1", {}, "Traces by strategies"),
-    el("p", { class: "facts" }, `${totals.join(" · ")}. A cell gives the most serious finding of its newest run.`),
+    el("h2", {}, "Traces by strategies"),
+    el("p", { class: "facts" }, `A cell gives the most serious finding. ${best(rows, players)}`),
+    pages > 1 && pager(page, pages, turnTo),
+    grid(rows, rows.slice((page - 1) * size, page * size), players, code),
   );
-  const title = el("div", { class: "title" }, heading, search);
-  const element = el("div", {}, title, el("div", { class: "filters" }, filters), results);
-  return { element, address: () => linkTo(state) };
-}
-
-/** @returns {Row[]} */
-function newestRuns() {
-  /** @type {Map<string, Row>} */
-  const rows = new Map();
-  for (const run of journal.runs) {
-    const row = rows.get(run.trace) ?? { trace: run.trace, cells: new Map() };
-    row.cells.set(playerOf(run), { run, verdicts: verdictsOf(run) });
-    rows.set(run.trace, row);
-  }
-  return [...rows.values()];
 }
 
 /**
- * How many cells have each verdict.
  * @param {Row[]} rows
+ * @param {string} player
  */
-function tally(rows) {
-  /** @type {Map<string, number>} */
-  const runs = new Map();
-  for (const code of rows.flatMap((row) => [...row.cells.values()].flatMap((cell) => cell.verdicts))) {
-    runs.set(code, (runs.get(code) ?? 0) + 1);
-  }
-  return [...runs].sort(([one], [other]) => rankOf(one) - rankOf(other));
+function cleanRows(rows, player) {
+  return rows.filter((row) => row.cells.get(player)?.verdicts[0] === "clean").length;
+}
+
+/**
+ * @param {Row[]} rows
+ * @param {string[]} players
+ */
+function best(rows, players) {
+  const most = Math.max(...players.map((player) => cleanRows(rows, player)));
+  if (players.length === 1) return "";
+  if (most === 0) return "No strategy is clean.";
+  const names = players.filter((player) => cleanRows(rows, player) === most);
+  return `Best, being clean on ${figure(most)} of ${count(rows.length, "trace")}: ${names.join(", ")}.`;
+}
+
+/**
+ * @param {number} page
+ * @param {number} pages
+ * @param {(page: number) => void} turnTo
+ */
+function pager(page, pages, turnTo) {
+  const [back, on] = [page - 1, page + 1].map((to) => {
+    const attributes = { type: "button", disabled: to < 1 || to > pages ? "" : null };
+    const button = el("button", attributes, to < page ? "Previous" : "Next");
+    button.addEventListener("click", () => turnTo(to));
+    return button;
+  });
+  return el("nav", { class: "pager", "aria-label": "Pages" }, back, `Page ${page} of ${figure(pages)}`, on);
 }
 
 /**
@@ -113,11 +76,7 @@ function grid(counted, rows, players, code) {
   const names = players.map((player) => el("th", { scope: "col", title: player }, el("span", {}, player)));
   const longest = players.reduce((most, player) => Math.max(most, player.length), 0);
   names[0].style.height = `${Math.min(160, 28 + 6.5 * longest)}px`;
-  const scores = players.map((player) => {
-    const verdicts = counted.map((row) => row.cells.get(player)?.verdicts[0]);
-    const judged = verdicts.some((verdict) => verdict && verdict !== "not judged" && verdict !== "unfinished");
-    return el("td", {}, judged && figure(verdicts.filter((verdict) => verdict === "clean").length));
-  });
+  const scores = players.map((player) => el("td", {}, figure(cleanRows(counted, player))));
   const body = rows.map((row) => {
     const cells = players.map((player) => el("td", {}, cellLink(row.cells.get(player), code)));
     return el("tr", {}, el("th", { scope: "row", title: row.trace }, row.trace), cells);
@@ -146,7 +105,7 @@ function grid(counted, rows, players, code) {
     ["← ↑ ↓ →", "move"],
     ["Enter", "open"],
   ]);
-  return el("div", { class: "card sheet" }, table, el("footer", {}, caption, keys));
+  return el("div", { class: "card sheet" }, el("div", {}, table), el("footer", {}, caption, keys));
 }
 
 /**

@@ -3,7 +3,7 @@
 import { badge, verdictsOf } from "./codes.js";
 import { eventDetail, writeDetail } from "./detail.js";
 import { batchedList, count, el, fill } from "./dom.js";
-import { isJudged, journal, playerOf, textAt, unpackWrite } from "./journal.js";
+import { eventName, isJudged, journal, playerOf, textAt, unpackWrite } from "./journal.js";
 import { amendAddress, linkTo, numberIn } from "./route.js";
 import { layOutSteps, placeOfRemark, placeOfStep } from "./steps.js";
 import { timeline } from "./timeline.js";
@@ -25,6 +25,10 @@ export function runView(run, objectName) {
     select(place);
   });
   const findings = findingList(run, layout.remarks, link);
+  // The arrow keys go on from the finding that was chosen.
+  findings.addEventListener("click", ({ target }) => {
+    if (target instanceof Element && target.closest("a")) lanes.focus();
+  });
 
   /** @param {import("./steps.js").Place} place */
   function select(place) {
@@ -58,7 +62,6 @@ export function runView(run, objectName) {
     `Run ${run.number}`,
     count(run.writes.length, "write"),
     !run.finished && "unfinished",
-    isJudged(run) && (run.fixedPoint ? "settles" : "does not settle"),
     run.kubernetes && `Kubernetes ${run.kubernetes}`,
   ];
   const heading = el(
@@ -83,8 +86,12 @@ export function runView(run, objectName) {
  * @param {(place: import("./steps.js").Place) => string} link
  */
 function findingList(run, remarks, link) {
-  const list = batchedList("findings", remarks, (remark) => {
-    const where = textAt(remark.object) + (remark.event in run.events ? `, event ${remark.event}` : "");
+  const repeats = Map.groupBy(remarks, (remark) => `${remark.code} ${remark.object}`);
+  const list = batchedList("findings", [...repeats.values()], (alike) => {
+    const [remark] = alike;
+    const where = [textAt(remark.object), ...alike.map(({ event }) => eventName(run, event))]
+      .filter(Boolean)
+      .join(", ");
     const parts = [badge(remark.code), el("code", {}, remark.id ?? "note"), el("small", {}, where)];
     return el("a", { href: link(placeOfRemark(remark)) }, parts);
   });

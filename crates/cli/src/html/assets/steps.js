@@ -1,6 +1,6 @@
 // A run laid out in a row: a step for each write, and one for each event that had none.
 
-import { rankOf, unpackWrite } from "./journal.js";
+import { eventCount, rankOf, unpackWrite } from "./journal.js";
 
 /** @typedef {import("./journal.js").Remark} Remark */
 /** @typedef {{event: number, write: import("./journal.js").Write | null, proves: Remark[]}} Step */
@@ -20,7 +20,7 @@ export function layOutSteps(run, object) {
   let nextEvent = 0;
   /** @param {number} end */
   const addSilentEvents = (end) => {
-    for (; nextEvent < Math.min(end, run.events.length); nextEvent++) {
+    for (; nextEvent < Math.min(end, eventCount(run)); nextEvent++) {
       steps.push({ event: nextEvent, write: null, proves: [] });
     }
   };
@@ -30,7 +30,7 @@ export function layOutSteps(run, object) {
     stepOfWrite.set(write.seq, steps.length);
     steps.push({ event: write.event, write, proves: [] });
   }
-  addSilentEvents(run.events.length);
+  addSilentEvents(eventCount(run));
 
   /** @type {Map<number, {first: number, last: number}>} */
   const stepsOfEvent = new Map();

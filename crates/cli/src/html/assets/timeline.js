@@ -1,6 +1,7 @@
 // The timeline's window onto a run, and the keys that move it. Only the steps in view are in the document.
 
 import { clamp, el, fill, isBrowserShortcut, keyHints } from "./dom.js";
+import { periodOf } from "./journal.js";
 import { drawLanes } from "./lanes.js";
 import { overview } from "./overview.js";
 import { placeOfStep } from "./steps.js";
@@ -22,6 +23,7 @@ export function timeline(run, layout, link, choose) {
   const role = { role: "listbox", "aria-orientation": "horizontal", "aria-label": "Timeline" };
   const plot = el("div", { class: "plot", tabindex: 0, ...role });
   const strip = overview(steps, (position) => scrollTo(position - Math.floor(capacity() / 2)));
+  const clock = el("p", { class: "clock" });
   /** @type {Place} */
   let selected = { write: null, event: null };
   let cursor = 0;
@@ -40,6 +42,8 @@ export function timeline(run, layout, link, choose) {
     fill(plot, drawn.plot).style.height = `${drawn.height}px`;
     plot.setAttribute("aria-activedescendant", plot.querySelector("[aria-selected=true]")?.id ?? "");
     strip.frameSteps(first, shown);
+    const period = periodOf(steps.slice(first, first + shown).flatMap((step) => step.write ?? []));
+    fill(clock, period && `In view: ${period}`);
   }
 
   function reveal() {
@@ -96,7 +100,7 @@ export function timeline(run, layout, link, choose) {
   );
 
   const lanes = el("div", { class: "lanes" }, labels, plot);
-  const element = el("section", { class: "card timeline" }, lanes, strip.element, timelineLegend());
+  const element = el("section", { class: "card timeline" }, lanes, clock, strip.element, timelineLegend());
   return { element, select, redraw: reveal, focus: () => plot.focus({ preventScroll: true }) };
 }
 
@@ -108,7 +112,7 @@ function timelineLegend() {
   const keys = keyHints([
     ["← →", "step"],
     ["p n", "previous, next proof"],
-    ["Esc", "matrix"],
+    ["Esc", "back"],
   ]);
   return el("footer", {}, el("p", { class: "legend" }, outcomes, proof), keys);
 }

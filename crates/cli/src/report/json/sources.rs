@@ -68,6 +68,28 @@ struct Suspicion<'a> {
     busiest: JsonObject<'a>,
 }
 
+/// Of `sim check --tool`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Upgrade<'a> {
+    tool: &'a str,
+    steps: &'a [String],
+    created: Vec<JsonObject<'a>>,
+    changed: Vec<JsonObject<'a>>,
+    deleted: Vec<JsonObject<'a>>,
+    restarted: Vec<JsonObject<'a>>,
+    left_behind: Vec<JsonObject<'a>>,
+    not_checked: &'a [String],
+}
+
+impl<'a> Upgrade<'a> {
+    pub(super) fn new(report::Upgrade { tool, steps, changes: it, not_checked, .. }: &'a report::Upgrade) -> Self {
+        let lists = [&it.created, &it.changed, &it.deleted, &it.restarted, &it.left_behind];
+        let [created, changed, deleted, restarted, left_behind] = lists.map(|it| it.iter().map(Into::into).collect());
+        Self { tool, steps, created, changed, deleted, restarted, left_behind, not_checked }
+    }
+}
+
 /// Of `sim run`.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

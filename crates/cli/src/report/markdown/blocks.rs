@@ -134,7 +134,7 @@ fn field_lines(fields: &[CauseAndFix], left_out: usize) -> Vec<String> {
     let mut lines = Vec::new();
     for alike in fields.chunk_by(|(_, a), (_, b)| a == b) {
         lines.extend(alike.iter().map(|(cause, _)| format!("- Cause: {}", prose(cause))));
-        lines.push(format!("- Fix: {}", prose(alike[0].1)));
+        lines.extend((!alike[0].1.is_empty()).then(|| format!("- Fix: {}", prose(alike[0].1))));
     }
     if left_out > 0 {
         lines.push(format!("- And {}.", counted(left_out, "more field")));

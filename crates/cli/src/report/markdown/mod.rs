@@ -20,6 +20,7 @@ const MOST_FAILURES: usize = 20;
 const MOST_CAVEATS: usize = 15;
 const MOST_ROWS: usize = 30;
 const MOST_NAMED: usize = 8;
+const MOST_CHANGES: usize = 100;
 
 pub(super) fn render(report: &Report) -> String {
     let mut comment = Comment::default();
@@ -34,9 +35,8 @@ pub(super) fn render(report: &Report) -> String {
         table_of_strategies(&mut comment, report);
     }
     // These come before the findings, which may take all the room.
-    if let Some(session) = report.live() {
-        comment.parts(phrases::work_done(session, MOST_NAMED).iter().map(item), usize::MAX, "line");
-    }
+    let most_named = if report.upgrade().is_some() { MOST_CHANGES } else { MOST_NAMED };
+    comment.parts(phrases::done(report, most_named).iter().map(item), usize::MAX, "line");
     comment.parts(phrases::caveats(report).iter().map(item), MOST_CAVEATS, "caveat");
     findings(&mut comment, report);
     for remark in report.remarks_on_verdict() {
@@ -56,7 +56,12 @@ fn verdict(comment: &mut Comment, report: &Report) {
         [input] => code(&input.name),
         inputs => counted(inputs.len(), "input"),
     };
-    comment.paragraph(&format!("### {}: sim on {subject}", if report.has_passed() { "Passed" } else { "Failed" }));
+    let verdict = if report.has_passed() { "Passed" } else { "Failed" };
+    let is_partial = report.upgrade().is_some_and(|upgrade| !upgrade.not_checked.is_empty());
+    comment.paragraph(&format!(
+        "### {verdict}{}: sim on {subject}",
+        if is_partial { ", with parts not checked" } else { "" }
+    ));
     let lines = report.failures().into_iter().map(|(input, failure)| {
         let why = prose(&failure.to_string());
         if report.inputs.len() == 1 {

@@ -6,10 +6,13 @@ use reconcile_sim_report::wording::counted;
 use reconcile_sim_report::{Input, JudgedRun};
 use reconcile_sim_simulator::Code;
 
-use super::{any_of, colour};
-use crate::report::page::{Column, Page};
+use super::screen::Screen;
+use super::{any_of, colour, more};
+use crate::report::page::Column;
 use crate::report::phrases::harm;
 use crate::terminal::GOOD;
+
+const MOST_ROWS: usize = 10;
 
 #[derive(Default)]
 struct Tally {
@@ -39,7 +42,7 @@ impl Tally {
     }
 }
 
-pub(super) fn render(page: &mut Page, traces: &[Input]) {
+pub(super) fn render(screen: &mut Screen, traces: &[Input]) {
     let mut tallies: BTreeMap<&str, Tally> = BTreeMap::new();
     for run in traces.iter().flat_map(|trace| &trace.runs) {
         tallies.entry(&run.name).or_default().add(run);
@@ -54,23 +57,24 @@ pub(super) fn render(page: &mut Page, traces: &[Input]) {
         Column::Number("on redeploy"),
         Column::Wrapped("findings, and on how many traces"),
     ];
-    let rows = ranked.iter().map(|(name, tally)| {
+    let most = screen.most(MOST_ROWS);
+    let rows = ranked.iter().take(most).map(|(name, tally)| {
         let clean = format!("{}/{}", tally.clean, traces.len());
         let cells =
             [name.to_string(), clean, tally.writes.to_string(), tally.writes_on_redeploy.to_string(), tally.findings()];
         (cells, colour(tally.codes().first()))
     });
-    page.table(&columns, &rows.collect::<Vec<_>>());
-    page.gap();
+    screen.overview.table(&columns, &rows.collect::<Vec<_>>());
+    more(&mut screen.overview, "", ranked.len().saturating_sub(most), "row");
 
     let always_clean: Vec<_> =
         ranked.iter().filter(|(_, tally)| tally.clean == traces.len()).map(|(name, _)| *name).collect();
     let all = counted(traces.len(), "trace");
     if always_clean.is_empty() {
-        page.paragraph(&format!(
+        screen.verdict.paragraph(&format!(
             "None of these is clean on all {all}. Replay one trace alone to see its causes and fixes."
         ));
     } else {
-        page.item(GOOD.bold(), "Pick ", &format!("{}: no findings on all {all}.", any_of(&always_clean)));
+        screen.verdict.item(GOOD.bold(), "Pick ", &format!("{}: no findings on all {all}.", any_of(&always_clean)));
     }
 }

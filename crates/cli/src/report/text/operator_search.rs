@@ -2,8 +2,8 @@
 
 use reconcile_sim_report::{JudgedRun, OperatorSearch, Report};
 
-use super::remarks;
-use super::writers::{MOST_OBJECTS, cause, section};
+use super::screen::Screen;
+use super::writers::{Detail, cause, section};
 use crate::report::page::Page;
 use crate::report::search_phrases as phrases;
 use crate::terminal::{BAD, GOOD, PLAIN, STRONG};
@@ -11,10 +11,20 @@ use crate::terminal::{BAD, GOOD, PLAIN, STRONG};
 const MOST_FIELDS: usize = 8;
 const MOST_CAUTIONS: usize = 15;
 
-pub(super) fn render(page: &mut Page, report: &Report, search: &OperatorSearch) {
+pub(super) fn render(screen: &mut Screen, report: &Report, search: &OperatorSearch) {
+    if let Some(why) = &search.cut_short {
+        screen.verdict.item(BAD.bold(), "UNFINISHED ", &format!("{why}."));
+    }
+    if report.runs().any(|run| report.failure_of_run(run).is_some()) {
+        screen.verdict.item(BAD.bold(), "FAILED ", &phrases::total(search));
+    } else {
+        screen.verdict.item(GOOD.bold(), if report.has_passed() { "OK " } else { "" }, &phrases::total(search));
+    }
+
     for (input, failure) in report.inputs.iter().zip(&search.failures) {
+        let mut page = Page::default();
         for it in input.runs.iter().flat_map(JudgedRun::causes) {
-            cause(page, &it, MOST_OBJECTS);
+            cause(&mut page, &it, None, Detail::of(screen));
         }
         page.heading(STRONG, "  steps:");
         for step in phrases::steps(failure) {
@@ -24,21 +34,19 @@ pub(super) fn render(page: &mut Page, report: &Report, search: &OperatorSearch) 
         if let Some(flag) = phrases::acceptance(input) {
             page.heading(PLAIN, &format!("  if it rightly depends on the past: {flag}"));
         }
-        page.gap();
+        screen.causes.push((failure.code.name().into(), page));
     }
-    page.heading(STRONG, "Coverage");
-    for sentence in phrases::coverage(search, MOST_FIELDS) {
-        page.item(PLAIN, "  ", &sentence);
+
+    let (most_fields, most_cautions) = (screen.most(MOST_FIELDS), screen.most(MOST_CAUTIONS));
+    screen.caveats.heading(STRONG, "Coverage");
+    for sentence in phrases::coverage(search, most_fields) {
+        screen.caveats.item(PLAIN, "  ", &sentence);
     }
-    section(page, "Cautions, which are no findings", &phrases::cautions(search), MOST_CAUTIONS, "caution");
-    page.gap();
-    remarks(page, report);
-    if let Some(why) = &search.cut_short {
-        page.item(BAD.bold(), "UNFINISHED ", &format!("{why}."));
-    }
-    if report.runs().any(|run| report.failure_of_run(run).is_some()) {
-        page.item(BAD.bold(), "FAILED ", &phrases::total(search));
-    } else {
-        page.item(GOOD.bold(), if report.has_passed() { "OK " } else { "" }, &phrases::total(search));
-    }
+    section(
+        &mut screen.caveats,
+        "Cautions, which are no findings",
+        &phrases::cautions(search),
+        most_cautions,
+        "caution",
+    );
 }

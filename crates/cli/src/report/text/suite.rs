@@ -4,13 +4,13 @@ use reconcile_sim_report::wording::counted;
 use reconcile_sim_report::{JudgedRun, Report};
 use reconcile_sim_simulator::WriteCounts;
 
-use super::writers::cause;
+use super::writers::{Detail, cause};
 use crate::report::hint::explain_command;
 use crate::report::page::Page;
 use crate::terminal::{ODD, PLAIN, STRONG};
 
 const MOST_CAUSES: usize = 5;
-const MOST_OBJECTS: usize = 2;
+const DETAIL: Detail = Detail { most_objects: 2, most_fields: 4, has_times: false };
 
 pub(crate) fn render(report: &Report, warnings: &[String]) -> String {
     let mut page = Page::default();
@@ -26,7 +26,7 @@ pub(crate) fn render(report: &Report, warnings: &[String]) -> String {
         &format!("sim envtest: {}: ", report.inputs[0].name),
         &format!("{}, {no_ops} with no effect, {refused} refused.{found}", counted(writes, "write")),
     );
-    causes.iter().take(MOST_CAUSES).for_each(|it| cause(&mut page, it, MOST_OBJECTS));
+    causes.iter().take(MOST_CAUSES).for_each(|it| cause(&mut page, it, None, DETAIL));
     if causes.len() > MOST_CAUSES {
         page.item(PLAIN, "", &format!("and {}", counted(causes.len() - MOST_CAUSES, "more cause")));
     }

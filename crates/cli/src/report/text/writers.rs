@@ -1,81 +1,98 @@
-//! Real writers: what they did, each cause of their findings once, and what could not be seen.
+//! Real writers: the verdict, what they did, each cause of their findings once, and what could not be seen.
+
+use std::collections::BTreeSet;
 
 use reconcile_sim_report::wording::{counted, listed, rate, some_of};
-use reconcile_sim_report::{Cause, Input, JudgedRun, LiveSession, Report, ReportedFinding, grouped};
+use reconcile_sim_report::{Cause, Gap, Input, JudgedRun, LiveSession, Report, ReportedFinding, grouped};
 
-use super::{colour, remarks};
+use super::screen::Screen;
+use super::{colour, more};
 use crate::report::page::{Column, Page};
 use crate::report::phrases::{self, label, with_id};
 use crate::terminal::{BAD, GOOD, ODD, PLAIN, STRONG};
 
 /// Past these rows, only writers with findings get one.
-const TOP_WRITERS: usize = 10;
-const MOST_FAULTY_WRITERS: usize = 20;
-const MOST_CAUSES_OF_ONE_OF_MANY: usize = 5;
-const MOST_CAUSES_OF_ONLY_WRITER: usize = 30;
-const MOST_FIELDS: usize = 4;
-pub(super) const MOST_OBJECTS: usize = 25;
+const TOP_WRITERS: usize = 4;
+const MOST_WRITERS: usize = 8;
 const MOST_NAMED: usize = 10;
-const MOST_SUSPICIONS: usize = 10;
-const MOST_CAUTIONS: usize = 15;
+const MOST_SUSPICIONS: usize = 3;
+const MOST_CAUTIONS: usize = 8;
 
-pub(super) fn render(page: &mut Page, report: &Report, input: &Input) {
+/// How much of a cause is told.
+#[derive(Clone, Copy)]
+pub(super) struct Detail {
+    pub(super) most_objects: usize,
+    pub(super) most_fields: usize,
+    pub(super) has_times: bool,
+}
+
+impl Detail {
+    pub(super) fn of(screen: &Screen) -> Self {
+        Self { most_objects: screen.most(6), most_fields: screen.most(4), has_times: screen.is_verbose }
+    }
+}
+
+pub(super) fn render(screen: &mut Screen, report: &Report, input: &Input) {
+    verdict(&mut screen.verdict, report);
     match report.live() {
-        Some(session) => work_done(page, report, input, session),
-        None => ranking(page, input),
+        Some(session) => work_done(screen, report, input, session),
+        None => ranking(screen, input),
     }
 
-    let faulty: Vec<_> = input.runs.iter().filter(|run| !run.is_clean()).collect();
-    let most_causes = if faulty.len() == 1 { MOST_CAUSES_OF_ONLY_WRITER } else { MOST_CAUSES_OF_ONE_OF_MANY };
-    for run in faulty.iter().take(MOST_FAULTY_WRITERS) {
-        page.gap();
-        if report.live().is_none() {
-            page.heading(STRONG, run.title());
-        }
-        let causes = run.causes();
-        for it in causes.iter().take(most_causes) {
-            cause(page, it, MOST_OBJECTS);
-        }
-        more(page, "", causes.iter().skip(most_causes).map(Cause::findings).sum(), "finding");
+    let mut causes: Vec<_> =
+        input.runs.iter().flat_map(|run| run.causes().into_iter().map(move |it| (run, it))).collect();
+    causes.sort_by_key(|(_, cause)| cause.example.code);
+    for (run, it) in causes {
+        let (mut page, example) = (Page::default(), it.example);
+        cause(&mut page, &it, report.live().is_none().then(|| run.title()), Detail::of(screen));
+        screen.causes.push((format!("{} in {}", example.code.name(), example.object.kind), page));
     }
-    page.gap();
-    more(page, "", faulty.len().saturating_sub(MOST_FAULTY_WRITERS), "faulty writer");
+    caveats(screen, report);
+}
 
+fn caveats(screen: &mut Screen, report: &Report) {
+    let mut page = Page::default();
     let suspicions: Vec<_> = report.suspicions().iter().map(ToString::to_string).collect();
-    section(page, "Suspicions, which only a log with bodies can settle", &suspicions, MOST_SUSPICIONS, "writer");
+    section(
+        &mut page,
+        "Suspicions, which only a log with bodies can settle",
+        &suspicions,
+        screen.most(MOST_SUSPICIONS),
+        "writer",
+    );
     let cautions = report.live().map(LiveSession::cautions).unwrap_or_default();
-    section(page, "Cautions, which are no findings", &cautions, MOST_CAUTIONS, "caution");
-    page.gap();
-    let gaps = report.gaps();
-    if !gaps.is_empty() {
-        page.heading(STRONG, &format!("This {} cannot show", phrases::subject(report)));
+    section(&mut page, "Cautions, which are no findings", &cautions, screen.most(MOST_CAUTIONS), "caution");
+
+    let (gaps, heading) = (report.gaps(), format!("This {} cannot show", phrases::subject(report)));
+    if gaps.len() > 1 {
+        let (mut brief, codes): (_, BTreeSet<_>) =
+            (page.clone(), gaps.iter().flat_map(|gap| gap.codes).copied().collect());
+        brief.gap();
+        brief.item(ODD.bold(), &heading, &format!(" some cases of {}. --verbose says why.", listed(&codes)));
+        screen.brief_caveats = Some(brief);
     }
-    for gap in gaps {
-        page.item(PLAIN, "  ", &gap.to_string());
-    }
-    page.gap();
-    verdict(page, report);
+    section(&mut page, &heading, &gaps.iter().map(Gap::to_string).collect::<Vec<_>>(), usize::MAX, "gap");
+    screen.caveats = page;
 }
 
-fn work_done(page: &mut Page, report: &Report, input: &Input, session: &LiveSession) {
+fn work_done(screen: &mut Screen, report: &Report, input: &Input, session: &LiveSession) {
     for run in &input.runs {
-        let steps = counted(session.steps.len(), "step");
-        page.item(STRONG, &format!("{}: ", input.name), &format!("{}, in {steps}", phrases::outcome(report, run)));
+        let outcome = format!("{}, in {}", phrases::outcome(report, run), counted(session.steps.len(), "step"));
+        screen.overview.item(STRONG, &format!("{}: ", input.name), &outcome);
     }
-    for sentence in phrases::work_done(session, MOST_NAMED) {
-        page.item(PLAIN, "  ", &sentence);
+    for sentence in phrases::done(report, screen.most(MOST_NAMED)) {
+        screen.overview.item(PLAIN, "  ", &sentence);
     }
 }
 
-fn ranking(page: &mut Page, log: &Input) {
+fn ranking(screen: &mut Screen, log: &Input) {
     let writes = counted(log.runs.iter().map(|run| run.counts.writes).sum(), "write");
     let mut total = format!("{writes} by {}", counted(log.runs.len(), "writer"));
     let spans = log.runs.iter().filter_map(|run| run.counts.span);
     if let Some((first, last)) = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) {
         total += &format!(", {}", phrases::period(first, last));
     }
-    page.item(STRONG, &format!("{}: ", log.name), &total);
-    page.gap();
+    screen.overview.item(STRONG, &format!("{}: ", log.name), &total);
 
     let columns = [
         Column::Text("writer"),
@@ -85,27 +102,29 @@ fn ranking(page: &mut Page, log: &Input) {
         Column::Number("unclear"),
         Column::Wrapped("findings"),
     ];
-    let (top, rest) = log.runs.split_at(log.runs.len().min(TOP_WRITERS));
-    let further = rest.iter().filter(|run| !run.is_clean()).take(MOST_FAULTY_WRITERS);
+    let (top, rest) = log.runs.split_at(log.runs.len().min(screen.most(TOP_WRITERS)));
     let mut rows = Vec::new();
-    for run in top.iter().chain(further) {
+    for run in top.iter().chain(rest.iter().filter(|run| !run.is_clean())).take(screen.most(MOST_WRITERS)) {
         let counts = &run.counts;
         let [wasted, writes, unclear] = [counts.wasted(), counts.writes, counts.unknown].map(|count| count.to_string());
         let speed = counts.rate(counts.wasted()).map(rate).unwrap_or_default();
         let codes = run.codes();
-        rows.push(([run.title().into(), wasted, speed, writes, unclear, listed(&codes)], colour(codes.first())));
+        let name = run.title().replacen("system:serviceaccount:", "…:", usize::from(!screen.is_verbose));
+        rows.push(([name, wasted, speed, writes, unclear, listed(&codes)], colour(codes.first())));
     }
-    page.table(&columns, &rows);
-    more(page, "", log.runs.len() - rows.len(), "writer");
+    screen.overview.table(&columns, &rows);
+    more(&mut screen.overview, "", log.runs.len() - rows.len(), "writer");
 }
 
-pub(super) fn cause(page: &mut Page, cause: &Cause, most_objects: usize) {
-    let objects = |findings: &[&ReportedFinding]| objects(findings, most_objects);
+/// `writer` is named where there are several.
+pub(super) fn cause(page: &mut Page, cause: &Cause, writer: Option<&str>, detail: Detail) {
+    let objects = |findings: &[&ReportedFinding]| objects(findings, detail.most_objects);
     let example = cause.example;
     page.item(colour(Some(&example.code)).bold(), &label(example.code), &format!(" in {}", objects(&[example])));
-    page.item(PLAIN, "  ", &phrases::occurrence(example));
+    let by = writer.map(|writer| format!("by {writer}: ")).unwrap_or_default();
+    page.item(PLAIN, "  ", &format!("{by}{}", phrases::occurrence_with(example, detail.has_times)));
 
-    let fields = cause.fields(MOST_FIELDS);
+    let fields = cause.fields(detail.most_fields);
     let (of_example, of_others): (Vec<_>, Vec<_>) = fields.iter().partition(|(it, _)| it.object == example.object);
     for &&(_, field) in &of_example {
         page.item(PLAIN, "  ", &phrases::path_and_cause(field));
@@ -114,7 +133,7 @@ pub(super) fn cause(page: &mut Page, cause: &Cause, most_objects: usize) {
     for &(finding, field) in of_others {
         page.item(PLAIN, "  ", &format!("in {}, {}", finding.object, phrases::path_and_cause(field)));
     }
-    for alike in grouped(&fields, |(_, field)| field.fix.clone()) {
+    for alike in grouped(fields.iter().filter(|(_, field)| !field.fix.is_empty()), |(_, field)| field.fix.clone()) {
         page.item(PLAIN, "  fix: ", &alike[0].1.fix);
     }
 
@@ -145,7 +164,6 @@ pub(super) fn section(page: &mut Page, heading: &str, items: &[String], most: us
 }
 
 fn verdict(page: &mut Page, report: &Report) {
-    remarks(page, report);
     let cut_short = report.live().and_then(|session| session.cut_short.as_deref());
     if let Some(why) = cut_short {
         page.item(BAD.bold(), "UNFINISHED ", &format!("{why}."));
@@ -165,11 +183,5 @@ fn verdict(page: &mut Page, report: &Report) {
     } else if cut_short.is_none() {
         let nothing = if report.runs().all(JudgedRun::is_clean) { "No findings " } else { "No errors " };
         page.item(GOOD.bold(), nothing, &format!("among those that this {} can show.", phrases::subject(report)));
-    }
-}
-
-fn more(page: &mut Page, indent: &str, count: usize, noun: &str) {
-    if count > 0 {
-        page.item(PLAIN, indent, &format!("and {}; --format json lists all", counted(count, &format!("more {noun}"))));
     }
 }

@@ -10,7 +10,7 @@ use reconcile_sim_tree::Value;
 use super::choice::Container;
 use super::{Given, of_kind};
 use crate::controllers::OUR_NODE;
-use crate::process::environment::is_reserved;
+use crate::process::reserved::is_reserved;
 
 /// Linux starts no program with a longer variable. It also bounds references that double a value again and again.
 const MAX_BYTES: usize = 128 << 10;

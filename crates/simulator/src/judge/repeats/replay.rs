@@ -11,7 +11,7 @@ use crate::judge::drift::{Comparison, Settled};
 use crate::judge::findings::Findings;
 use crate::judge::object::JudgedObject;
 use crate::judge::rules::{fight, hot_loop, missed_update, needless_write, rejected, stale_field};
-use crate::{Code, Evidence, FieldReport, Finding, Note, NoteCode, Source, Stored, WriteRecord};
+use crate::{Code, Evidence, FieldReport, Finding, Note, NoteCode, Stored, WriteRecord};
 
 #[derive(Default)]
 pub(crate) struct InReplay {
@@ -55,10 +55,9 @@ impl Judge<InReplay> {
         let settling = self.repeats.objects.entry(target.id()).or_default();
         settling.round.requests.clear();
         settling.round.rival = None;
-        let object =
-            self.objects.entry(target.id()).or_insert_with(|| JudgedObject::of(target, Source::Replay, catalog));
-        if object.want(manifest, &settling.stored, self.repeats.event, catalog) {
-            settling.is_at_rest = false;
+        let (stored, event) = (settling.stored.clone(), self.repeats.event);
+        if self.wanted_object(target, catalog).want(manifest, &stored, event, catalog) {
+            self.repeats.objects.entry(target.id()).or_default().is_at_rest = false;
         }
     }
 
@@ -166,7 +165,7 @@ impl EndOfRound<'_> {
         if self.stored.exists() {
             self.judge_fields(&comparison, in_fight);
         } else if !in_fight {
-            self.add(Code::MissedUpdate, None, vec![missed_update::absent()]);
+            self.add(Code::MissedUpdate, None, vec![missed_update::absent(&object.kind)]);
         }
     }
 

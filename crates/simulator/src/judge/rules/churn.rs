@@ -6,7 +6,7 @@ use super::hot_loop::{changes, fix_for_value, recreation};
 use super::shortened;
 use crate::judge::kind::Kind;
 use crate::judge::object::JudgedObject;
-use crate::{FieldReport, Reason, WriteRecord};
+use crate::{FieldReport, Reason, Tool, WriteRecord};
 
 /// Why `write` is one of many that change these paths. `deletion` removed the object before `write` made it again, if it did.
 pub(in crate::judge) fn explain(
@@ -17,7 +17,7 @@ pub(in crate::judge) fn explain(
 ) -> Vec<FieldReport> {
     let when = if write.source.is_log() { "time after time" } else { "each time that it is woken" };
     if write.is_creation() {
-        return vec![recreation(write, deletion, when)];
+        return vec![recreation(kind, write, deletion, when)];
     }
     let mut reports = changes(kind, write, |path, old, new| {
         let change = kind.change(path, old, new);
@@ -52,4 +52,21 @@ pub(in crate::judge) fn redrawn(path: FieldPath) -> FieldReport {
     let cause = "the operator drew this random value a second time, and wrote it over the first, which may be in use";
     let fix = "create the Secret, so that a second try gets 409; and after a miss in the cache, ask the server before you draw";
     FieldReport::new(path, Reason::Changed, cause, fix, &Value::Null)
+}
+
+/// For a field that each render of a release gives another value, or for the empty path another name.
+pub(in crate::judge) fn rendered_afresh(kind: &Kind, path: FieldPath) -> FieldReport {
+    let harm = if path.is_empty() {
+        "name, so each upgrade makes a new object"
+    } else if kind.is_in_template(&path) {
+        "value, so each upgrade restarts the Pods"
+    } else {
+        "value, so each upgrade changes it"
+    };
+    let fix = if kind.terms.tool == Some(Tool::Helm) && !path.is_empty() {
+        "give the value in the values file, or read the live one with `lookup` and draw only if there is none"
+    } else {
+        "give the value in the values file, and use no time or random function for it"
+    };
+    FieldReport::new(path, Reason::Changed, format!("each render gives this a new {harm}"), fix, &Value::Null)
 }

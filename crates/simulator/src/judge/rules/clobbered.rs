@@ -10,7 +10,7 @@ use crate::fields::{Difference, Leaf, Node, put};
 use crate::judge::intent::Intent;
 use crate::judge::object::{JudgedObject, Update};
 use crate::judge::origins::{Origin, Setter, admissions, touched};
-use crate::{FieldReport, Reason, SETUP, Source, USER, WriteRecord};
+use crate::{FieldReport, Reason, SETUP, Source, Tool, USER, WriteRecord};
 
 #[derive(Default)]
 pub(in crate::judge) struct Losses {
@@ -176,7 +176,7 @@ impl Change<'_> {
                     Setter::Plugin(_) => Reason::ServerValueLost,
                 };
                 match write.source {
-                    Source::Replay => (reason, format!("{origin} set this in event {}", origin.write.event)),
+                    Source::Replay => (reason, format!("{origin} set this{}", kind.terms.in_event(origin.write.event))),
                     _ => (reason, format!("{origin} had set this")),
                 }
             }
@@ -189,9 +189,12 @@ impl Change<'_> {
             Value::Null => "removed it".to_owned(),
             new => format!("reset it to {}", kind.show(&path, new)),
         };
-        let whose = if write.by_operator() { "the operator's" } else { "the" };
+        let whose = if write.by_operator() { format!("{}'s", kind.terms.writer()) } else { "the".into() };
         let cause = format!("{origin}, and {whose} write {fate}");
-        let fix = fix(write, &path, old, loss);
+        let fix = match kind.terms.tool {
+            Some(tool) => fix_under(tool, write, &path, loss),
+            None => fix(write, &path, old, loss),
+        };
         FieldReport::new(path, reason, cause, fix, old)
     }
 }
@@ -208,6 +211,24 @@ fn fix(write: &WriteRecord, path: &FieldPath, old: &Value, loss: &Loss) -> &'sta
     } else {
         "change only your own fields: use server-side apply, or edit a copy of the live object"
     }
+}
+
+fn fix_under(tool: Tool, write: &WriteRecord, path: &FieldPath, loss: &Loss) -> &'static str {
+    let is_kubectls = matches!(loss, Loss::Of(origin) if origin.write.manager.starts_with("kubectl"));
+    let is_named_empty = write.request.is_map() && path.iter().try_fold(&write.request, field_of).is_some();
+    if tool == Tool::Flux && is_kubectls {
+        "Flux removes what kubectl has set: add the field to the manifest, or set it with another --field-manager"
+    } else if tool == Tool::ArgoCd && write.is(Verb::Update) {
+        "take out the sync option Replace=true, or add the field to the manifest"
+    } else if is_named_empty {
+        "leave the key out of the manifest: an empty value clears the field"
+    } else {
+        "add the other writer's value to the manifest"
+    }
+}
+
+fn field_of<'a>(value: &'a Value, step: &Step) -> Option<&'a Value> {
+    value.get(step.field()?)
 }
 
 fn came_during_reconcile_of(other: &WriteRecord, write: &WriteRecord) -> bool {

@@ -40,19 +40,26 @@ pub(in crate::judge) fn explain(
     rival: &WriteRecord,
     wants: impl Fn(&FieldPath) -> Option<bool>,
 ) -> Vec<FieldReport> {
-    let (who, rival) = (culprit(write), &rival.writer);
+    let (who, rival) = (culprit(kind, write), &rival.writer);
     if !write.before.exists() {
         let cause = format!("`{rival}` keeps deleting the object, and {who} keeps creating it");
         return vec![FieldReport::whole(
             Reason::Overwritten,
             cause,
-            "record that its work is done, and stop wanting it",
+            if kind.terms.tool.is_some() {
+                "stop the other writer"
+            } else {
+                "record that its work is done, and stop wanting it"
+            },
         )];
     }
     let reports = changes(kind, write, |path: &FieldPath, old: &Value, new: &Value| {
         let (old, new) = (kind.show(path, old), kind.show(path, new));
         let fix = match wants(path) {
             Some(true) => "leave the field out of the manifest, or stop the other writer",
+            Some(false) if kind.terms.tool.is_some() => {
+                "leave the key out of the manifest: an empty value clears the field"
+            }
             Some(false) => "keep the live value of a field that you do not set",
             None => "leave the field to one of the two",
         };

@@ -12,7 +12,7 @@ const STEADY_VALUE: &str = "send a value that stays the same from one reconcile 
 /// `deletion` is the write that removed the object before `write` made it again, if it did.
 pub(in crate::judge) fn explain(kind: &Kind, write: &WriteRecord, deletion: Option<&WriteRecord>) -> Vec<FieldReport> {
     if write.is_creation() && kind.source != Source::Replay {
-        return vec![recreation(write, deletion, "again and again")];
+        return vec![recreation(kind, write, deletion, "again and again")];
     }
     if !write.is_exact {
         let cause = "the resourceVersion moves with each write; the log has no bodies to say what changes";
@@ -43,8 +43,13 @@ pub(super) fn fix_for_value(path: &FieldPath) -> &'static str {
 }
 
 /// Why an object is made over and over. `when` ends the phrase.
-pub(super) fn recreation(creation: &WriteRecord, deletion: Option<&WriteRecord>, when: &str) -> FieldReport {
-    let who = culprit(creation);
+pub(super) fn recreation(
+    kind: &Kind,
+    creation: &WriteRecord,
+    deletion: Option<&WriteRecord>,
+    when: &str,
+) -> FieldReport {
+    let who = culprit(kind, creation);
     let (cause, fix) = match deletion {
         None => (
             format!("{who} makes one more object like this, under a new name, {when}"),

@@ -8,6 +8,7 @@ use crate::judge::drift::{Comparison, Miss, Settled};
 use crate::judge::kind::Kind;
 use crate::{FieldReport, Reason, Role, WriteRecord};
 
+pub(super) const NULL_REMOVES: &str = "a key with no value is null, which a patch takes for a removal: write `\"\"`";
 const COMPARE_WITH_LIVE: &str = "compare with the live object, and not only with what you sent last";
 
 pub(in crate::judge) fn explain(
@@ -18,23 +19,32 @@ pub(in crate::judge) fn explain(
 ) -> FieldReport {
     let kind = comparison.kind;
     let (wanted, held) = (comparison.desired.named().at(&path).value, kind.node(settled.content).at(&path).value);
+    let (terms, who) = (&kind.terms, kind.terms.writer());
     let inaction = if settled.write.is_some() { "its write did not put it right" } else { "it sent no write" };
     let wanted_text = if wanted.is_null() { "it off or empty".into() } else { kind.show(&path, wanted) };
     let held_text = kind.show(&path, held);
 
     let (reason, cause, fix) = if miss == Miss::Order {
-        let cause = format!("the items are not in the order that the operator wants, and {inaction}");
+        let cause = format!("the items are not in the order that {who} wants, and {inaction}");
         (Reason::Order, cause, "send the order too: server-side apply does, and so does `$setElementOrder`")
     } else if let Some((other, event)) = comparison.overwritten_by(&path) {
-        let cause =
-            format!("{other} made this {held_text} in event {event}; the operator wants {wanted_text}, and {inaction}");
+        let when = terms.in_event(event);
+        let cause = format!("{other} made this {held_text}{when}; {who} wants {wanted_text}, and {inaction}");
         (Reason::Overwritten, cause, COMPARE_WITH_LIVE)
     } else if held.is_list() && wanted.is_list() {
         let cause = format!("{}, and {inaction}", list_difference(kind, &path, held, wanted));
         (Reason::NotSent, cause, "send a list without keys whole, as it is wanted")
     } else {
-        let cause = format!("the object holds {held_text}; the operator wants {wanted_text}, and {inaction}");
+        let cause = format!("the object holds {held_text}; {who} wants {wanted_text}, and {inaction}");
         (Reason::NotSent, cause, "make sure that the comparison sees this change, and that the request carries it")
+    };
+    let written = kind.node(&comparison.desired.manifest).at(&path);
+    let has_null =
+        (written.exists() && written.value.is_null()) || written.value.entries().iter().any(|it| it.1.is_null());
+    let fix = match terms.tool {
+        Some(_) if has_null => NULL_REMOVES,
+        Some(_) => "set the field once with `kubectl patch`",
+        None => fix,
     };
     FieldReport::new(path, reason, cause, fix, held)
 }
@@ -43,9 +53,10 @@ fn list_difference(kind: &Kind, path: &FieldPath, held: &Value, wanted: &Value) 
     let within = first_difference(held, wanted);
     let [held, wanted] = [held, wanted].map(|list| kind.node(list).at(&within).value);
     let place = if within.is_empty() { "the list".into() } else { within.to_string() };
+    let who = kind.terms.writer();
     match (held.items().len(), wanted.items().len()) {
-        (has, wants) if has != wants => format!("{place} holds {has} items where the operator wants {wants}"),
-        _ => format!("{place} holds {} where the operator wants {}", kind.show(path, held), kind.show(path, wanted)),
+        (has, wants) if has != wants => format!("{place} holds {has} items where {who} wants {wants}"),
+        _ => format!("{place} holds {} where {who} wants {}", kind.show(path, held), kind.show(path, wanted)),
     }
 }
 
@@ -58,7 +69,9 @@ pub(in crate::judge) fn pruned(comparison: &Comparison, Pruned { path, within, i
     } else {
         ("the kind has no such field in this Kubernetes version", "correct the field's name or indentation")
     };
-    FieldReport::new(path.clone(), Reason::Pruned, format!("the server drops {this}, since {why}"), fix, &Value::Null)
+    let culprit = Some([&path[..], within].concat().as_slice().into());
+    let cause = format!("{this} is dropped, since {why}");
+    FieldReport { culprit, ..FieldReport::new(path.clone(), Reason::Pruned, cause, fix, &Value::Null) }
 }
 
 pub(in crate::judge) fn undecodable() -> FieldReport {
@@ -66,9 +79,9 @@ pub(in crate::judge) fn undecodable() -> FieldReport {
     FieldReport::whole(Reason::Refused, cause, "correct the types of the manifest's values")
 }
 
-pub(in crate::judge) fn absent() -> FieldReport {
+pub(in crate::judge) fn absent(kind: &Kind) -> FieldReport {
     let cause = "the object is wanted, and does not exist";
-    FieldReport::whole(Reason::NotSent, cause, "create the object when a read answers 404")
+    FieldReport::whole(Reason::NotSent, cause, kind.terms.in_code("create the object when a read answers 404"))
 }
 
 pub(in crate::judge) fn healed_late(path: &FieldPath) -> FieldReport {

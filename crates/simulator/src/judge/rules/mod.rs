@@ -3,14 +3,17 @@
 pub(super) mod churn;
 pub(super) mod clobbered;
 pub(super) mod crashed;
+pub(super) mod destructive_change;
 pub(super) mod fight;
 pub(super) mod hot_loop;
 pub(super) mod missed_update;
 pub(super) mod needless_rollout;
 pub(super) mod needless_write;
+pub(super) mod out_of_sync;
 pub(super) mod rejected;
 pub(super) mod stale_field;
 
+use super::kind::Kind;
 use crate::{FieldReport, Source, WriteRecord};
 
 /// A real writer's request may hold a whole object, and a few of its fields say enough.
@@ -23,6 +26,6 @@ fn shortened(mut reports: Vec<FieldReport>, write: &WriteRecord) -> Vec<FieldRep
 }
 
 /// What a cause calls the writer at fault.
-fn culprit(write: &WriteRecord) -> &'static str {
-    if write.by_operator() { "the operator" } else { "this writer" }
+fn culprit(kind: &Kind, write: &WriteRecord) -> &'static str {
+    if write.by_operator() { kind.terms.writer() } else { "this writer" }
 }

@@ -72,7 +72,7 @@ impl Configuration {
         };
         let unheeded = flags.left().filter(|name| !HARMLESS.contains(name));
         warnings.extend(unheeded.map(|name| format!("not modelled: kube-apiserver's flag --{name}")));
-        let options = Options { kubernetes, settings, tokens: tokens.unwrap_or_default(), operator: None };
+        let options = Options { kubernetes, settings, tokens: tokens.unwrap_or_default(), ..Options::default() };
         Ok(Self { options, serving, warnings })
     }
 }

@@ -1,0 +1,12 @@
+description: "keep the live value: deleting a custom resource"
+events:
+- {type: write, manager: admin, verb: create, target: {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+      name: sites.demo.example}, body: {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {
+        name: sites.demo.example}, spec: {group: demo.example, scope: Namespaced, names: {kind: Site, plural: sites}, versions: [
+          {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object,
+                    properties: {size: {type: integer, x-kubernetes-validations: [{rule: self == oldSelf, message: is immutable}]}}}}}}}]}}}
+- {type: deploy, objects: [{apiVersion: demo.example/v1, kind: Site, metadata: {name: app}, spec: {size: 1}}]}
+- {type: deploy, objects: [{apiVersion: demo.example/v1, kind: Site, metadata: {name: app}, spec: {size: 2}}]}
+- {type: deploy, objects: [{apiVersion: demo.example/v1, kind: Site, metadata: {name: app}, spec: {size: 1}}]}
+- {type: redeploy}
+expect: {client-side-apply: [rejected]}

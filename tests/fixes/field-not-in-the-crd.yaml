@@ -1,0 +1,13 @@
+description: "declare the field in the CRD"
+events:
+- {type: write, manager: admin, verb: create, target: {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+      name: sites.demo.example}, body: {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {
+        name: sites.demo.example}, spec: {group: demo.example, scope: Namespaced, names: {kind: Site, plural: sites}, versions: [
+          {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object,
+                    properties: {size: {type: integer}}}}}}}]}}}
+- {type: deploy, objects: [{apiVersion: demo.example/v1, kind: Site, metadata: {name: app}, spec: {hosts: [a]}}]}
+- {type: write, manager: admin, verb: merge-patch, target: {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+      name: sites.demo.example}, body: {spec: {versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {
+                type: object, properties: {spec: {type: object, properties: {hosts: {type: array, items: {type: string}}}}}}}}]}}}
+- {type: redeploy}
+expect: {create-or-update: [missed-update]}
