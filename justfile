@@ -31,7 +31,7 @@ lint: page-tools lint-python
     cargo clippy --locked --package reconcile-sim --no-default-features -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib --features reconcile-sim/kube,reconcile-sim/proptest
     cargo deny --locked check licenses
-    unformatted=$(gofmt -d examples/go-operator checks/servers) && [ -z "$unformatted" ] || { echo "$unformatted"; exit 1; }
+    unformatted=$(gofmt -d examples/go-operator checks/servers checks/flux) && [ -z "$unformatted" ] || { echo "$unformatted"; exit 1; }
     go -C examples/go-operator mod tidy -diff
     go -C examples/go-operator vet ./...
     {{ maven }} checkstyle:check compile
@@ -57,7 +57,7 @@ kills count="250" seed="1":
 # Use the page of `sim report` in headless Chromium
 page: page-tools
     cargo build --locked --bin sim
-    node --test tests/page/page.test.js
+    node --test --test-concurrency 1 tests/page/page.test.js tests/page/figures.test.js
 
 # Measure the size and load time of large pages
 page-bench: build page-tools
@@ -79,15 +79,7 @@ examples:
     finds_bug 101 target/debug/examples/fixed_point --bug
     cargo test {{ kube_example }} --test settles
     finds_bug 101 cargo test {{ kube_example }} --test settles --features bug
-    go -C examples/go-operator build -o "$out/manager" ./cmd
-    config=examples/go-operator/config
-    run=(target/debug/sim run --db :memory: --apply $config/crd/bases --apply $config/samples -- "$out/manager")
-    "${run[@]}"
-    finds_bug 1 "${run[@]}" --bug
-    search=(target/debug/sim fuzz --seed 1 --time 1m --fail-fast --out "$out/found" "${run[@]:2}")
-    "${search[@]}" --merge-bug > "$out/log" || [ $? = 1 ]
-    grep -m1 nodeSelector "$out/log"
-    target/debug/sim envtest --db :memory: -- go -C examples/go-operator test -count=1 ./...
+    python3 checks/manual_check.py target/debug/sim
     {{ maven }} package
     java=examples/java-operator
     run=(target/debug/sim run --db :memory: --as sites/operator --apply $java/config --trace $java/trace.yaml -- java -jar $java/target/operator.jar)
@@ -157,7 +149,7 @@ packages:
     echo "ok: the README's example, on $(wc -l < compiled) crates with no SQLite, HTTP or command line"
 
 # Hold sim to the recordings of a real server and to real clients: every check of checks/README.md, or those named
-oracles *checks="replay inputs audit conformance manifests protocol clients operators controllers stress cases permissions planted": build
+oracles *checks="replay inputs audit conformance manifests protocol clients operators controllers stress cases permissions releases advice planted": build
     #!/usr/bin/env bash
     set -uo pipefail
     recipe() { "{{ just_executable() }}" --no-deps --set sim "{{ sim }}" "$@"; }
@@ -165,7 +157,7 @@ oracles *checks="replay inputs audit conformance manifests protocol clients oper
         case $1 in
             replay | inputs | audit | operators | stress) python3 "checks/$1_check.py" "{{ sim }}" ;;
             cases) python3 checks/cases_check.py "{{ sim }}" operators --only {{ operator_cases }} ;;
-            permissions) python3 checks/cases_check.py "{{ sim }}" permissions ;;
+            permissions | releases | advice) python3 checks/cases_check.py "{{ sim }}" "$1" ;;
             protocol) recipe served python3 checks/protocol_check.py ;;
             planted)
                 python3 checks/planted_check.py "{{ sim }}" checks/planted/shop --clean-seconds 60 \
@@ -230,6 +222,16 @@ record-version version:
 record-trace file: build
     cargo xtask cross-check "$1"
     python3 checks/record_expect.py "{{ sim }}" "$1"
+
+# Hold the model of Flux to its own package on the real server (needs Go 1.26, and kube-apiserver, etcd, kubectl and openssl on PATH)
+flux: build
+    go -C checks/flux build -o "$PWD/target/flux" .
+    python3 checks/real_apiserver.py -- python3 checks/flux_check.py "{{ sim }}" target/flux
+
+# Hold `--tool helm` to the same Helm on the real server; each folder has the charts a and b (needs helm, kube-apiserver, etcd, kubectl and openssl on PATH)
+[positional-arguments]
+upgrades +folders: build
+    python3 checks/real_apiserver.py -- python3 checks/upgrades_check.py "{{ sim }}" "$@"
 
 # Judge Kubernetes' own controllers, which must be clean (needs kube-controller-manager and kubectl on PATH)
 controllers: build
