@@ -149,7 +149,7 @@ packages:
     echo "ok: the README's example, on $(wc -l < compiled) crates with no SQLite, HTTP or command line"
 
 # Hold sim to the recordings of a real server and to real clients: every check of checks/README.md, or those named
-oracles *checks="replay inputs audit conformance manifests protocol clients operators controllers stress cases permissions releases advice planted": build
+oracles *checks="replay inputs audit conformance manifests protocol clients operators controllers stress cases permissions releases advice fixes planted": build
     #!/usr/bin/env bash
     set -uo pipefail
     recipe() { "{{ just_executable() }}" --no-deps --set sim "{{ sim }}" "$@"; }
@@ -163,6 +163,7 @@ oracles *checks="replay inputs audit conformance manifests protocol clients oper
                 python3 checks/planted_check.py "{{ sim }}" checks/planted/shop --clean-seconds 60 \
                     --only 'no bug' selector-key-kept ingress-replaced secret-duplicated ;;
             clients) recipe served python3 checks/clients_check.py --helm "${HELM3:-helm}" --helm "${HELM4:-helm4}" ;;
+            fixes) recipe served python3 checks/fixes_check.py ;;
             controllers) recipe controllers ;;
             conformance) recipe served python3 checks/conformance.py check crates/conformance/cases/*.jsonl ;;
             manifests)

@@ -23,7 +23,7 @@ const [FAULTY_LOG, CLEAN_LOG] = ["faults-mixed", "clean"].map((name) => join(ROO
 async function holdsFindings(page, runs) {
   const findings = runs.flatMap((run) => run.findings);
   const causes = page.getByRole("region", { name: "Causes" });
-  assert.match(await causes.getByRole("heading").innerText(), new RegExp(` of ${findings.length} findings?,`));
+  assert.match(await causes.getByRole("heading").innerText(), new RegExp(` behind ${findings.length} findings?,`));
   const command = await causes.locator(".command").first().innerText();
   const first = findings.find(({ id }) => command === `sim explain ${id} --db kept.db`);
   assert(first, command);

@@ -61,6 +61,41 @@ fn a_jobs_new_image_is_refused_unless_it_is_marked_as_the_fix_says() {
 }
 
 #[test]
+fn a_job_that_expires_may_change() {
+    for (ttl, status) in [(0, 0), (86_400, 1)] {
+        let job = JOB.replace("spec: {template", &format!("spec: {{ttlSecondsAfterFinished: {ttl}, template"));
+        assert_says(&check("--tool kubectl", &[&[&job], &[&job.replace("migrate:1", "migrate:2")]]), status, "kubectl");
+    }
+}
+
+#[test]
+fn a_default_inside_a_list_keeps_argo_cd_out_of_sync_until_either_fix() {
+    let definition = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: paths.demo.example},
+      spec: {group: demo.example, scope: Namespaced, names: {kind: Path, plural: paths}, versions: [{name: v1, served: true,
+      storage: true, schema: {openAPIV3Schema: {type: object, properties: {rules: {type: array, items: {type: object,
+      properties: {host: {type: string}, weight: {type: integer, default: 1}}}}}}}}]}}";
+    let path = "{apiVersion: demo.example/v1, kind: Path, rules: [{host: a}],
+      metadata: {name: shop, annotations: {argocd.argoproj.io/sync-options: ServerSideApply=true}}}";
+    let sandbox = Sandbox::with("");
+    let report = check_in(&sandbox, "--tool argocd --format json", &[&[definition, path]]).json();
+    let field = &report["runs"][0]["findings"][0]["fields"][0];
+    assert!(field["cause"].as_str().unwrap().contains("stays OutOfSync"), "{field}");
+
+    assert_says(
+        &check("--tool argocd", &[&[definition, &path.replace("host: a", "host: a, weight: 1")]]),
+        0,
+        "no findings",
+    );
+    write_application(&sandbox, field["fix"].as_str().unwrap().split('`').nth(1).unwrap());
+    assert_says(&check_in(&sandbox, "--tool argocd --application app.yaml", &[&[definition, path]]), 0, "no findings");
+}
+
+fn write_application(sandbox: &Sandbox, spec: &str) {
+    let head = "apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: shop}";
+    sandbox.write("app.yaml", format!("{{{head}, spec: {{{spec}}}}}"));
+}
+
+#[test]
 fn argo_cd_stops_fighting_an_autoscaler_with_the_application_that_the_fix_gives() {
     let (sandbox, release): (_, &[&str]) = (Sandbox::with(""), &[CONFIG, DEPLOYMENT, AUTOSCALER]);
     let report = check_in(&sandbox, "--tool argocd --format json", &[release]).json();
@@ -68,10 +103,7 @@ fn argo_cd_stops_fighting_an_autoscaler_with_the_application_that_the_fix_gives(
     let fix = findings.iter().find(|it| it["code"] == "fight").unwrap()["fields"][0]["fix"].as_str().unwrap();
     let spec =
         format!("{}, syncPolicy: {{syncOptions: [RespectIgnoreDifferences=true]}}", fix.split('`').nth(1).unwrap());
-    sandbox.write(
-        "app.yaml",
-        format!("{{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {{name: a}}, spec: {{{spec}}}}}"),
-    );
+    write_application(&sandbox, &spec);
     assert_says(&check_in(&sandbox, "--tool argocd --application app.yaml", &[release]), 0, "OK ");
 }
 

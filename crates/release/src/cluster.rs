@@ -21,6 +21,9 @@ use crate::Error;
 const BY_TOOL: &str = "the tool";
 const BY_USER: &str = "";
 
+/// The seconds that are taken to pass between two releases.
+const BETWEEN_RELEASES: i64 = 600;
+
 /// There is no garbage collector, since a dump may lack the owners of its objects.
 const CONTROLLERS: &[Controller] = &[
     Controller::Namespace,
@@ -139,6 +142,17 @@ impl Cluster {
         let answer = self.runtime.block_on(self.api.write(label, request));
         self.settle();
         answer
+    }
+
+    /// Deletes the finished Jobs that a cluster would not keep from one release to the next.
+    pub(crate) fn expire_jobs(&mut self) {
+        for job in self.snapshot().objects().map(|object| &object.body).filter(|it| it["kind"] == "Job") {
+            let is_brief = job.at("spec.ttlSecondsAfterFinished").as_int().is_some_and(|ttl| ttl <= BETWEEN_RELEASES);
+            if is_brief && job.at("status.completionTime").is_set() {
+                let options = tree!({"propagationPolicy": "Background"});
+                self.write(Controller::Job.name(), &Request::new(Verb::Delete, Target::of(job), MANAGER, options));
+            }
+        }
     }
 
     /// Waits for a client's next request, for at most this long, and then does what follows from that.

@@ -194,6 +194,9 @@ impl<'a> Session<'a> {
             }
             Content::Chart(_) => {}
         }
+        if matches!(kind, DeployKind::Earlier | DeployKind::Last) {
+            self.cluster.expire_jobs();
+        }
         self.observe_others();
 
         let before = self.cluster.snapshot();

@@ -288,6 +288,10 @@ impl<'a> Handling<'a> {
         };
         let Some(live) = live else {
             if !may_create {
+                // The body of a PUT is decoded before the object is looked for.
+                if self.request.verb == Verb::Update && self.request.subresource.is_none() {
+                    self.build(&Arc::clone(&self.resource), None)?;
+                }
                 return Err(not_found(&self.resource, &self.target));
             }
             let mut new = self.build(&Arc::clone(&self.resource), None)?;

@@ -32,7 +32,7 @@ export function causeList(inputs, code) {
   const heading = el(
     "h2",
     {},
-    `${count(causes.length, "cause")} of ${count(cases.length, "finding")}, the worst first`,
+    `${count(causes.length, "cause")} behind ${count(cases.length, "finding")}, the worst first`,
   );
   return el("section", { "aria-label": "Causes" }, heading, batchedList("remarks", causes, causeCard, CAUSES_AT_FIRST));
 }

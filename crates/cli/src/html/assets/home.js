@@ -59,7 +59,8 @@ export function homeView(query) {
   draw();
   const totals = [count(inputs.length, "input"), count(journal.runs.length, "run"), count(writes, "write")];
   const faulty = inputs.filter((input) => journal.codes.some((code) => hasCode(input, code))).length;
-  const verdict = faulty > 0 ? `Findings in ${figure(faulty)} of ${count(inputs.length, "input")}` : "No findings";
+  const nothing = codes.includes("clean") ? "No findings" : "Nothing was judged";
+  const verdict = faulty > 0 ? `Findings in ${figure(faulty)} of ${count(inputs.length, "input")}` : nothing;
   const heading = el("div", {}, el("h1", {}, verdict), el("p", { class: "facts" }, totals.join(" · ")));
   const title = el("div", { class: "title" }, heading, search);
   const element = el("div", {}, title, el("div", { class: "filters" }, filters), results, glossary(codes));

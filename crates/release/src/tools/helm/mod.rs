@@ -154,6 +154,9 @@ impl<'a> Helm<'a> {
                 .not_checked
                 .extend(outdated_definitions(&in_crds.into_iter().cloned().collect::<Vec<_>>(), cluster));
         }
+        for member in deployed.members.iter_mut().filter(|it| installed.contains(&Target::of(&it.manifest.value))) {
+            member.is_wanted = false;
+        }
         if !installed.is_empty() {
             deployed.not_checked.push(format!("how Helm would install {}, which is applied first", some_of(installed)));
         }
