@@ -11,13 +11,14 @@ use serde::Serialize;
 use crate::report::phrases;
 
 const MOST_NAMED: usize = 25;
+const MOST_PLACES: usize = 50;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Summary {
     /// What each event was.
     steps: Vec<String>,
-    /// By a finding's id, where each of its fields is written.
+    /// By a finding's id, where each of its first fields is written.
     places: BTreeMap<String, Vec<Option<Place>>>,
     /// The real writers, the most wasteful first.
     writers: Vec<Writer>,
@@ -65,7 +66,7 @@ impl Summary {
                 let location = origins.locate(&finding.object, finding.event, field.path_in_manifest())?;
                 Some(Place { file: location.file.into(), line: location.line, text: location.text.map(Into::into) })
             };
-            places.insert(finding.id(input, judged), finding.fields.iter().map(place).collect());
+            places.insert(finding.id(input, judged), finding.fields.iter().take(MOST_PLACES).map(place).collect());
         }
         Self { steps, places, ..Self::default() }
     }

@@ -92,6 +92,25 @@ async fn a_needless_write_does_not_hang_on_a_count() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_retry_after_a_conflict_is_no_needless_write() {
+    let never_woken = Plan { nudges: 0, restarts: Some(0), ..plan() };
+    for (meets_conflicts, expected) in [(true, &[][..]), (false, &["needless-write child"])] {
+        let repeats = move |it: &Reconcile| {
+            it.ensure("child", tree!({"a": "b"}));
+            let cached = it.get("child");
+            it.ensure("child", tree!({"a": "c"}));
+            for _ in 0..8 {
+                if meets_conflicts {
+                    it.write(Verb::Update, &cached);
+                }
+                it.write(Verb::Update, &it.get("child"));
+            }
+        };
+        assert_eq!(Controller::new(&["site"], repeats).findings(&never_woken).await, expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn only_a_refusal_that_the_operator_never_gets_past_is_a_finding() {
     let refused_for = |seconds| {
         let tries = move |it: &Reconcile| {

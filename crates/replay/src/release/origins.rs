@@ -15,7 +15,7 @@ pub struct Location {
     pub file: Text,
     /// Counted from 1.
     pub line: usize,
-    /// What stands there, unless that may be a Secret's.
+    /// The start of what stands there, unless that may be a Secret's.
     pub text: Option<Text>,
 }
 

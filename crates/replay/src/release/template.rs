@@ -4,6 +4,7 @@
 use reconcile_sim_tree::{Step, Text, Value};
 
 use super::Location;
+use crate::source::excerpt;
 
 /// One file of a chart.
 #[derive(Debug)]
@@ -34,7 +35,7 @@ impl Template {
     pub(super) fn locate(&self, object: &Value, path: &[Step]) -> Location {
         let number = self.line_of(object, path);
         let text = number.filter(|_| object["kind"] != "Secret").and_then(|number| self.text.lines().nth(number - 1));
-        Location { file: self.file.clone(), line: number.unwrap_or(1), text: text.map(Into::into) }
+        Location { file: self.file.clone(), line: number.unwrap_or(1), text: text.map(excerpt) }
     }
 
     fn line_of(&self, object: &Value, path: &[Step]) -> Option<usize> {

@@ -6,6 +6,12 @@ use reconcile_sim_tree::json::Parsed;
 use reconcile_sim_tree::yaml::{self, Lines};
 use reconcile_sim_tree::{Step, SyntaxError, Text, Value};
 
+/// As much of a line as a report may show. A file of JSON can be one line.
+pub(crate) fn excerpt(line: &str) -> Text {
+    const LONGEST: usize = 200;
+    line[..line.floor_char_boundary(LONGEST)].into()
+}
+
 /// One JSON value or YAML document of a file.
 #[derive(Debug)]
 pub(crate) struct Document {
@@ -15,6 +21,8 @@ pub(crate) struct Document {
     lines_before: usize,
     /// JSON is YAML, so the slower YAML reader can work these out if they are ever needed.
     lines: OnceLock<Lines>,
+    /// The start of each line, and whether any mentions a Secret. A finding may ask for thousands.
+    excerpts: OnceLock<(Vec<Text>, bool)>,
     repeated_keys: Vec<(Text, usize)>,
 }
 
@@ -34,9 +42,13 @@ impl Document {
         self.lines_before + lines.line.max(1)
     }
 
-    /// The text of one of the file's lines, if that is in this document.
+    /// The start of one of the file's lines, if that is in this document.
     pub(crate) fn line(&self, number: usize) -> Option<&str> {
-        self.text.lines().nth(number.checked_sub(self.lines_before + 1)?)
+        self.excerpts().0.get(number.checked_sub(self.lines_before + 1)?).map(Text::as_str)
+    }
+
+    fn excerpts(&self) -> &(Vec<Text>, bool) {
+        self.excerpts.get_or_init(|| (self.text.lines().map(excerpt).collect(), self.text.contains("Secret")))
     }
 
     /// The file that Helm says it has rendered this from.
@@ -46,7 +58,7 @@ impl Document {
 
     /// Whether it may hold a Secret's values.
     pub(crate) fn mentions_secret(&self) -> bool {
-        self.text.contains("Secret")
+        self.excerpts().1
     }
 
     /// Whether all of a path is written in it.
@@ -124,6 +136,7 @@ fn json_documents(text: &str) -> Result<Vec<Document>, SyntaxError> {
             text: own_text.into(),
             lines_before,
             lines: OnceLock::new(),
+            excerpts: OnceLock::new(),
             repeated_keys: moved_down(repeats, lines_before),
         });
         start = stream.byte_offset();
@@ -180,6 +193,7 @@ fn yaml_documents(text: &str) -> Result<Vec<Document>, SyntaxError> {
                 text,
                 lines_before,
                 lines: parsed.lines.into(),
+                excerpts: OnceLock::new(),
                 repeated_keys,
             });
         }

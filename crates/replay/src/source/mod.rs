@@ -10,8 +10,8 @@ use std::sync::Arc;
 use reconcile_sim_tree::SyntaxError;
 use serde::de::DeserializeOwned;
 
-pub(crate) use self::document::Document;
 use self::document::documents;
+pub(crate) use self::document::{Document, excerpt};
 use crate::Diagnostic;
 use crate::decode::decode;
 use crate::diagnostic::FieldError;

@@ -119,9 +119,7 @@ fn naming_a_field_excuses_it_only_after_the_operator_first_wanted_it() {
     assert_eq!(paths("set-fields", "stale-field", &named_since), NONE);
     let adopted = [write(Verb::Create, &with, with.clone(), Timing::Once), deploy(&with), deploy(&without)];
     assert_eq!(paths("server-side-apply", "stale-field", &adopted), [".data.a"]);
-    assert!(
-        first_cause("server-side-apply", "stale-field", &adopted).contains("`other` set it too and still owns it")
-    );
+    assert!(first_cause("server-side-apply", "stale-field", &adopted).contains("`other` set it too and still owns it"));
 }
 
 #[test]

@@ -34,6 +34,8 @@ pub(super) struct Attempts {
     no_ops: Option<RepeatCount>,
     /// Those that were sent although nothing had changed since the operator came to rest.
     no_ops_at_rest: Option<RepeatCount>,
+    /// Whether the operator's last write met a conflict, so that its next is a retry.
+    is_retrying: bool,
     /// The last step in which anything but a nudge changed the object.
     changed_in: Option<usize>,
     /// By subresource, since a write to the status may go through while the one that matters keeps failing.
@@ -59,6 +61,7 @@ impl Attempts {
             is_judged,
             no_ops: None,
             no_ops_at_rest: None,
+            is_retrying: false,
             changed_in: None,
             refusals: BTreeMap::new(),
             fruitless: 0,
@@ -79,6 +82,7 @@ impl Attempts {
         if write.dry_run {
             return false;
         }
+        let is_retry = std::mem::replace(&mut self.is_retrying, write.status == 409 && !write.is_futile());
         if write.changed() {
             self.changed_in = Some(write.event);
             if write.is_removal() {
@@ -88,7 +92,9 @@ impl Attempts {
             }
             return true;
         }
-        if write.effect == Effect::NoOp && self.is_judged && !is_helms_own(write) {
+        // After a conflict, a writer reads again and repeats its write, even if its own earlier one was in the way.
+        let follows_a_lagging_cache = is_retry && !is_at_rest;
+        if write.effect == Effect::NoOp && self.is_judged && !is_helms_own(write) && !follows_a_lagging_cache {
             RepeatCount::add_to(&mut self.no_ops, write);
             // A write from a cache that has not caught up with a change is no fault.
             if is_at_rest && self.changed_in != Some(write.event) {
