@@ -34,6 +34,8 @@ pub struct StoredWrite {
     pub run: i64,
     pub seq: usize,
     pub event: usize,
+    /// The event's name, which a reader of the run's summary may fill in.
+    pub step: Option<String>,
     pub reconcile: Option<usize>,
     /// RFC 3339, if a real clock timed it.
     pub time: Option<String>,

@@ -44,7 +44,7 @@ pub(crate) fn action(write: &StoredWrite) -> String {
 }
 
 pub(crate) fn moment(write: &StoredWrite) -> String {
-    write.time.clone().unwrap_or_else(|| format!("event {}", write.event))
+    write.time.clone().or(write.step.clone()).unwrap_or_else(|| format!("event {}", write.event))
 }
 
 /// Cut to fit a line.

@@ -231,6 +231,7 @@ fn write(row: &Row) -> rusqlite::Result<StoredWrite> {
         run: row.get("run")?,
         seq: row.get("seq")?,
         event: row.get("event")?,
+        step: None,
         reconcile: row.get("reconcile")?,
         time: row.get("time")?,
         by_operator: row.get("by_operator")?,

@@ -44,7 +44,7 @@ pub(super) fn describe(finding: &StoredFinding, all: &[Entry], proof: Option<&St
             count_in_words(in_event().filter(|write| write.refusal.is_some()))
         ),
         Some(Code::StaleField | Code::MissedUpdate) => {
-            format!("The event ended with the object in that state. {next_change_text}")
+            format!("The object was left in that state. {next_change_text}")
         }
         Some(Code::NeedlessRollout) => format!("Any change to a pod template replaces the pods. {next_change_text}"),
         Some(Code::Clobbered) => format!("The server accepted the write, so nobody saw an error. {next_change_text}"),

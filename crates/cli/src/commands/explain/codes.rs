@@ -15,7 +15,7 @@ pub(super) struct Description {
 pub(super) fn finding(code: Code) -> Description {
     let [meaning, harm, causes, fix] = match code {
         Code::Clobbered => [
-            "The operator's write removed or reset what another writer, a webhook or the server had set.",
+            "A write removed or reset what another writer, a webhook or the server had set.",
             "The other writer's work is lost without an error. A lost finalizer skips its clean-up for good.",
             "An update built from the manifest alone, a merge patch that replaces a list, or an update with no resourceVersion.",
             "Change only your own fields, with server-side apply or a three-way patch.",
@@ -27,7 +27,7 @@ pub(super) fn finding(code: Code) -> Description {
             "Handle the input, or have the CRD's schema refuse it.",
         ],
         Code::Rejected => [
-            "The server keeps refusing the operator's write.",
+            "The server keeps refusing a write.",
             "Nothing in the write takes effect, and the operator retries for ever.",
             "A strategic merge patch on a custom resource, a field that cannot change, or a merge that leaves the object invalid.",
             "Read the server's message in the finding. For custom resources, use server-side apply.",
@@ -39,19 +39,19 @@ pub(super) fn finding(code: Code) -> Description {
             "Keep the object, or move its data first. If the loss is meant, accept it with --ignore or a baseline.",
         ],
         Code::MissedUpdate => [
-            "The operator came to rest while a wanted field did not hold its value.",
+            "The writer came to rest while a wanted field did not hold its value.",
             "The cluster does not do what the manifest says, and nothing reports it.",
             "A comparison that skips zeros or looks only at a hash, a field that the server drops, or a missing watch.",
             "Compare with the live object, and not only with what you sent last. Watch all that you read or own.",
         ],
         Code::StaleField => [
-            "The operator has stopped writing, and something that it no longer wants is still there.",
+            "The writer has stopped, and something that it no longer wants is still there.",
             "An upgraded cluster differs from a fresh install.",
             "A comparison or a patch that looks only at the fields that are wanted now.",
             "Use server-side apply or a three-way patch, which know what you sent before.",
         ],
         Code::Fight => [
-            "The operator and another writer keep undoing each other's writes.",
+            "Two writers keep undoing each other's writes.",
             "The object never rests, and both writers load the API server.",
             "Both set one field, as with replicas under an autoscaler, or the operator replaces what the other adds.",
             "Leave the field to one of them.",
@@ -75,7 +75,7 @@ pub(super) fn finding(code: Code) -> Description {
             "Leave the fields of the template that you do not set as they are.",
         ],
         Code::NeedlessWrite => [
-            "The operator writes although there is nothing to change.",
+            "A write is sent although there is nothing to change.",
             "Each write costs a request, admission and an audit entry, and leaves no trace in the object.",
             "Comparing a manifest that lacks the server's defaults with a live object that has them, or not comparing.",
             "Compare only the fields that you set, or compare with a dry run's answer.",

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use reconcile_sim_journal::{Reader, StoredField, StoredFinding, StoredWrite, WriteFilter};
+use reconcile_sim_release::ToolChoice;
 use reconcile_sim_simulator::{Effect, OPERATOR};
 use reconcile_sim_tree::Value;
 use serde::Serialize;
@@ -28,6 +29,8 @@ pub(super) struct Explanation<'a> {
     /// Whether the writer is one in a log, and not a strategy or the command of `sim run`.
     #[serde(skip)]
     pub(super) is_from_log: bool,
+    #[serde(skip)]
+    pub(super) is_of_tool: bool,
     /// The write that proves it, if any does.
     pub(super) write: Option<WriteSummary>,
     pub(super) fields: Vec<Field<'a>>,
@@ -88,7 +91,10 @@ pub(super) struct Entry {
 impl<'a> Explanation<'a> {
     pub(super) fn read(reader: &Reader, finding: &'a StoredFinding) -> Result<Self, Error> {
         let run = find_run(reader, finding.run)?;
-        let entries = entries(reader, finding)?;
+        let summary = reader.summary(finding.run)?.unwrap_or_default();
+        let step = |event: usize| summary["steps"][event].as_str().map(String::from);
+        let mut entries = entries(reader, finding)?;
+        entries.iter_mut().for_each(|entry| entry.write.step = step(entry.write.event));
         let is_proof = |entry: &Entry| entry.write.by_operator && finding.proofs.contains(&entry.write.seq);
         // The fields were read off the last of a real writer's proofs, and off the first of a strategy's.
         let mut proofs = (0..entries.len()).filter(|index| is_proof(&entries[*index]));
@@ -99,7 +105,8 @@ impl<'a> Explanation<'a> {
         let proof = proof.first().map(|entry| &entry.write);
 
         let event = reader.events(finding.run)?.get(finding.event).map(|event| event["type"].str().to_owned());
-        let event = event.map(|kind| format!(", event {} ({kind})", finding.event)).unwrap_or_default();
+        let event = step(finding.event).or(event.map(|kind| format!("event {} ({kind})", finding.event)));
+        let event = event.map(|event| format!(", {event}")).unwrap_or_default();
         let field = |(index, field)| Field::new(field, earlier.iter().rfind(|entry| entry.changed_fields[index]));
         Ok(Self {
             id: finding.id.as_deref().unwrap_or_default(),
@@ -109,6 +116,7 @@ impl<'a> Explanation<'a> {
             object: (&finding.object).into(),
             heading: [finding.object.to_string(), describe_run(&run) + &event],
             has_manifest: run.strategy.is_some(),
+            is_of_tool: ToolChoice::ALL.iter().any(|tool| run.judged() == tool.name()),
             is_from_log: run.writer.as_deref().is_some_and(|writer| writer != OPERATOR),
             write: proof.map(WriteSummary::from),
             fields: finding.fields.iter().enumerate().map(field).collect(),

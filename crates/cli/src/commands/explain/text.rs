@@ -48,6 +48,7 @@ pub(super) fn explanation(explanation: &Explanation) -> String {
         page.item(STRONG, "Fix: ", field.fix);
     }
     match explanation.clean_strategies.as_deref() {
+        None if explanation.is_of_tool => {}
         None if explanation.has_manifest => {
             page.paragraph("To try other strategies, replay this run's input with the same flags.")
         }
