@@ -80,7 +80,28 @@ def of_case(steps: list[dict[str, Any]]) -> Seeds:
             live = compact({**response, "metadata": metadata})
 
 
+def of_flags() -> Seeds:
+    yield from (("ignore", joined(rule)) for rule in ("*", "fight:Role/a@.rules[*].a.b", "fight@.rules[0]"))
+    yield from (("object_selector", joined(name)) for name in ("pod", "deployment.apps/shop/web"))
+
+    kind = {"group": "", "version": "v1", "kind": "Shelf"}
+    shelf, text = "io.k8s.api.core.v1.Shelf", {"type": "string", "default": "a"}
+    shelves: dict[str, Any] = {"type": "array", "items": {"$ref": shelf}, "x-kubernetes-list-type": "map"}
+    shelves |= {"x-kubernetes-list-map-keys": ["name"], "x-kubernetes-patch-merge-key": "name"}
+    fields = {"name": text, "size": {"type": "integer"}, "tags": {"type": "object", "additionalProperties": text}}
+    schemas = {
+        "io.k8s.api.core.v1.ConfigMap": {"properties": {"shelves": shelves}},
+        shelf: {"x-kubernetes-group-version-kind": [kind], "properties": fields},
+    }
+    paths = {"/api/v1/namespaces/{namespace}/shelves/{name}": {"put": {"x-kubernetes-group-version-kind": kind}}}
+    for name in ("ConfigMap", "Shelf"):
+        sent = {"apiVersion": "v1", "kind": name, "metadata": {"name": "a", "namespace": "default"}}
+        document = {"paths": paths, "components": {"schemas": schemas}}
+        yield "openapi", joined(compact(document), compact({**sent, "shelves": [{"name": "b", "size": 1}]}))
+
+
 def seeds() -> Seeds:
+    yield from of_flags()
     for path in ROOT.glob("crates/conformance/cases/*.jsonl"):
         for line in lines(path):
             yield from of_case(json.loads(line.replace("${ns}", "default"))["steps"])

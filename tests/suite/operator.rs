@@ -41,6 +41,9 @@ fn main() {
         if std::mem::replace(&mut seen, wakers.clone()) != wakers && site["kind"] == "ConfigMap" {
             reconcile(&client, &behaviour, &site, &live, &started);
         }
+        if behaviour == "recovers" {
+            eprintln!("Observed a panic\n\t/go/src/runtime/panic.go:860\n\t/src/shop/site/build.go:42 +0x2");
+        }
         if behaviour == "exits" {
             return;
         }
@@ -58,6 +61,12 @@ fn reconcile(client: &Client, behaviour: &str, site: &Value, live: &Value, start
     });
     if behaviour == "stamps-pods" {
         wanted["spec"]["template"]["metadata"]["annotations"] = json!({"started": started});
+    }
+    if live["kind"] != "Deployment" && behaviour == "gives-up" {
+        if client.send("POST", DEPLOYMENTS, &wanted).0 != 201 {
+            std::process::exit(1);
+        }
+        return;
     }
     if live["kind"] != "Deployment" {
         return drop(client.create(DEPLOYMENTS, wanted));

@@ -80,6 +80,19 @@ fn main() {
         }
     };
     ensure("started", &json!({}));
+    if let Ok(port) = std::env::var("KUBERNETES_SERVICE_PORT") {
+        let file =
+            |name| std::fs::read_to_string(format!("/var/run/secrets/kubernetes.io/serviceaccount/{name}")).unwrap();
+        let kubeconfig = std::fs::read_to_string(std::env::var("KUBECONFIG").unwrap()).unwrap();
+        assert!(
+            kubeconfig.contains(&file("token")) && kubeconfig.contains(&port) && file("ca.crt").contains("CERTIFICATE")
+        );
+        // A documentation address, to which this network has no route.
+        let refusal = std::net::TcpStream::connect("192.0.2.1:9").unwrap_err();
+        assert_eq!(refusal.kind(), std::io::ErrorKind::NetworkUnreachable);
+        let pod = client.get("/api/v1/namespaces/system/pods/operator-0").1;
+        ensure("pod", &json!({"namespace": file("namespace"), "image": pod["spec"]["containers"][0]["image"]}));
+    }
     loop {
         for site in client.get("/apis/example.com/v1/sites").1["items"].as_array().unwrap() {
             ensure(site["metadata"]["name"].as_str().unwrap(), &site["spec"]);
@@ -163,4 +176,20 @@ fn a_webhook_that_nothing_serves_is_skipped_with_a_warning() {
     let stderr = stderr(command(&sandbox, "--nudge 0").env("TEST_WEBHOOK_PORT", "none"), 0);
     assert!(stderr.contains("is not called, as its Service leads to https://127.0.0.1:"), "{stderr}");
     assert_eq!(stored(&sandbox, "configmap/plain")["data"], json!({"zone": "a"}));
+}
+
+#[test]
+fn in_a_pod_it_has_the_files_of_one_and_ports_of_its_own() {
+    let sandbox = project(&site("v1", "empty", "{}"));
+    let has_namespaces = Command::new("unshare").args(["-rmn", "true"]).status().is_ok_and(|it| it.success());
+    if !has_namespaces {
+        return assert!(stderr(&mut command(&sandbox, "--in-pod"), 2).contains("leave the flag out"));
+    }
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    sandbox.write("install.yaml", INSTALLATION.replace("FREE_PORT", &taken.local_addr().unwrap().port().to_string()));
+    let output = command(&sandbox, "--in-pod --nudge 1 --fresh").output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert!(String::from_utf8_lossy(&output.stdout).contains("tried to reach its Pods"), "{output:?}");
+    assert_eq!(stored(&sandbox, "configmap/pod")["data"], json!({"namespace": "system", "image": "operator"}));
+    assert_eq!(stored(&sandbox, "configmap/empty")["data"], json!({"size": "3"}));
 }

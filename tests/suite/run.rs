@@ -50,6 +50,20 @@ fn nudges_wake_an_operator_that_always_writes() {
 }
 
 #[test]
+fn a_panic_that_recurs_is_a_finding_though_the_operator_lives_on() {
+    let (report, found) = judged(&with_site(""), "recovers", "--nudge 0 --restarts 0");
+    assert_eq!(found, ["crashed "]);
+    assert!(report["runs"][0]["findings"][0]["fields"][0]["cause"].as_str().unwrap().contains("at site/build.go:42"));
+}
+
+#[test]
+fn an_operator_that_exits_on_a_fault_is_started_again() {
+    let sandbox = with_site(&format!("- {{type: fault, fault: server-error, atStart: true, {WEB}}}"));
+    let (report, found) = judged(&sandbox, "gives-up", "--trace t.yaml --nudge 0 --restarts 0");
+    assert_eq!((found.len(), &report["runs"][0]["changed"]), (0, &1.into()));
+}
+
+#[test]
 fn a_restart_must_not_roll_pods() {
     let found = judged(&with_site(""), "stamps-pods", "--nudge 0").1;
     assert_eq!(

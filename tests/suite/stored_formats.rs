@@ -39,11 +39,22 @@ fn a_journal_of_format_1_stays_whole_when_it_is_added_to_or_merged() {
     assert_eq!(sandbox.rows("journal-1.db", "run", "runs WHERE run > 6"), ["[7]"]);
 }
 
+/// It has a replay, an audit with its writers' runs, a release under a tool, and a live run.
 #[test]
-fn every_command_reads_a_journal_of_format_1() {
+fn a_journal_of_format_2_stays_whole_and_is_read_by_every_command() {
     let sandbox = fixtures();
+    assert_eq!(sandbox.sim("journal merge journal-2.db --db merged.db").status, 0);
+    assert_eq!(sandbox.sim("replay trace-1.yaml --db journal-2.db --strategy deep-derivative").status, 0);
+    for db in ["journal-2.db", "merged.db"] {
+        assert_eq!(views(&sandbox, db), include_str!("../fixtures/journal-2.txt"), "{db}");
+    }
+    read_every_run(&fixtures(), "journal-2.db");
+}
+
+/// Each of the fixtures has six runs.
+fn read_every_run(sandbox: &Sandbox, db: &str) {
     let read = |command: &str| {
-        let output = sandbox.sim(&format!("{command} --db journal-1.db"));
+        let output = sandbox.sim(&format!("{command} --db {db}"));
         assert_eq!(output.status, 0, "{command}: {output:?}");
         output
     };
@@ -57,12 +68,21 @@ fn every_command_reads_a_journal_of_format_1() {
             assert!(story.contains(finding["code"].as_str().unwrap()), "{story}");
         }
     }
+    read("report --out page.html");
+}
+
+#[test]
+fn every_command_reads_a_journal_of_format_1() {
+    let sandbox = fixtures();
+    read_every_run(&sandbox, "journal-1.db");
     for (object, key, value) in
         [("app --at 0", "old", "x"), ("settings", "mode", "safe"), ("made", "a", "b"), ("served --run 5", "a", "c")]
     {
-        assert_eq!(read(&format!("show configmap/{object} --format json")).json()["data"][key], value);
+        assert_eq!(
+            sandbox.sim(&format!("show configmap/{object} --format json --db journal-1.db")).json()["data"][key],
+            value
+        );
     }
-    read("report --out page.html");
 }
 
 #[test]
@@ -88,10 +108,12 @@ fn baselines_of_version_1_cover_their_findings() {
     let sandbox = fixtures();
     sandbox.write("v1.yaml", include_str!("../../examples/releases/v1.yaml"));
     sandbox.write("v2.yaml", include_str!("../../examples/releases/v2.yaml"));
+    sandbox.write("v3.yaml", include_str!("../../examples/releases/v2.yaml").replace("app: shop", "app: store"));
     sandbox.write("t.yaml", crate::sandbox::KEY_REMOVED);
     for (command, baseline) in [
         ("check v1.yaml v2.yaml --strategy helm3", "baseline-1.json"),
         ("replay t.yaml --strategy deep-derivative", "baseline-1-replay.json"),
+        ("check v1.yaml v3.yaml --tool kubectl", "baseline-1-tool.json"),
     ] {
         assert_eq!(sandbox.sim(command).status, 1);
         assert_eq!(sandbox.sim(&format!("{command} --baseline {baseline}")).status, 0);

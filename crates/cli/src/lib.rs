@@ -44,6 +44,9 @@ enum Command {
     Journal(commands::journal::Arguments),
     Completions(commands::completions::Arguments),
     Man(commands::man::Arguments),
+    #[cfg(target_os = "linux")]
+    #[command(name = reconcile_sim_live::INSIDE_POD, hide = true)]
+    InsidePod(commands::inside_pod::Arguments),
 }
 
 const EXIT_STATUSES: &str = "Exit status: 0 nothing to report, 1 a finding or an unmet `expect`, 2 bad usage or input.";
@@ -79,6 +82,8 @@ pub fn main() -> ExitCode {
         Command::Journal(arguments) => commands::journal::run(&arguments),
         Command::Completions(arguments) => commands::completions::run(&arguments),
         Command::Man(arguments) => commands::man::run(&arguments),
+        #[cfg(target_os = "linux")]
+        Command::InsidePod(arguments) => commands::inside_pod::run(&arguments),
     };
     match outcome {
         Ok(Outcome::Passed) => ExitCode::SUCCESS,

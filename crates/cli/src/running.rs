@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use reconcile_sim_apiserver::{Kubernetes, Target, User};
-use reconcile_sim_live::{Given, Plan, Process, Setup, is_webhook_configuration};
+use reconcile_sim_live::{Given, Plan, Process, Setup, check_pods, is_webhook_configuration};
 use reconcile_sim_replay::source::Source;
 use reconcile_sim_replay::{Rollout, Trace};
 use reconcile_sim_report::wording::some_of;
@@ -38,6 +38,10 @@ pub(crate) struct Running {
     /// The command is this ServiceAccount, and the roles among the inputs are enforced [default: it may do anything]
     #[arg(long = "as", value_name = "NAMESPACE/NAME", value_parser = account, requires = "command")]
     account: Option<Target>,
+
+    /// Give the command what a Pod has: a ServiceAccount's files, a Pod object, and a network of its own (Linux only)
+    #[arg(long, requires = "command")]
+    in_pod: bool,
 
     /// A step is over once the command has been idle for this long since its last write
     #[arg(long, value_name = "TIME", default_value = QUIET, value_parser = duration)]
@@ -79,9 +83,16 @@ impl Running {
         trace: Option<&Path>,
         chosen: Option<Kubernetes>,
     ) -> Result<Prepared, Error> {
-        let inputs = Inputs::read(&self.apply, trace, chosen)?;
+        let mut inputs = Inputs::read(&self.apply, trace, chosen)?;
         let account = self.account.as_ref().map(|account| inputs.user_of(account)).transpose()?;
-        let setup = inputs.setup_for(command, self.deployment.as_deref())?;
+        let mut setup = inputs.setup_for(command, self.deployment.as_deref())?;
+        if self.in_pod {
+            check_pods()?;
+            let owner = setup.deployment.as_ref().or(self.account.as_ref());
+            setup.pod_namespace = Some(owner.map_or("default", |owner| &owner.namespace).into());
+            let webhooks = inputs.manifests.partition_point(|it| !is_webhook_configuration(it["kind"].str()));
+            inputs.manifests.splice(webhooks..webhooks, setup.own_pod.take());
+        }
         let plan = Plan {
             inputs: inputs.manifests,
             late_kinds: setup.late_kinds.clone(),
@@ -115,6 +126,9 @@ impl Running {
         }
         if let Some(Target { namespace, name, .. }) = &self.account {
             words.extend(["--as".into(), format!("{namespace}/{name}").into()]);
+        }
+        if self.in_pod {
+            words.push("--in-pod".into());
         }
         for (flag, time, default) in [("--quiet", self.quiet, QUIET), ("--timeout", self.timeout, TIMEOUT)] {
             if duration(default) != Ok(time) {

@@ -20,7 +20,7 @@ fn changes() -> ResourceChanges {
 
 fn histories(count: u64) -> Vec<Vec<Value>> {
     let changes = changes();
-    (0..count).map(|number| changes.history(7, number)).collect()
+    (0..count).map(|number| changes.history(7, number, &[])).collect()
 }
 
 #[track_caller]
@@ -80,16 +80,17 @@ fn embedded_types_are_valid_in_a_pod() {
 }
 
 #[test]
-fn the_first_histories_have_each_shape_and_leave_switches_and_references() {
-    let early = histories(22);
+fn the_first_histories_have_each_shape_and_switches_and_references_come_after_the_rest() {
+    let early = histories(34);
     let keys = |spec: &Value| spec["nodeSelector"].entries().len();
-    assert!(has_step(&early[..3], |before, after| keys(before) == 3 && keys(after) == 2));
+    assert!(has_step(&early[..5], |before, after| keys(before) == 3 && keys(after) == 2));
     assert!(has_step(&early, |before, after| before["catalog"]["enabled"].is_true() && after["catalog"].is_null()));
     assert!(has_step(&early, |_, after| after.at("resources.limits.memory").str().ends_with("Mi")));
     assert!(has_step(&early, |_, after| after["replicas"] == Value::Int(0)));
     assert!(has_step(&early, |_, after| after["rooms"][1]["name"] == "reading"));
     assert!(has_step(&early, |_, after| after["rooms"][0]["name"] == "reading-b"));
-    for version in early.concat() {
+    assert!(early.concat().iter().any(|version| version.at("spec.public").is_true()));
+    for version in early[..10].concat() {
         assert!(
             ["paused", "public", "tokenSecretName", "backup"].iter().all(|key| version["spec"][*key].is_null()),
             "{version}"
@@ -98,17 +99,20 @@ fn the_first_histories_have_each_shape_and_leave_switches_and_references() {
 }
 
 #[test]
-fn changed_alters_all_that_the_sample_sets_but_names_and_immutable_fields() {
+fn changed_alters_all_that_the_sample_sets_or_gets_by_default_but_names_and_immutable_fields() {
     let changes = changes();
-    let different = changes.differences(&library("sample"), &changes.changed(1));
+    let different = changes.differences(&library("sample"), &changes.changed(1, &[]));
     let paths: Vec<&str> = different.iter().map(|&field| changes.fields()[field].as_str()).collect();
-    assert_eq!(paths, [".spec.image", ".spec.nodeSelector", ".spec.replicas", ".spec.rooms[*].port"]);
+    assert_eq!(
+        paths,
+        [".spec.image", ".spec.nodeSelector", ".spec.refreshInterval", ".spec.replicas", ".spec.rooms[*].port"]
+    );
 }
 
 #[test]
 fn a_history_depends_only_on_its_seed_and_number() {
-    assert_eq!(changes().history(3, u64::MAX), changes().history(3, u64::MAX));
-    assert_ne!(changes().history(3, u64::MAX), changes().history(4, u64::MAX));
+    assert_eq!(changes().history(3, u64::MAX, &[]), changes().history(3, u64::MAX, &[]));
+    assert_ne!(changes().history(3, u64::MAX, &[]), changes().history(4, u64::MAX, &[]));
 }
 
 #[test]

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::{Answer, Kubernetes, Permission, Request, Server, Subresource, Target, User, Verb};
+use reconcile_sim_apiserver::{
+    Answer, Cause, Kubernetes, Permission, Request, Server, Status, Subresource, Target, User, Verb,
+};
 use reconcile_sim_serve::{Api, Options};
 use reconcile_sim_simulator::judge::{Install, StepKind};
 use reconcile_sim_simulator::nudge::nudge;
-use reconcile_sim_simulator::{SETUP, USER, as_foreign, missing_namespace, secrets};
+use reconcile_sim_simulator::{LEADER_ANNOTATION, SETUP, USER, as_foreign, missing_namespace, secrets};
 use reconcile_sim_tree::{Value, tree};
 
 use crate::clock::between;
@@ -65,7 +67,11 @@ impl LiveCluster {
     pub async fn apply(&self, manifest: &Value) -> Result<Vec<String>, Error> {
         let target = Target::of(manifest);
         let request = applying(manifest);
-        let answer = self.send(&request).await;
+        let mut answer = self.send(&request).await;
+        if let Some(patch) = answer.result.as_ref().err().and_then(|refusal| without_emptied_maps(refusal, manifest)) {
+            self.send(&Request::new(Verb::MergePatch, target.clone(), USER, patch)).await;
+            answer = self.send(&request).await;
+        }
         if let Err(refusal) = &answer.result {
             let refusal = secrets::scrub_answer(refusal, &request, &answer);
             return Err(Error::Input(format!("the input {target} was refused: {refusal}")));
@@ -127,7 +133,11 @@ impl LiveCluster {
     pub(crate) async fn release_leases(&self) {
         let leases = std::mem::take(&mut self.observer.lock().leases);
         for lease in leases {
-            let released = tree!({"spec": {"holderIdentity": "", "leaseDurationSeconds": 1}});
+            let record = tree!({"holderIdentity": "", "leaseDurationSeconds": 1});
+            let released = match lease.kind.as_str() {
+                "Lease" => tree!({"spec": record}),
+                _ => tree!({"metadata": {"annotations": {LEADER_ANNOTATION: record.to_string()}}}),
+            };
             self.send(&Request::new(Verb::MergePatch, lease, SETUP, released)).await;
         }
     }
@@ -192,7 +202,9 @@ impl LiveCluster {
                 if !server.catalog().find(&target.api_version, &target.kind).is_some_and(|it| it.is_custom()) {
                     continue;
                 }
-                for condition in server.get(target).unwrap_or_default().body.at("status.conditions").items() {
+                let object = server.get(target).unwrap_or_default().body;
+                conditions.extend(Condition::of_phase(target, &object["status"]));
+                for condition in object.at("status.conditions").items() {
                     let [name, status, reason, message] =
                         ["type", "status", "reason", "message"].map(|key| condition[key].str().to_owned());
                     conditions.push(Condition { object: target.clone(), name, status, reason, message });
@@ -240,6 +252,21 @@ fn with_whole_name(request: &Request, server: &Server) -> Request {
         request.target = targets.find(|target| is_match(pattern, target)).unwrap_or(request.target);
     }
     request
+}
+
+/// An apply that takes the last key from a map which the operator also owns leaves a null, and is refused for that. This patch
+/// removes such maps, as `kubectl apply` would.
+fn without_emptied_maps(refusal: &Status, manifest: &Value) -> Option<Value> {
+    let mut patch = Value::Null;
+    for Cause { field, message, .. } in &refusal.causes {
+        let is_emptied = message.contains(r#"must be of type object: "null""#) && !field.contains('[');
+        let (parent, key) = field.rsplit_once('.').unwrap_or(("", field));
+        if is_emptied && manifest.at(field).is_null() {
+            let holder = if parent.is_empty() { &mut patch } else { patch.make(parent) };
+            holder.insert(key, Value::Null);
+        }
+    }
+    patch.is_set().then_some(patch)
 }
 
 pub(crate) fn applying(manifest: &Value) -> Request {

@@ -19,6 +19,8 @@ pub(crate) struct Faults {
     pub(crate) pending: Vec<PendingFault>,
     /// Whether the operator is as good as dead, and is yet to be killed.
     pub(crate) has_crashed: bool,
+    /// Whether it has been given an error since it was last at rest.
+    pub(crate) has_refused: bool,
     /// Set while watch events are held back.
     pub(crate) stale: Option<StaleCache>,
     /// The events whose faults have happened.
@@ -70,6 +72,7 @@ impl Faults {
         }
         let PendingFault { fault, event, .. } = self.pending.remove(position);
         self.met.push(event);
+        self.has_refused |= matches!(fault, Fault::Conflict | Fault::ServerError | Fault::LostAnswer);
         let no_answer = Interference::LoseAnswer(Status::new(504, "Timeout", "no answer came"));
         Some(match fault {
             Fault::Conflict => Interference::Refuse(Status::new(409, "Conflict", "a passing conflict")),

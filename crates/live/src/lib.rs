@@ -20,11 +20,13 @@ pub use cluster::LiveCluster;
 pub use environment::{KUBECONFIG, isolate};
 pub use installs::FreshInstalls;
 pub use observer::WriteSink;
-pub use operator::{Operator, State, Unmanaged};
+pub use operator::{Operator, Panic, State, Unmanaged};
 pub use outcome::{Condition, Ending, Outcome, Pauses, Summary};
 pub use plan::{Haste, Plan};
+#[cfg(all(target_os = "linux", feature = "process"))]
+pub use process::run_inside_pod;
 #[cfg(all(unix, feature = "process"))]
-pub use process::{Given, Process, Setup};
+pub use process::{Given, INSIDE_POD, Process, Setup, check_pods};
 pub use session::{is_webhook_configuration, run};
 pub use task::{Connection, Task};
 

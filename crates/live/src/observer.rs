@@ -8,7 +8,7 @@ use reconcile_sim_apiserver::{Answer, Catalog, Decision, ObjectId, Request, Serv
 use reconcile_sim_serve::{Access, Caller, Interference, RequestObserver, Sender};
 use reconcile_sim_simulator::judge::{InSession, Judge};
 use reconcile_sim_simulator::nudge::is_nudged;
-use reconcile_sim_simulator::{OPERATOR, Role, Source, USER, WriteRecord, as_foreign, is_judged};
+use reconcile_sim_simulator::{OPERATOR, Role, Source, USER, WriteRecord, as_foreign};
 use tokio::sync::Notify;
 
 use crate::clock::Clock;
@@ -152,7 +152,7 @@ impl RequestObserver for Observer {
             return;
         }
         observations.writes += 1;
-        let is_script = sender == Sender::Client(Caller::Other) && is_judged(write.target.group(), &write.target.kind);
+        let is_script = sender == Sender::Client(Caller::Other) && write.is_judged();
         if is_at_work || is_script {
             observations.activity.progress += 1;
             observations.activity.last_written = Some(write.target.clone());
@@ -184,7 +184,7 @@ impl Observations {
         if self.insisting.contains_key(&target.id()) {
             self.provoked.insert(target.id());
         }
-        if write.changed() && (target.group(), target.kind.as_str()) == ("coordination.k8s.io", "Lease") {
+        if write.changed() && write.is_to_leader_lock() {
             self.leases.insert(target.clone());
         }
     }

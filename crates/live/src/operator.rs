@@ -13,6 +13,11 @@ pub trait Operator: Send {
         true
     }
 
+    /// Whether its ports are in a network of its own, so that any number of it can run at once.
+    fn has_own_ports(&self) -> bool {
+        false
+    }
+
     /// From now on it is started against this server.
     fn connect(&mut self, api: &Arc<Api>) -> Result<(), Error>;
 
@@ -35,10 +40,29 @@ pub trait Operator: Send {
         false
     }
 
+    /// Whether it is known to have tried to reach something other than its server since it was started.
+    fn has_dialled_out(&self) -> bool {
+        false
+    }
+
+    /// The last that its output has told of since it was started.
+    fn last_panic(&self) -> Option<Panic> {
+        None
+    }
+
     /// A message that says that the operator, which has been stopped, did `what`.
     fn failure(&self, what: &str) -> String {
         format!("the operator {what}")
     }
+}
+
+/// Where an operator has panicked.
+#[derive(Debug, Clone)]
+pub struct Panic {
+    /// A file and a line of its own source.
+    pub place: String,
+    /// How often it has panicked there.
+    pub count: usize,
 }
 
 /// Whether an operator is still there.

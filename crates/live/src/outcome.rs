@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use reconcile_sim_apiserver::{Permission, Target};
 use reconcile_sim_serve::Gap;
-use reconcile_sim_simulator::judge::{Refusal, Volatile};
+use reconcile_sim_simulator::judge::{Refusal, Unfinished, Volatile};
 use reconcile_sim_simulator::{Finding, WriteCounts, is_fixed_point};
+use reconcile_sim_tree::Value;
 
 use crate::Error;
 
@@ -43,6 +44,8 @@ pub struct Outcome {
     pub faults_met: Vec<usize>,
     /// What differed between two fresh installs, if there were two.
     pub volatile: Option<Volatile>,
+    /// The line of its source at which the operator last panicked.
+    pub panic_place: Option<String>,
     /// How long the operator was seen to be idle before it wrote again.
     pub pauses: Pauses,
 }
@@ -103,13 +106,17 @@ pub struct Summary {
     pub unconfirmed: Vec<Target>,
     /// What its roles grant and it never needed, if they were enforced.
     pub unused_permissions: Option<BTreeSet<Permission>>,
+    /// Why a fresh install could not show which objects are left over.
+    pub unfinished_fresh: Option<Unfinished>,
+    /// Whether it tried to reach its Pods, or anything else but the server. Only a network of its own shows that.
+    pub has_dialled_out: bool,
     /// Whether there were nudges, and it sent no request after any of them.
     pub ignored_nudges: bool,
     /// Whether it kept a core or the server busy for so long that the session went on without waiting for that.
     pub was_never_idle: bool,
 }
 
-/// One of an object's `status.conditions`.
+/// One of an object's `status.conditions`, or a `status.phase` that says that it is not done.
 #[derive(Debug, Clone)]
 pub struct Condition {
     /// The object.
@@ -124,11 +131,39 @@ pub struct Condition {
     pub message: String,
 }
 
+const PHASE: &str = "phase";
+const UNFINISHED_PHASES: [&str; 12] = [
+    "creating",
+    "degraded",
+    "error",
+    "failed",
+    "initializing",
+    "pending",
+    "progressing",
+    "provisioning",
+    "reconciling",
+    "starting",
+    "updating",
+    "waiting",
+];
+
 impl Condition {
+    pub(crate) fn of_phase(object: &Target, status: &Value) -> Option<Self> {
+        let phase = status[PHASE].str();
+        UNFINISHED_PHASES.contains(&phase.to_lowercase().as_str()).then(|| Self {
+            object: object.clone(),
+            name: PHASE.into(),
+            status: phase.into(),
+            reason: status["reason"].str().into(),
+            message: status["message"].str().into(),
+        })
+    }
+
     /// Whether it is one of the usual ones, and says that something is wrong.
     pub fn is_bad(&self) -> bool {
         match self.name.as_str() {
-            "Ready" | "Available" | "Reconciled" | "Synced" => self.status != "True",
+            "Ready" | "Available" | "Reconciled" | "ReconcileSuccess" | "Synced" | "Valid" => self.status != "True",
+            PHASE => true,
             "Degraded" | "Error" | "Failed" | "Stalled" => self.status == "True",
             _ => false,
         }
@@ -175,6 +210,20 @@ impl Summary {
             cautions.push(format!(
                 "{target} is brought up to date only after {seconds:.0} s or so, by a timer and not by a watch."
             ));
+        }
+        if let Some(unfinished) = &self.unfinished_fresh {
+            let why = match unfinished {
+                Unfinished::Refused(target) => format!("had its write to {target} refused"),
+                Unfinished::NoWorkload => "made no workload".into(),
+            };
+            cautions.push(format!("On an empty server the operator {why}, so no object was judged to be left over."));
+        }
+        if self.has_dialled_out {
+            cautions.push(
+                "The operator tried to reach its Pods or another address. No Pod runs, so what it does once they answer was \
+                 not tested."
+                    .into(),
+            );
         }
         if self.ignored_nudges {
             cautions.push(

@@ -10,7 +10,7 @@ use reconcile_sim_simulator::judge::Volatile;
 use reconcile_sim_simulator::nudge::NUDGES;
 use reconcile_sim_tree::Value;
 
-use crate::{Error, FreshInstalls};
+use crate::{Condition, Error, FreshInstalls};
 
 /// The steps of a session, and how long it waits.
 #[derive(Debug, Clone)]
@@ -49,8 +49,16 @@ pub struct Haste {
     pub startup: Duration,
     /// The quiet after a start, when it may be waiting for its caches.
     pub quiet_at_start: Duration,
+    /// How many objects it is known to make in an install.
+    pub objects: usize,
+    /// The quiet in an install in which it has made fewer so far.
+    pub quiet_if_unfinished: Duration,
     /// What is known to differ from one install to the next.
     pub volatile: Volatile,
+    /// The conditions that it is known to stay unready in, so that they are not waited for.
+    pub unready: Vec<Condition>,
+    /// Whether a second fresh install looks for more of that.
+    pub installs_twice: bool,
     /// What earlier sessions have installed afresh.
     pub installs: FreshInstalls,
 }
@@ -76,6 +84,18 @@ impl Plan {
 
     pub(crate) fn is_late(&self, input: &Target) -> bool {
         self.late_kinds.iter().any(|(group, kind)| input.group() == group && input.kind == *kind)
+    }
+
+    /// The object that was last changed up to this step, of which the first is the start.
+    pub fn last_changed(&self, step: usize) -> Target {
+        let mut changed = self.events.iter().take(step).rev().filter_map(|event| match event {
+            Event::Deploy(manifests) => manifests.last().map(Target::of),
+            Event::Undeploy(targets) => targets.last().cloned(),
+            Event::Write(request, _) => Some(request.target.clone()),
+            Event::Fault(_, target, _) => Some(target.clone()),
+            Event::Redeploy | Event::Webhook(_) | Event::Switch(_) => None,
+        });
+        changed.next().or_else(|| self.inputs.last().map(Target::of)).unwrap_or_default()
     }
 
     /// Refuses the events that only a modelled strategy can meet.

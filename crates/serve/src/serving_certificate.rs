@@ -13,7 +13,12 @@ pub struct ServingCertificate {
 impl ServingCertificate {
     /// Makes a self-signed one for these host names.
     pub fn generate(hosts: Vec<String>) -> Result<Self, Error> {
-        let made = rcgen::generate_simple_self_signed(hosts).map_err(|error| Error::Credentials(error.to_string()))?;
-        Ok(Self { certificate: made.cert.pem(), key: made.signing_key.serialize_pem() })
+        let make = || {
+            // Signing with rcgen's default, P-384, is many times slower, and a search makes thousands of connections.
+            let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+            let certificate = rcgen::CertificateParams::new(hosts)?.self_signed(&key)?;
+            Ok(Self { certificate: certificate.pem(), key: key.serialize_pem() })
+        };
+        make().map_err(|error: rcgen::Error| Error::Credentials(error.to_string()))
     }
 }

@@ -245,6 +245,8 @@ pub enum Reason {
     NotWatched,
     /// The operator's process ended.
     Exited,
+    /// The operator recovers from a panic, and panics again on each retry.
+    Panics,
     /// The request said nothing new.
     NothingNew,
     /// The field keeps an earlier version's default.
@@ -281,6 +283,7 @@ impl Reason {
             Self::Recreated => "recreated",
             Self::NotWatched => "not-watched",
             Self::Exited => "exited",
+            Self::Panics => "panics",
             Self::NothingNew => "nothing-new",
             Self::OldDefault => "old-default",
             Self::Deleted => "deleted",

@@ -28,7 +28,7 @@ pub use evidence::{Course, Evidence};
 pub use finding::{Code, Extent, FieldReport, Finding, Note, NoteCode, Reason, Severity, is_fixed_point};
 pub use history::{Event, Fault, FaultTiming, History, Timing};
 pub use play::{Options, replay, replay_on};
-pub use record::{Action, Effect, Role, Source, Stored, WriteRecord, is_judged};
+pub use record::{Action, Effect, LEADER_ANNOTATION, Role, Source, Stored, WriteRecord, is_judged};
 pub use run::Run;
 pub use strategy::Strategy;
 pub use terms::{Terms, Tool};

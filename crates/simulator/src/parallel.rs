@@ -59,6 +59,23 @@ pub fn map<T, R: Send, U>(
     })
 }
 
+/// `items`, made on a thread of their own while the earlier ones are being used. That thread stops once they are dropped.
+pub fn ahead<'scope, T: Send + 'scope>(
+    scope: &'scope thread::Scope<'scope, '_>,
+    mut items: impl Iterator<Item = T> + Send + 'scope,
+) -> impl Iterator<Item = T> {
+    let (sender, chunks) = sync_channel(AHEAD_PER_THREAD / MOST_IN_A_CHUNK);
+    scope.spawn(move || {
+        loop {
+            let chunk: Vec<_> = items.by_ref().take(MOST_IN_A_CHUNK).collect();
+            if chunk.is_empty() || sender.send(chunk).is_err() {
+                break;
+            }
+        }
+    });
+    chunks.into_iter().flatten()
+}
+
 struct Worker<'a, I, R> {
     unclaimed: &'a Mutex<I>,
     chunk_length: usize,

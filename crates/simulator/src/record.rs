@@ -289,7 +289,24 @@ impl WriteRecord {
     pub(crate) fn object(&self) -> &Value {
         if self.after.exists() { self.after.body() } else { self.before.body() }
     }
+
+    /// Whether its object is a Lease, or a ConfigMap or Endpoints that an older client-go elects a leader with.
+    pub fn is_to_leader_lock(&self) -> bool {
+        match (self.target.group(), &*self.target.kind) {
+            ("coordination.k8s.io", "Lease") => true,
+            ("", "ConfigMap" | "Endpoints") => self.object().at("metadata.annotations")[LEADER_ANNOTATION].is_set(),
+            _ => false,
+        }
+    }
+
+    /// Whether a live operator is judged for its object.
+    pub fn is_judged(&self) -> bool {
+        is_judged(self.target.group(), &self.target.kind) && !self.is_to_leader_lock()
+    }
 }
+
+/// Where such a lock has its holder.
+pub const LEADER_ANNOTATION: &str = "control-plane.alpha.kubernetes.io/leader";
 
 /// Whether a real writer is judged for objects of this kind. Leases and Events are written over and over by design.
 pub fn is_judged(group: &str, kind: &str) -> bool {

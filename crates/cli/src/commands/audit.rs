@@ -1,6 +1,7 @@
 //! `sim audit`.
 
 use std::path::PathBuf;
+use std::thread;
 
 use jiff::Timestamp;
 use reconcile_sim_apiserver::{Catalog, Kubernetes};
@@ -9,7 +10,7 @@ use reconcile_sim_replay::Diagnostic;
 use reconcile_sim_replay::recording::{Filter, Recording};
 use reconcile_sim_report::{JudgedLog, Report, Settings};
 use reconcile_sim_simulator::judge::{InLog, Judge};
-use reconcile_sim_simulator::{Source, is_fixed_point};
+use reconcile_sim_simulator::{Source, is_fixed_point, parallel};
 
 use crate::error::Error;
 use crate::options::{self, Reporting};
@@ -79,16 +80,19 @@ fn judge(kubernetes: Kubernetes, log: &Recording, mut run: Option<&mut OpenRun>)
     let bar = terminal::progress("judging", log.writes() as u64);
     let catalog = Catalog::of(kubernetes);
     let mut judge = Judge::<InLog>::default();
-    for write in log.records() {
-        let write = judge.observe(write?, &catalog);
-        bar.inc(1);
-        if let Some(run) = &mut run {
-            run.add(&write);
-            if run.has_failed() {
-                break;
+    thread::scope(|scope| {
+        for write in parallel::ahead(scope, log.records()) {
+            let write = judge.observe(write?, &catalog);
+            bar.inc(1);
+            if let Some(run) = &mut run {
+                run.add(&write);
+                if run.has_failed() {
+                    break;
+                }
             }
         }
-    }
+        Ok::<_, Diagnostic>(())
+    })?;
     let (findings, counts) = judge.finish(&catalog);
     Ok(JudgedLog { name: log.name().into(), findings, counts })
 }

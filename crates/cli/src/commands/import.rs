@@ -11,7 +11,7 @@ use reconcile_sim_replay::recording::Filter;
 use reconcile_sim_tree::Text;
 
 use crate::error::Error;
-use crate::reading::{OBJECT, parse_selector, spell_object, spell_selector};
+use crate::reading::{OBJECT, spell_object, spell_selector};
 use crate::{Outcome, options, terminal};
 
 const MOST_LISTED: usize = 20;
@@ -32,7 +32,7 @@ pub(crate) struct Arguments {
     operator: Option<String>,
 
     /// An object to import; a kind alone means all of it that the operator wrote to (repeatable)
-    #[arg(long, value_name = OBJECT, value_parser = parse_selector)]
+    #[arg(long, value_name = OBJECT)]
     object: Vec<Selector>,
 
     /// A file with CRDs that the log does not show (repeatable)

@@ -10,7 +10,7 @@ use reconcile_sim_journal::{Selector, WriteFilter};
 use crate::Outcome;
 use crate::error::Error;
 use crate::options::{Format, Reading};
-use crate::reading::{OBJECT, find_object, find_run, parse_path, parse_selector};
+use crate::reading::{OBJECT, find_object, find_run, parse_path};
 
 /// List a journal's runs, or with any filter its writes
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub(crate) struct Arguments {
     run: Option<i64>,
 
     /// The writes to this object, or to every object of a KIND
-    #[arg(long, value_name = OBJECT, value_parser = parse_selector)]
+    #[arg(long, value_name = OBJECT)]
     object: Option<Selector>,
 
     /// The writes of this field manager, or of this writer in an audit log

@@ -8,6 +8,8 @@ pub(crate) mod envtest;
 pub(crate) mod explain;
 pub(crate) mod fuzz;
 pub(crate) mod import;
+#[cfg(target_os = "linux")]
+pub(crate) mod inside_pod;
 pub(crate) mod journal;
 pub(crate) mod log;
 pub(crate) mod man;

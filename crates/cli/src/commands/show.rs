@@ -14,7 +14,7 @@ use serde_json::json;
 use crate::Outcome;
 use crate::error::Error;
 use crate::options::Reading;
-use crate::reading::{JsonChange, OBJECT, find_object, find_run, parse_selector};
+use crate::reading::{JsonChange, OBJECT, find_object, find_run};
 use crate::report::{JSON_VERSION, Page};
 use crate::terminal::{self, BAD, GOOD, STRONG};
 
@@ -22,7 +22,7 @@ use crate::terminal::{self, BAD, GOOD, STRONG};
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// The object, such as deployment/web
-    #[arg(value_name = OBJECT, value_parser = parse_selector)]
+    #[arg(value_name = OBJECT)]
     object: Selector,
 
     /// In this run [default: the newest that wrote to the object]

@@ -5,7 +5,7 @@ mod selector;
 use reconcile_sim_journal::{Reader, StoredRun, StoredWrite};
 use reconcile_sim_simulator::inspect::Change;
 use reconcile_sim_tree::Value;
-pub(crate) use selector::{OBJECT, find_object, parse_selector, spell_object, spell_selector};
+pub(crate) use selector::{OBJECT, find_object, spell_object, spell_selector};
 use serde::Serialize;
 
 use crate::error::Error;

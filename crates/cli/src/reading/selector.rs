@@ -7,30 +7,16 @@ use reconcile_sim_journal::{Reader, Selector, Step, WriteFilter};
 
 use crate::error::Error;
 
-pub(crate) const OBJECT: &str = "KIND[.GROUP]/[NAMESPACE/]NAME";
+pub(crate) const OBJECT: &str = Selector::FORM;
 
 const MOST_LISTED: usize = 8;
-
-/// The name may be left out too, for every object of a kind.
-pub(crate) fn parse_selector(text: &str) -> Result<Selector, String> {
-    let (kind, namespace, name) = match *text.split('/').collect::<Vec<_>>() {
-        ref parts if parts.contains(&"") => return Err(format!("a part is empty; expected {OBJECT}")),
-        [kind] => (kind, None, None),
-        [kind, name] => (kind, None, Some(name)),
-        [kind, namespace, name] => (kind, Some(namespace), Some(name)),
-        _ => return Err(format!("expected {OBJECT}")),
-    };
-    let (kind, group) = kind.split_once('.').map_or((kind, None), |(kind, group)| (kind, Some(group)));
-    let [group, namespace, name] = [group, namespace, name].map(|part| part.map(Into::into));
-    Ok(Selector { kind: kind.into(), group, namespace, name })
-}
 
 /// As it was given, but for the group.
 pub(crate) fn spell_selector(Selector { kind, namespace, name, .. }: &Selector) -> String {
     [Some(kind), namespace.as_ref(), name.as_ref()].into_iter().flatten().cloned().collect::<Vec<_>>().join("/")
 }
 
-/// As [`parse_selector`] takes it.
+/// As a [`Selector`] is typed.
 pub(crate) fn spell_object(object: &Target) -> String {
     object.to_string().replacen(' ', "/", 1)
 }

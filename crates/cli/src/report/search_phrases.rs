@@ -52,11 +52,12 @@ pub(super) fn coverage(search: &OperatorSearch, most: usize) -> Vec<String> {
 
 /// A sentence for each thing that may mean that the search shows less than it seems to.
 pub(super) fn cautions(search: &OperatorSearch) -> Vec<String> {
-    let Coverage { inconclusive, first_inconclusive, unconfirmed, cautions, .. } = &search.coverage;
+    let Coverage { inconclusive, first_inconclusive, unconfirmed, not_taken, cautions, .. } = &search.coverage;
     let mut cautions = cautions.clone();
     if let Some(why) = first_inconclusive {
         cautions.push(format!("No verdict on {}; in the first, {why}.", counted(*inconclusive as usize, "case")));
     }
+    cautions.extend(not_taken.iter().map(|change| format!("Not taken, and so not judged: {change}.")));
     if !unconfirmed.is_empty() {
         cautions.push(format!("Suspected in haste, and not confirmed with the full wait: {}.", unconfirmed.join(", ")));
     }

@@ -22,6 +22,8 @@ pub(super) enum Action {
     Rename,
     Reorder,
     Zero,
+    /// Adds a block with only what it requires.
+    AddBlock,
     /// Goes back to the sample as a whole.
     Restore,
 }
@@ -55,6 +57,7 @@ impl Action {
             Self::Rename => is_name,
             Self::Reorder => matches!(node.form, Form::List | Form::BlockList) && !node.place().is_command(),
             Self::Zero => node.place().zero(is_optional).is_some(),
+            Self::AddBlock => is_optional && node.form == Form::Block && !node.in_sample,
             Self::Restore => false,
         }
     }
@@ -88,7 +91,9 @@ impl Change {
         if rest.is_empty() {
             self.edit(schema, &mut value, position);
         } else {
-            if self.action == Action::Set && value.is_zero() {
+            let adds = matches!(self.action, Action::Set | Action::AddBlock)
+                || (self.action == Action::Change && schema.nodes[self.node].is_defaulted);
+            if adds && value.is_zero() {
                 value = smallest(schema, index, position);
             }
             if value.is_map() {
@@ -103,7 +108,7 @@ impl Change {
             return;
         }
         // Applying `{}` over a filled map is refused.
-        if value.is_null() || value == Value::EMPTY_MAP {
+        if value.is_null() || (value == Value::EMPTY_MAP && self.action != Action::AddBlock) {
             object.remove(node.name());
         } else {
             object.insert(node.name(), value);
@@ -112,7 +117,7 @@ impl Change {
 
     /// Turns on the block in which a field is set, since the field would have no effect otherwise.
     fn enable(&self, schema: &Schema, block: &Node, value: &mut Value) {
-        if self.action != Action::Set || block.parent.is_none() {
+        if !matches!(self.action, Action::Set | Action::AddBlock) || block.parent.is_none() {
             return;
         }
         for &child in &block.children {
@@ -129,10 +134,19 @@ impl Change {
         let variant = self.variant + position;
         match self.action {
             Action::Set if node.form == Form::BlockList => add_item(schema, self.node, value, position),
-            Action::Set if value.is_null() => *value = place.other_than(&node.schema["default"], variant),
+            Action::Set if value.is_null() || (node.is_collection() && value.is_zero()) => {
+                *value = place.other_than(&node.schema["default"], variant)
+            }
             Action::Set => place.extend(value, variant),
             Action::SpellDefault if value.is_null() => *value = node.schema["default"].clone(),
-            Action::SpellDefault | Action::Restore => {}
+            Action::AddBlock if value.is_null() => {
+                *value = smallest(schema, self.node, position);
+                self.enable(schema, node, value);
+            }
+            Action::Change if value.is_null() && node.is_defaulted => {
+                *value = place.changed(&node.schema["default"], variant)
+            }
+            Action::SpellDefault | Action::AddBlock | Action::Restore => {}
             _ if value.is_null() => {}
             Action::Rename if position > 0 => {}
             Action::Change | Action::Rename => *value = place.changed(value, variant),

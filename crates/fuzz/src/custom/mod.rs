@@ -25,6 +25,9 @@ use schema::{Role, Schema};
 /// How many random turns are tried in place of one that changes nothing.
 const RANDOM_TRIES: usize = 20;
 
+/// A history that changes no more fields than this is about those fields, and avoids none.
+pub const FEW_FIELDS: usize = 4;
+
 /// Later versions of one custom resource, all of which the server accepts.
 pub struct ResourceChanges {
     schema: Schema,
@@ -68,18 +71,33 @@ impl ResourceChanges {
         different
     }
 
+    /// What must stay as it is for one of the [`fields`](Self::fields) to do so: that field, or the new block that would
+    /// bring it in.
+    pub fn keys_to_avoid(&self, field: usize) -> &[String] {
+        let mut node = &self.schema.nodes[self.leaves[field]];
+        while (node.required || node.role == Role::ItemName)
+            && let Some(parent) = node.parent.map(|index| &self.schema.nodes[index])
+            && !parent.in_sample
+            && parent.parent.is_some()
+        {
+            node = parent;
+        }
+        &node.keys
+    }
+
     /// One to three manifests that follow the sample, to be applied in turn by one manager. Low numbers change many
-    /// fields at once, later ones few, and the rest are random. Empty only if nothing can be changed.
-    pub fn history(&self, seed: u64, number: u64) -> Vec<Value> {
+    /// fields at once, later ones few, and the rest are random. Empty only if nothing can be changed. Where many are
+    /// changed, the `avoided` among the [`fields`](Self::fields) are not.
+    pub fn history(&self, seed: u64, number: u64, avoided: &[usize]) -> Vec<Value> {
         let mut rng = Rng::with_seed(Rng::with_seed(seed).u64(..) ^ number);
         if let Some(turn) = usize::try_from(number).ok().and_then(|index| self.turns.get(index)) {
-            let versions = self.versions(turn, &mut rng);
+            let versions = self.versions(&self.avoiding(turn, avoided), &mut rng);
             if !versions.is_empty() {
                 return versions;
             }
         }
         for _ in 0..RANDOM_TRIES {
-            let versions = self.versions(&plan::random_turn(&self.schema, &mut rng), &mut rng);
+            let versions = self.versions(&self.avoiding(&plan::random_turn(&self.schema, &mut rng), avoided), &mut rng);
             if !versions.is_empty() {
                 return versions;
             }
@@ -88,9 +106,9 @@ impl ResourceChanges {
         planned.find(|versions| !versions.is_empty()).unwrap_or_default()
     }
 
-    /// The sample with another value in each field that it sets. Switches, references and the names of items stay, so
+    /// The sample with another value in each field that it sets or gets by default. Switches, references and the names of items stay, so
     /// that the operator updates its children and does not replace them. They change only if nothing else can.
-    pub fn changed(&self, seed: u64) -> Value {
+    pub fn changed(&self, seed: u64, avoided: &[usize]) -> Value {
         let mut rng = Rng::with_seed(seed);
         let attempts = [
             (Action::Change, Role::Plain),
@@ -101,7 +119,10 @@ impl ResourceChanges {
         for (action, role) in attempts {
             let nodes = self.leaves.iter().filter(|&&index| {
                 let node = &self.schema.nodes[index];
-                node.role == role && action.suits(node) && (node.in_sample || action == Action::Set)
+                !avoided.iter().any(|field| node.keys.starts_with(self.keys_to_avoid(*field)))
+                    && node.role == role
+                    && action.suits(node)
+                    && (node.in_sample || node.is_defaulted || action == Action::Set)
             });
             let changes: Vec<Change> = nodes.map(|&node| Change::new(node, action, &mut rng)).collect();
             if let Some(next) = self.sample.changed_by(&self.schema, changes) {
@@ -109,6 +130,21 @@ impl ResourceChanges {
             }
         }
         self.sample.manifest.clone()
+    }
+
+    fn avoiding(&self, turn: &Turn, avoided: &[usize]) -> Turn {
+        let mut turn = turn.clone();
+        if turn.iter().any(|(_, nodes)| nodes.len() > FEW_FIELDS) {
+            let avoided: Vec<_> = avoided.iter().map(|field| self.keys_to_avoid(*field)).collect();
+            for (action, nodes) in &mut turn {
+                nodes.retain(|&index| {
+                    let keys = &self.schema.nodes[index].keys;
+                    let holds = |avoided: &[String]| *action != Action::Set && avoided.starts_with(keys);
+                    !avoided.iter().any(|avoided| keys.starts_with(avoided) || holds(avoided))
+                });
+            }
+        }
+        turn
     }
 
     fn versions(&self, turn: &Turn, rng: &mut Rng) -> Vec<Value> {

@@ -10,8 +10,14 @@ use super::schema::{Node, Role, Schema};
 /// The most leaves in one batch.
 const BATCH: usize = 60;
 
+/// The most keys that lead to a block or a switch that is tried early.
+const SHALLOW: usize = 3;
+
+/// Endings of the names of fields.
+const PASSED_ON: [&str; 5] = ["annotations", "labels", "nodeselector", "storageclassname", "tolerations"];
+
 /// Each is the actions of one history, a version to an action.
-const SHAPES: [&[Action]; 13] = [
+const SHAPES: [&[Action]; 14] = [
     &[Change],
     &[Set, RemoveOne],
     &[Set, Restore],
@@ -25,6 +31,7 @@ const SHAPES: [&[Action]; 13] = [
     &[Set, Reorder],
     &[Set, Zero],
     &[SpellDefault],
+    &[Change, Restore],
 ];
 
 /// One history: for each version, an action and the nodes that it is made on.
@@ -36,8 +43,33 @@ pub(super) fn turns(schema: &Schema) -> Vec<Turn> {
     let mut turns = Vec::new();
     let batched = |index: &usize| matches!(nodes[*index].role, Role::Plain | Role::ItemName);
 
-    let in_sample: Vec<usize> = (0..nodes.len()).filter(batched).filter(|&index| nodes[index].in_sample).collect();
+    // Operators pass these on to their children, so that they seldom refuse them and often forget them.
+    let is_passed_on = |node: &Node| {
+        let name = node.name().to_lowercase();
+        node.keys.len() <= SHALLOW + 1 && PASSED_ON.iter().any(|ending| name.ends_with(ending))
+    };
+    let passed_on: Vec<usize> =
+        (0..nodes.len()).filter(batched).filter(|&index| is_passed_on(&nodes[index])).take(BATCH).collect();
+    let first_shapes: [&[Action]; 3] = [&[Set], &[Set, RemoveOne], &[Set, Restore]];
+    turns.extend(first_shapes.map(|shape| turn(schema, shape, &passed_on)));
+
+    let in_sample: Vec<usize> =
+        (0..nodes.len()).filter(batched).filter(|&index| nodes[index].in_sample || nodes[index].is_defaulted).collect();
     turns.extend(SHAPES.map(|shape| turn(schema, shape, &in_sample)));
+
+    // An operator may count on a field that a block does not require, and on what one switch needs of the rest.
+    let all_of = |roles: &[Role]| -> Vec<usize> {
+        (0..nodes.len())
+            .filter(|&index| roles.contains(&nodes[index].role) && nodes[index].keys.len() <= SHALLOW)
+            .collect()
+    };
+    let (blocks, switches) = (all_of(&[Role::Plain, Role::Reference]), all_of(&[Role::Switch]));
+    for depth in 2..=SHALLOW {
+        let level: Vec<usize> = blocks.iter().copied().filter(|&index| nodes[index].keys.len() == depth).collect();
+        turns.push(turn(schema, &[AddBlock], &level));
+    }
+    let switch_shapes: [&[Action]; 3] = [&[Change, Restore], &[Set, Restore], &[Set, Change]];
+    turns.extend(switch_shapes.map(|shape| turn(schema, shape, &switches)));
 
     // Shallow fields are the likeliest to be used, so they fill the first batches.
     let mut all: Vec<usize> = (0..nodes.len()).filter(batched).collect();
@@ -138,7 +170,8 @@ fn turn(schema: &Schema, shape: &[Action], group: &[usize]) -> Turn {
         let has_effect = |node: &Node| match action {
             // An item that is added to a list lacks the fields that the sample's items have.
             Set => !node.in_sample || node.is_collection() || node.path.contains("[*]"),
-            SpellDefault => !node.in_sample,
+            SpellDefault | AddBlock => !node.in_sample,
+            Change if node.is_defaulted => true,
             _ => node.in_sample || shape[0] == Set,
         };
         let mut nodes = suited(schema, action, group);

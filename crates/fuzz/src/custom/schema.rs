@@ -63,6 +63,8 @@ pub(super) struct Node {
     pub(super) role: Role,
     pub(super) required: bool,
     pub(super) in_sample: bool,
+    /// Whether the server gives the sample a default here.
+    pub(super) is_defaulted: bool,
     pub(super) parent: Option<usize>,
     pub(super) children: Vec<usize>,
     /// This node and all under it.
@@ -137,11 +139,15 @@ impl Schema {
             schema: schema.clone(),
             required: parent.is_none() || owner["required"].contains(key),
             in_sample: false,
+            is_defaulted: false,
             parent,
             children: Vec::new(),
             subtree: index..index + 1,
         };
         node.in_sample = !node.values_in(sample).is_empty();
+        let is_in_stored_block =
+            above.is_none_or(|it| it.form == Form::Block && (it.in_sample || it.is_defaulted || it.parent.is_none()));
+        node.is_defaulted = !node.in_sample && is_in_stored_block && schema["default"].is_set();
         let is_unset_status = key == "status" && !node.is_leaf() && !node.in_sample;
         if is_unset_status || (embedded::is_left_alone(key, schema) && !node.required) {
             return;
@@ -203,7 +209,7 @@ fn role_of(key: &str, schema: &Value, above: Option<&Node>) -> Role {
     let selects_a_key = ["key", "name", "optional"].iter().all(|key| schema["properties"][*key].is_set());
     if PAUSES.iter().any(|word| name.contains(word)) || schema["enum"].contains("Unmanaged") {
         Role::Pause
-    } else if selects_a_key || (!is_boolean && ends_with_any(&REFERENCES)) {
+    } else if selects_a_key || (!is_boolean && ends_with_any(&REFERENCES) && !name.ends_with("storageclassname")) {
         Role::Reference
     } else if (is_choice && !ends_with_any(&PLAIN_ENUMS)) || ends_with_any(&["type", "mode"]) {
         Role::Switch

@@ -71,7 +71,7 @@ impl Place<'_> {
             "boolean" => Some(false.into()),
             "integer" if self.ends_with(&COUNTS) && self.schema["minimum"].int() <= 0 => Some(0.into()),
             "string" if is_optional && text::is_free(self) => Some("".into()),
-            "array" if is_optional => Some(Value::list(Vec::<Value>::new())),
+            "array" if self.schema["minItems"].int() == 0 => Some(Value::list(Vec::<Value>::new())),
             _ => None,
         }
     }

@@ -37,8 +37,10 @@ impl ManagedObject {
 struct HistoryBuilder {
     /// A server with only the CRDs.
     empty: Server,
-    /// A server on which everything so far has happened.
+    /// A server on which everything so far has happened, but for the deploys in `unsent`.
     live: Server,
+    /// They are sent only if a later step looks at the server.
+    unsent: Vec<Value>,
     objects: Vec<ManagedObject>,
     events: Vec<Event>,
 }
@@ -87,7 +89,21 @@ impl HistoryBuilder {
             earlier: Vec::new(),
             insisted: Vec::new(),
         };
-        Self { objects: manifests.into_iter().map(managed).collect(), live: empty.clone(), empty, events }
+        Self {
+            objects: manifests.into_iter().map(managed).collect(),
+            live: empty.clone(),
+            unsent: Vec::new(),
+            empty,
+            events,
+        }
+    }
+
+    /// A copy of the server on which everything so far has happened.
+    fn live(&mut self) -> Server {
+        for manifest in self.unsent.drain(..) {
+            validity::try_deploy(&mut self.live, &manifest);
+        }
+        self.live.clone()
     }
 
     fn manifest(&self, object: usize) -> &Value {
@@ -153,9 +169,7 @@ impl HistoryBuilder {
 
     fn deploy(&mut self, objects: impl IntoIterator<Item = usize>) {
         let manifests: Vec<_> = objects.into_iter().map(|object| self.manifest(object).clone()).collect();
-        for manifest in &manifests {
-            validity::try_deploy(&mut self.live, manifest);
-        }
+        self.unsent.extend(manifests.iter().cloned());
         self.events.push(Event::Deploy(manifests));
     }
 
@@ -206,7 +220,7 @@ impl HistoryBuilder {
 
     fn try_undeploy(&mut self, object: usize) -> bool {
         let target = self.target(object);
-        let mut live = self.live.clone();
+        let mut live = self.live();
         live.write(&Request::new(Verb::Delete, target.clone(), OPERATOR, tree!({"propagationPolicy": "Background"})));
         // A finalizer keeps it, and nobody here would ever remove that.
         if live.get(&target).is_ok() {
@@ -220,7 +234,7 @@ impl HistoryBuilder {
     fn try_foreign_write(&mut self, object: usize, write: ForeignWrite, timing: Timing, rng: &mut Rng) -> bool {
         let Some(resource) = self.resource(object) else { return false };
         let Some(request) = write.request(self.manifest(object), &resource, rng) else { return false };
-        let mut live = self.live.clone();
+        let mut live = self.live();
         let answer = validity::send(&mut live, &request);
         if !answer.changed() || !answer.warnings.is_empty() || validity::pins_an_address(&request.body) {
             return false;
@@ -252,9 +266,9 @@ impl HistoryBuilder {
 
     fn try_webhook(&mut self, object: usize, rng: &mut Rng) -> bool {
         let Some(resource) = self.resource(object) else { return false };
-        let is_before_create = self.live.get(&self.target(object)).is_err();
+        let mut live = self.live();
+        let is_before_create = live.get(&self.target(object)).is_err();
         let webhook = foreign_write::webhook(self.manifest(object), &resource, is_before_create, rng);
-        let mut live = self.live.clone();
         live.add_webhook(webhook.clone());
         if !validity::try_deploy(&mut live, self.manifest(object)) {
             return false;

@@ -54,7 +54,9 @@ impl CheckedManifest {
     }
 
     fn can_become(&self, manifest: &Value) -> bool {
-        try_deploy(&mut self.installed.clone(), manifest)
+        // Either verb will do, and an update takes less time.
+        let mut server = self.installed.clone();
+        try_update(&mut server, manifest) || apply(&mut server, manifest).result.is_ok()
     }
 }
 
@@ -91,9 +93,10 @@ pub(crate) fn flaws_of(history: &History) -> usize {
 
 /// Returns whether either verb got through. An apply trips over old defaults, and an update over generated fields.
 pub(super) fn try_deploy(server: &mut Server, manifest: &Value) -> bool {
-    if apply(server, manifest).result.is_ok() {
-        return true;
-    }
+    apply(server, manifest).result.is_ok() || try_update(server, manifest)
+}
+
+fn try_update(server: &mut Server, manifest: &Value) -> bool {
     let target = Target::of(manifest);
     let mut body = manifest.clone();
     body.copy_from(&server.get(&target).unwrap_or_default().body, "metadata.resourceVersion");

@@ -37,6 +37,8 @@ pub struct Coverage {
     pub writes: usize,
     /// How many of those met one.
     pub writes_with_fault: usize,
+    /// The changes that the operator did not take, each with why.
+    pub not_taken: Vec<String>,
     /// What hasty runs showed, and the full wait did not.
     pub unconfirmed: Vec<String>,
     /// The requests that the server could not serve, and what it did not model.
@@ -92,8 +94,14 @@ impl Covered {
             unused.retain(|permission| here.contains(permission));
         }
         self.counts.steps += outcome.waits;
-        let room = MOST_UNSERVED.saturating_sub(self.counts.unserved.len());
-        self.counts.unserved.extend(outcome.unserved.iter().take(room).map(|gap| gap.what.clone()));
+        for gap in &outcome.unserved {
+            // What follows may be a port, which differs from run to run.
+            let subject = gap.what.split(" leads to ").next().unwrap_or_default();
+            let known = &mut self.counts.unserved;
+            if known.len() < MOST_UNSERVED && !known.iter().any(|it| it.starts_with(subject)) {
+                known.insert(gap.what.clone());
+            }
+        }
         self.faults.extend(outcome.faults_met.iter().filter_map(|index| FaultPoint::of(&events[*index])));
         if has_ended {
             self.add_fields(cases, events, played);

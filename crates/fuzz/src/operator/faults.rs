@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_simulator::{Event, Fault, FaultTiming, WriteRecord, is_judged};
+use reconcile_sim_simulator::{Event, Fault, FaultTiming, WriteRecord};
 
 use super::others::address;
 
@@ -58,7 +58,7 @@ pub(super) fn points(writes: &[Arc<WriteRecord>], step: usize) -> Vec<FaultPoint
     for write in writes.iter().filter(|write| write.by_operator() && write.event == step) {
         let target = address(write);
         let count = counts.entry(target.clone()).or_default();
-        if write.changed() && *count < MOST_WRITES_TO_ONE_OBJECT && is_judged(target.group(), &target.kind) {
+        if write.changed() && *count < MOST_WRITES_TO_ONE_OBJECT && write.is_judged() {
             points.push(FaultPoint { is_update: step > 0, skip: *count, target });
         }
         *count += 1;

@@ -1,21 +1,47 @@
 //! The first runs, which show what the operator makes, what it writes, how long it pauses, and what is random.
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use reconcile_sim_apiserver::{Target, group_of};
-use reconcile_sim_live::{Ending, Error, LiveCluster, Operator, Pauses, Plan, State as OperatorState};
-use reconcile_sim_simulator::Event;
+use reconcile_sim_live::{Condition, Ending, Error, LiveCluster, Operator, Pauses, Plan, State as OperatorState};
+use reconcile_sim_simulator::{Event, WriteRecord};
 use reconcile_sim_tree::Value;
 use tokio::time::Instant;
 
 use super::cases::{Cases, Resource};
 use super::coverage::Covered;
-use super::play::{Pace, Played};
+use super::investigate::Shrunk;
+use super::obstacles::Obstacles;
+use super::play::{Pace, Played, installing_twice};
 use super::{Search, Settings, State};
 use crate::custom::ResourceChanges;
+
+const MOST_TRIES_FOR_A_CHANGE: usize = 6;
+
+impl State {
+    fn new(pace: Pace, covered: Covered) -> Self {
+        Self {
+            pace,
+            begun: 0,
+            bugs: BTreeMap::new(),
+            suspects: Vec::new(),
+            investigations: 0,
+            shrunk: VecDeque::from([Shrunk::plain()]),
+            shrunk_bugs: BTreeSet::new(),
+            searchers: 0,
+            confirmers: 0,
+            turns: BTreeMap::new(),
+            failures: Vec::new(),
+            obstacles: Obstacles::default(),
+            covered,
+            error: None,
+            has_stopped: false,
+        }
+    }
+}
 
 impl<'a> Search<'a> {
     /// Runs the operator on its inputs as they are, and then on changed ones.
@@ -27,38 +53,67 @@ impl<'a> Search<'a> {
         let began = Instant::now();
         let resources = resources(&settings)?;
         let slow = Pace::fixed(settings.plan.quiet / 2);
-        let plain = settings.play(operator, &slow.plan(&settings.plan, &[])).await;
+        let plain = settings.play(operator, &installing_twice(slow.plan(&settings.plan, &[]))).await;
         if settings.plan.interrupt.load(Ordering::Relaxed) {
             return Err(Error::Operator("a signal came before the search had begun".into()));
         }
         let plain = finished(plain)?;
 
-        let change = Event::Deploy(resources.iter().map(|it| it.changes.changed(settings.seed)).collect());
+        let state = State::new(Pace::after(plain.outcome.pauses, &plain.outcome), Covered::after(&plain.outcome));
+        let (cases, state) = (Cases::new(resources), Mutex::new(state));
+        let mut search = Self { settings, cases, plain, waits_for_pods: false, learning: Duration::ZERO, state };
+        let change = search.change_that_is_taken(operator).await;
+
+        let Self { settings, cases, plain, .. } = &mut search;
         let plan = Plan { nudges: 0, fresh: false, ..slow.plan(&settings.plan, std::slice::from_ref(&change)) };
         // If the change is too much for the operator, a case will find that again.
         let changed = settings.play(operator, &plan).await;
+        cases.learn(&settings.plan.inputs, &plain.writes, &change, &changed.writes);
 
-        let [first, second] = [&plain, &changed].map(|played| played.outcome.pauses);
-        let pauses = Pauses { at_start: first.at_start.max(second.at_start), later: first.later.max(second.later) };
-        let state = State {
-            pace: Pace::after(pauses, plain.outcome.volatile.clone().unwrap_or_default()),
-            begun: 0,
-            bugs: BTreeMap::new(),
-            suspects: Vec::new(),
-            investigations: 0,
-            turns: BTreeMap::new(),
-            failures: Vec::new(),
-            covered: Covered::after(&plain.outcome),
-            error: None,
-            has_stopped: false,
+        let updates_workload = |write: &Arc<WriteRecord>| {
+            write.by_operator()
+                && write.event > 0
+                && write.target.group() == "apps"
+                && (write.changed() || write.refusal.is_some())
         };
-        let cases = Cases::new(resources, &settings.plan.inputs, &plain.writes, &change, &changed.writes);
-        Ok(Self { settings, cases, plain, learning: began.elapsed(), state: Mutex::new(state) })
+        let summary = &plain.outcome.summary;
+        let is_unfinished = summary.has_dialled_out || summary.conditions.iter().any(Condition::is_bad);
+        // Such an operator may roll out to one member, and then wait for its answer.
+        let is_not_ready = |condition: &Condition| condition.name == "Ready" && condition.is_bad();
+        let waits_for_answer = summary.has_dialled_out && summary.conditions.iter().any(is_not_ready);
+        let [first, second] = [&*plain, &changed].map(|played| played.outcome.pauses);
+        let pauses = Pauses { at_start: first.at_start.max(second.at_start), later: first.later.max(second.later) };
+        let pace = Pace::after(pauses, &plain.outcome);
+        search.waits_for_pods = waits_for_answer || (is_unfinished && !changed.writes.iter().any(updates_workload));
+        search.state().pace = pace;
+        Ok(Self { learning: began.elapsed(), ..search })
+    }
+
+    /// One of every resource, which makes the operator write, so that faults and other writers have writes to meet.
+    async fn change_that_is_taken(&self, operator: &mut dyn Operator) -> Event {
+        let mut tries = 0;
+        loop {
+            let avoided = self.state().obstacles.fields.clone();
+            let events = [self.cases.change(self.settings.seed, &avoided)];
+            let plan = self.state().pace.shrinking_plan(&self.settings.plan, &events);
+            let why = self.why_not_taken(&events, &self.settings.play(operator, &plan).await);
+            tries += 1;
+            match why.filter(|_| tries < MOST_TRIES_FOR_A_CHANGE && !self.is_interrupted()) {
+                Some(why) => self.find_obstacle(operator, &events, why, avoided.len()).await,
+                None => {
+                    let [change] = events;
+                    return change;
+                }
+            }
+        }
     }
 
     /// Whether two of the operator can run at once, which they cannot if it opens a fixed port.
     pub async fn can_run_side_by_side(&self, one: &mut dyn Operator, other: &mut dyn Operator) -> bool {
         let Settings { kubernetes, plan: full, .. } = &self.settings;
+        if one.has_own_ports() {
+            return true;
+        }
         // Nothing would answer the webhooks that such inputs wait for, and those have a fixed port anyway.
         if !full.late_kinds.is_empty() {
             return false;

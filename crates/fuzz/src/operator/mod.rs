@@ -1,17 +1,19 @@
 //! Searching for the bugs of a real operator, given only its inputs. Cases are played in haste, and what they show is only a
 //! suspect until it has been shrunk, and then seen twice with the full wait of `sim run`.
 
+mod bug;
 mod cases;
 mod coverage;
 mod describe;
 mod faults;
 mod investigate;
 mod learn;
+mod obstacles;
 mod others;
 mod play;
 mod shrink;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -19,15 +21,19 @@ use std::time::Duration;
 use reconcile_sim_apiserver::{Kubernetes, User};
 use reconcile_sim_live::{Ending, Error, Operator, Outcome, Plan};
 use reconcile_sim_replay::Trace;
-use reconcile_sim_simulator::{Code, Reason, WriteRecord};
+use reconcile_sim_simulator::{Code, Finding, Reason, WriteRecord};
 use tokio::time::Instant;
 
+use self::bug::Bug;
 use self::cases::Cases;
 pub use self::coverage::Coverage;
 use self::coverage::Covered;
-use self::investigate::{Bug, BugState, Suspect};
+use self::investigate::{BugState, Shrunk, Suspect};
+use self::obstacles::Obstacles;
 use self::play::{Pace, Played};
 use crate::{Ignores, Shard};
+
+const POLL: Duration = Duration::from_millis(50);
 
 /// What to search, and for how long.
 pub struct Settings<'a> {
@@ -66,6 +72,8 @@ pub struct Search<'a> {
     cases: Cases,
     /// The run on the inputs as they are.
     plain: Played,
+    /// Whether the operator never gets past its install, so that it would not be fair to expect an update of a workload.
+    waits_for_pods: bool,
     /// How long the learning took, which counts as searching.
     learning: Duration,
     state: Mutex<State>,
@@ -86,11 +94,19 @@ struct State {
     bugs: BTreeMap<Bug, BugState>,
     /// Those that wait for a job.
     suspects: Vec<Suspect>,
-    /// How many jobs are looking into one.
+    /// How many jobs are shrinking one.
     investigations: usize,
-    /// How many of each code have been looked into.
-    turns: BTreeMap<Code, usize>,
+    /// The histories that wait for their full runs.
+    shrunk: VecDeque<Shrunk>,
+    /// The bugs that have ever got that far.
+    shrunk_bugs: BTreeSet<Bug>,
+    /// How many jobs are in [`Search::work`], and how many in [`Search::confirm_all`].
+    searchers: usize,
+    confirmers: usize,
+    /// How many of each code and reason have been looked into.
+    turns: BTreeMap<(Code, Reason), usize>,
     failures: Vec<Failure>,
+    obstacles: Obstacles,
     covered: Covered,
     /// Why the search cannot go on.
     error: Option<Error>,
@@ -106,7 +122,7 @@ pub struct Failure {
     pub code: Code,
     /// That finding's mechanism.
     pub reason: Reason,
-    /// Its name is `operator.CODE.REASON.seed-N.case-N`, and is safe as a file's name.
+    /// Its name is `operator.CODE.REASON.seed-N.case-N`, with a number after it if another has that, and is safe as a file's name.
     pub trace: Trace,
     /// Each of its events in words, with no Secret's values.
     pub steps: Vec<String>,
@@ -144,25 +160,49 @@ pub struct Progress {
 }
 
 impl Search<'_> {
+    /// Says that `searchers` jobs will [work](Self::work), and `confirmers` more will [confirm](Self::confirm_all) for them.
+    pub fn divide_work(&self, searchers: usize, confirmers: usize) {
+        let mut state = self.state();
+        (state.searchers, state.confirmers) = (searchers, confirmers);
+    }
+
     /// Plays cases and looks into suspects until the search is over. `jobs` do so at once.
     pub async fn work(&self, mut job: Job<'_>, jobs: usize) {
         let mut searched = self.learning;
         let mut is_searching = true;
         while !self.is_interrupted() {
-            // Half of the jobs keep searching, since an investigation takes as long as many cases.
+            // Half of the jobs keep searching, since shrinking takes as long as many cases.
             let has_room = self.state().investigations < jobs.div_ceil(2);
-            if (has_room || !is_searching)
+            if self.state().confirmers == 0
+                && let Some(shrunk) = self.next_shrunk()
+            {
+                self.confirm(&mut job, shrunk).await;
+            } else if (has_room || !is_searching)
                 && let Some(suspect) = self.next_suspect()
             {
                 self.state().investigations += 1;
-                self.investigate(&mut job, &suspect).await;
+                self.investigate(job.operator, suspect).await;
                 self.state().investigations -= 1;
             } else if !is_searching {
-                return;
+                break;
             } else if let Some(case) = self.next_case(searched) {
                 searched += self.play_case(job.operator, case).await;
             } else {
                 is_searching = false;
+            }
+        }
+        let mut state = self.state();
+        state.searchers = state.searchers.saturating_sub(1);
+    }
+
+    /// Gives shrunk histories their full runs until the search is over. Those mostly wait, so they need no core of their own.
+    pub async fn confirm_all(&self, mut job: Job<'_>) {
+        while !self.is_interrupted() {
+            let is_last_look = self.state().searchers == 0;
+            match self.next_shrunk() {
+                Some(shrunk) => self.confirm(&mut job, shrunk).await,
+                None if is_last_look => break,
+                None => tokio::time::sleep(POLL).await,
             }
         }
     }
@@ -170,19 +210,54 @@ impl Search<'_> {
     /// Returns the time that counts as searching.
     async fn play_case(&self, operator: &mut dyn Operator, case: u64) -> Duration {
         let began = Instant::now();
-        let events = self.cases.events(self.settings.seed, case);
+        let avoided = self.state().obstacles.fields.clone();
+        let mut events = self.cases.events(self.settings.seed, case, &avoided);
         let plan = self.state().pace.plan(&self.settings.plan, &events);
-        let played = self.settings.play(operator, &plan).await;
-        let time = began.elapsed();
+        let mut played = self.settings.play(operator, &plan).await;
         match played.outcome.ending {
-            _ if self.is_interrupted() => {}
-            Ending::Failed(error @ (Error::Serve(_) | Error::Folder(..))) => self.stop(Some(error)),
-            _ => {
-                self.state().covered.add(&self.cases, &events, &played);
-                self.look_again(operator, case, &events, &played).await;
+            _ if self.is_interrupted() => return began.elapsed(),
+            Ending::Failed(error @ (Error::Serve(_) | Error::Folder(..))) => {
+                self.stop(Some(error));
+                return began.elapsed();
             }
+            _ => self.state().covered.add(&self.cases, &events, &played),
+        }
+        self.state().pace.speed_up();
+        let first_hindrance = self.first_hindrance(&played);
+        // Whether a refusal is the input's fault shows only in a fresh install of that very input.
+        if let Some(step) = first_hindrance.filter(|step| (1..events.len()).contains(step)) {
+            events.truncate(step);
+            let plan = self.state().pace.plan(&self.settings.plan, &events);
+            played = self.settings.play(operator, &plan).await;
+        }
+        let time = began.elapsed();
+        let why_not_taken = self.excuse(&events, &mut played);
+        if (first_hindrance.is_some() || why_not_taken.is_some()) && self.cases.changes_many_fields(&events) {
+            self.state().obstacles.play_again(case, avoided.len());
+        }
+        self.look_again(operator, case, &events, &played).await;
+        if let Some(why) =
+            why_not_taken.filter(|_| self.cases.changes_many_fields(&events) || !self.has_obstacle(&events))
+        {
+            self.find_obstacle(operator, &events, why, avoided.len()).await;
         }
         time
+    }
+
+    /// The first step in which the operator crashed or was refused, as it is not on its inputs as they are.
+    fn first_hindrance(&self, played: &Played) -> Option<usize> {
+        let is_new = |finding: &&Finding| {
+            matches!(finding.code, Code::Crashed | Code::Rejected)
+                && Bug::all_of(finding, played).iter().all(|bug| bug.finding_in(&self.plain).is_none())
+        };
+        played.outcome.findings.iter().filter(is_new).map(|finding| finding.event).min()
+    }
+
+    /// Plays a plan, with no finding that only follows from an input that was not taken.
+    async fn play(&self, operator: &mut dyn Operator, plan: &Plan) -> Played {
+        let mut played = self.settings.play(operator, plan).await;
+        self.excuse(&plan.events, &mut played);
+        played
     }
 
     /// How many jobs a core has room for, since a case is partly spent waiting.
@@ -201,7 +276,10 @@ impl Search<'_> {
     pub fn learned(&self) -> String {
         let fields: usize = self.cases.resources.iter().map(|resource| resource.changes.fields().len()).sum();
         let (children, writes) = (self.cases.children, self.cases.fault_points.len());
-        format!("fields to change: {fields}, children to disturb: {children}, writes to fail: {writes}")
+        let wait = self.state().pace.quiet().min(self.settings.plan.quiet).as_millis();
+        format!(
+            "fields to change: {fields}, children to disturb: {children}, writes to fail: {writes}, wait: {wait} ms"
+        )
     }
 
     /// What it has found.
@@ -210,10 +288,18 @@ impl Search<'_> {
     ///
     /// If it has found nothing, and either could not go on or has judged no case.
     pub fn finish(self) -> Result<Found, Error> {
-        let State { mut failures, covered, error, has_stopped, bugs, .. } =
+        let State { mut failures, covered, error, has_stopped, bugs, obstacles, .. } =
             self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
         failures.sort_by_key(|failure| failure.case);
-        let coverage = covered.finish(&self.cases, investigate::unconfirmed(&bugs));
+        let mut coverage =
+            Coverage { not_taken: obstacles.told, ..covered.finish(&self.cases, investigate::unconfirmed(&bugs)) };
+        if self.waits_for_pods {
+            coverage.cautions.push(
+                "The operator seems to wait for something that only a \
+                 running Pod does, so no workload or custom resource was compared with a fresh install."
+                    .into(),
+            );
+        }
         let was_interrupted = !has_stopped && self.settings.plan.interrupt.load(Ordering::Relaxed);
         let cut_short = match error {
             Some(error) if failures.is_empty() => return Err(error),
@@ -236,6 +322,9 @@ impl Search<'_> {
             (time.is_some_and(|time| searched >= time) && state.begun > 0) || cases.is_some_and(|cases| case >= cases);
         if is_over {
             return None;
+        }
+        if let Some(again) = state.obstacles.next_case() {
+            return Some(again);
         }
         state.begun += 1;
         Some(case)

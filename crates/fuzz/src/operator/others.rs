@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use reconcile_sim_apiserver::{Request, Subresource, Target, Verb};
-use reconcile_sim_simulator::{Event, Timing, WriteRecord, is_judged};
+use reconcile_sim_simulator::{Event, Timing, WriteRecord};
 use reconcile_sim_tree::{Value, tree};
 
 /// An object that the operator made on its inputs as they are.
@@ -25,7 +25,7 @@ pub(super) fn address(write: &WriteRecord) -> Target {
 
 pub(super) fn children(writes: &[Arc<WriteRecord>]) -> Vec<Child> {
     let mut children = BTreeMap::new();
-    for write in writes.iter().filter(|write| write.changed() && is_judged(write.target.group(), &write.target.kind)) {
+    for write in writes.iter().filter(|write| write.changed() && write.is_judged()) {
         let target = address(write);
         if !write.after.exists() {
             children.remove(&target);
@@ -35,6 +35,8 @@ pub(super) fn children(writes: &[Arc<WriteRecord>]) -> Vec<Child> {
     }
     // Deleting or editing these is no everyday thing, and takes much else with it.
     children.retain(|target, _| !matches!(&*target.kind, "CustomResourceDefinition" | "Namespace" | "Job" | "Pod"));
+    // What the operator's own Pod owns is its leader's lock.
+    children.retain(|_, object| !object.at("metadata.ownerReferences").items().iter().any(|it| it["kind"] == "Pod"));
     children.into_iter().map(|(target, object)| Child { target, object }).collect()
 }
 

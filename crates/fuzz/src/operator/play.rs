@@ -4,9 +4,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use reconcile_sim_apiserver::{Target, Verb};
+use reconcile_sim_apiserver::Verb;
 use reconcile_sim_live::{
-    self as live, Ending, Error, FreshInstalls, Haste, LiveCluster, Operator, Outcome, Pauses, Plan,
+    self as live, Condition, Ending, Error, FreshInstalls, Haste, LiveCluster, Operator, Outcome, Pauses, Plan,
 };
 use reconcile_sim_simulator::judge::{Volatile, crashed};
 use reconcile_sim_simulator::{Event, WriteRecord, secrets};
@@ -20,6 +20,9 @@ const LEAST_QUIET: Duration = Duration::from_millis(30);
 /// An operator that needs this much quiet has a timer.
 const SLOW: Duration = Duration::from_millis(300);
 
+/// Twenty cases undo one slowing down.
+const SPEED_UP: f64 = 0.98;
+
 /// After the start.
 const USUAL_STEPS: u32 = 3;
 const MOST_CASES_PER_CORE: usize = 4;
@@ -28,7 +31,11 @@ const MOST_CASES_PER_CORE: usize = 4;
 pub(super) struct Pace {
     quiet: Duration,
     quiet_at_start: Duration,
+    /// The two as they were learned.
+    least: [Duration; 2],
     volatile: Volatile,
+    unready: Vec<Condition>,
+    objects: usize,
     installs: FreshInstalls,
 }
 
@@ -40,13 +47,43 @@ pub(super) struct Played {
 
 impl Pace {
     pub(super) fn fixed(quiet: Duration) -> Self {
-        Self { quiet, quiet_at_start: quiet, volatile: Volatile::default(), installs: FreshInstalls::default() }
+        Self {
+            quiet,
+            quiet_at_start: quiet,
+            least: [quiet; 2],
+            volatile: Volatile::default(),
+            unready: Vec::new(),
+            objects: 0,
+            installs: FreshInstalls::default(),
+        }
     }
 
-    /// For an operator that has been seen to pause for this long.
-    pub(super) fn after(pauses: Pauses, volatile: Volatile) -> Self {
+    /// For an operator that has been seen to pause for this long, and that ended as `plain` says on its inputs as they are.
+    pub(super) fn after(pauses: Pauses, plain: &Outcome) -> Self {
         let with_margin = |pause: Duration| pause.mul_f64(1.3) + LEAST_QUIET;
-        Self { quiet_at_start: with_margin(pauses.at_start), volatile, ..Self::fixed(with_margin(pauses.later)) }
+        let least @ [quiet, quiet_at_start] = [pauses.later, pauses.at_start].map(with_margin);
+        let (volatile, unready) = (plain.volatile.clone().unwrap_or_default(), plain.summary.conditions.clone());
+        Self {
+            quiet,
+            quiet_at_start,
+            least,
+            volatile,
+            unready,
+            objects: plain.summary.made.len(),
+            installs: FreshInstalls::default(),
+        }
+    }
+
+    /// How long a hasty step waits.
+    pub(super) fn quiet(&self) -> Duration {
+        self.quiet
+    }
+
+    /// A case has been played. What made it slow down may have been a busy moment of the machine's.
+    pub(super) fn speed_up(&mut self) {
+        let [quiet, quiet_at_start] = self.least;
+        self.quiet = self.quiet.mul_f64(SPEED_UP).max(quiet);
+        self.quiet_at_start = self.quiet_at_start.mul_f64(SPEED_UP).max(quiet_at_start);
     }
 
     /// A suspect has gone away with a longer wait.
@@ -57,9 +94,15 @@ impl Pace {
         self.installs = FreshInstalls::default();
     }
 
+    /// Returns whether any of it was new.
+    pub(super) fn add_volatile(&mut self, volatile: &Volatile) -> bool {
+        self.volatile.extend(volatile)
+    }
+
     /// How many cases can share a core, if the operator is at work for `busy` in each and is otherwise waited for.
     pub(super) fn cases_per_core(&self, busy: Duration) -> usize {
-        let waiting = self.quiet_at_start + self.quiet * USUAL_STEPS;
+        // A case has a fresh install too, which is mostly spent on a start.
+        let waiting = (self.quiet_at_start + self.quiet * USUAL_STEPS) * 2;
         ((waiting + busy).div_duration_f64(busy).round() as usize).clamp(1, MOST_CASES_PER_CORE)
     }
 
@@ -75,7 +118,12 @@ impl Pace {
 
     /// One for a second look, which does not rest on an earlier fresh install.
     pub(super) fn patient_plan(&self, full: &Plan, events: &[Event]) -> Plan {
-        self.plan_with(full, events, |quiet| (quiet * 4).min(quiet * 2 + SLOW), FreshInstalls::default())
+        installing_twice(self.plan_with(
+            full,
+            events,
+            |quiet| (quiet * 4).min(quiet * 2 + SLOW),
+            FreshInstalls::default(),
+        ))
     }
 
     /// It never waits for longer than `full` does.
@@ -89,7 +137,16 @@ impl Pace {
         let [quiet, quiet_at_start] =
             [self.quiet, self.quiet_at_start].map(|it| wait(it.min(full.quiet)).min(full.quiet));
         let startup = full.quiet.saturating_mul(5);
-        let haste = Haste { startup, quiet_at_start, volatile: self.volatile.clone(), installs };
+        let haste = Haste {
+            startup,
+            quiet_at_start,
+            volatile: self.volatile.clone(),
+            unready: self.unready.clone(),
+            installs_twice: false,
+            objects: self.objects,
+            quiet_if_unfinished: (quiet_at_start.max(quiet) + SLOW * 2).min(full.quiet),
+            installs,
+        };
         Plan {
             events: events.to_vec(),
             nudges: 1,
@@ -127,7 +184,7 @@ impl Settings<'_> {
         if let Ending::Failed(Error::Crashed(how)) = &outcome.ending {
             let step = outcome.steps.len().saturating_sub(1);
             // What it did as it died is no evidence of anything else.
-            outcome.findings = vec![crashed(&last_changed(plan, step), step, Timestamp::now(), how)];
+            outcome.findings = vec![crashed(&plan.last_changed(step), step, Timestamp::now(), how)];
         }
         for finding in &mut outcome.findings {
             let fields = finding.fields.iter().filter(|field| !(self.ignores)(finding, field));
@@ -138,14 +195,7 @@ impl Settings<'_> {
     }
 }
 
-/// The object that was last changed up to this step, of which the first is the start.
-fn last_changed(plan: &Plan, step: usize) -> Target {
-    let mut changed = plan.events.iter().take(step).rev().filter_map(|event| match event {
-        Event::Deploy(manifests) => manifests.last().map(Target::of),
-        Event::Undeploy(targets) => targets.last().cloned(),
-        Event::Write(request, _) => Some(request.target.clone()),
-        Event::Fault(_, target, _) => Some(target.clone()),
-        Event::Redeploy | Event::Webhook(_) | Event::Switch(_) => None,
-    });
-    changed.next().or_else(|| plan.inputs.last().map(Target::of)).unwrap_or_default()
+/// The same hasty plan, but it finds out which differences from a fresh install are mere chance.
+pub(super) fn installing_twice(plan: Plan) -> Plan {
+    Plan { haste: plan.haste.map(|haste| Haste { installs_twice: true, ..haste }), ..plan }
 }

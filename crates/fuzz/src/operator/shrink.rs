@@ -12,7 +12,7 @@ const MOST_TRIES_FOR_FIELDS: usize = 24;
 const SHORTEST_CLUE: usize = 4;
 
 /// A field of one input, by the keys that lead to it.
-type Field = (Target, Vec<Text>);
+pub(super) type Keys = (Target, Vec<Text>);
 
 /// Something to try the history without.
 #[derive(Clone)]
@@ -20,7 +20,7 @@ enum Cut {
     /// By their places in the first history.
     Events(Vec<usize>),
     /// They are given their values among the inputs, in every event.
-    Fields(Vec<Field>),
+    Fields(Vec<Keys>),
 }
 
 /// What a finding says of the parts of a history that it most likely comes from.
@@ -39,8 +39,14 @@ impl Clues {
             words.extend(keys.map(str::to_lowercase));
             words.extend(field.value.as_ref().and_then(Value::as_str).map(str::to_lowercase));
         }
-        words.retain(|word| word.len() >= SHORTEST_CLUE && !matches!(word.as_str(), "spec" | "metadata"));
+        words.retain(|word| is_telling(word));
         Self { kind: finding.object.kind.clone(), words }
+    }
+
+    /// A message tends to name the field that it is about.
+    pub(super) fn in_text(text: &str) -> Self {
+        let words = text.split(|letter: char| !letter.is_alphanumeric()).map(str::to_lowercase);
+        Self { kind: Text::default(), words: words.filter(|word| is_telling(word)).collect() }
     }
 }
 
@@ -76,6 +82,11 @@ impl<'a> Shrinker<'a> {
             tries_for_fields: None,
             passing: vec![Vec::new()],
         }
+    }
+
+    /// The history, with these fields as they are among the inputs.
+    pub(super) fn without_fields(&self, fields: Vec<Keys>) -> Vec<Event> {
+        self.without(&Cut::Fields(fields)).into_iter().map(|(_, event)| event).collect()
     }
 
     /// The next smaller history to try.
@@ -137,7 +148,7 @@ impl<'a> Shrinker<'a> {
         if self.tries_for_fields >= Some(MOST_TRIES_FOR_FIELDS) { None } else { self.cuts.pop_front() }
     }
 
-    fn has_clue(&self, (target, keys): &Field) -> bool {
+    fn has_clue(&self, (target, keys): &Keys) -> bool {
         let mut text = keys.last().map(ToString::to_string).unwrap_or_default();
         for manifest in self.manifests().filter(|manifest| Target::of(manifest) == *target) {
             text += &value_at(manifest, keys).to_string();
@@ -161,7 +172,7 @@ impl<'a> Shrinker<'a> {
         events
     }
 
-    fn restore(&self, manifest: &mut Value, fields: &[Field]) {
+    fn restore(&self, manifest: &mut Value, fields: &[Keys]) {
         let target = Target::of(manifest);
         for (_, keys) in fields.iter().filter(|(of, _)| *of == target) {
             let Some((last, parents)) = keys.split_last() else { continue };
@@ -190,7 +201,7 @@ impl<'a> Shrinker<'a> {
     }
 
     /// The keys of a map in which some event differs from the input. Where there is only one, those under that.
-    fn changed_under(&self, (target, keys): &Field) -> Vec<Field> {
+    fn changed_under(&self, (target, keys): &Keys) -> Vec<Keys> {
         let input = self.input(target);
         let original = value_at(input, keys);
         let mut changed = BTreeSet::new();
@@ -219,6 +230,10 @@ impl<'a> Shrinker<'a> {
     fn input(&self, target: &Target) -> &'a Value {
         self.inputs.iter().find(|input| Target::of(input) == *target).unwrap_or_default()
     }
+}
+
+fn is_telling(word: &str) -> bool {
+    word.len() >= SHORTEST_CLUE && !matches!(word, "spec" | "metadata")
 }
 
 fn value_at<'a>(object: &'a Value, keys: &[Text]) -> &'a Value {

@@ -1,5 +1,7 @@
 //! Saying which writes to read.
 
+use std::str::FromStr;
+
 use reconcile_sim_apiserver::Target;
 use rusqlite::types::Value as Sql;
 
@@ -15,7 +17,28 @@ pub struct Selector {
     pub name: Option<String>,
 }
 
+/// The name may be left out too, for every object of a kind.
+impl FromStr for Selector {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (kind, namespace, name) = match *text.split('/').collect::<Vec<_>>() {
+            ref parts if parts.contains(&"") => return Err(format!("a part is empty; expected {}", Self::FORM)),
+            [kind] => (kind, None, None),
+            [kind, name] => (kind, None, Some(name)),
+            [kind, namespace, name] => (kind, Some(namespace), Some(name)),
+            _ => return Err(format!("expected {}", Self::FORM)),
+        };
+        let (kind, group) = kind.split_once('.').map_or((kind, None), |(kind, group)| (kind, Some(group)));
+        let [group, namespace, name] = [group, namespace, name].map(|part| part.map(Into::into));
+        Ok(Self { kind: kind.into(), group, namespace, name })
+    }
+}
+
 impl Selector {
+    /// How one is typed.
+    pub const FORM: &str = "KIND[.GROUP]/[NAMESPACE/]NAME";
+
     pub(super) fn has_group_of(&self, target: &Target) -> bool {
         let Some(group) = &self.group else { return true };
         group == target.group() || (is_event(group, &target.kind) && is_event(target.group(), &target.kind))

@@ -25,6 +25,7 @@ pub(super) enum Index {
     OwnerKind(Text),
     Nodes,
     DaemonSets,
+    StorageClasses,
     /// The Pods on the Node of this name. Those that have none yet are under `""`.
     PodsOnNode(Text),
     PodsWithClaim {
@@ -157,6 +158,7 @@ fn indexes_of(object: &Value) -> Vec<Index> {
     }
     match kind {
         "Node" => indexes.push(Index::Nodes),
+        "StorageClass" => indexes.push(Index::StorageClasses),
         "DaemonSet" => indexes.push(Index::DaemonSets),
         "StatefulSet" => indexes.push(Index::StatefulSets { namespace: namespace.clone() }),
         "Pod" => {

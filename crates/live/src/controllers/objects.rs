@@ -49,7 +49,9 @@ pub(super) fn is_true(object: &Value, name: &str) -> bool {
 /// The object's kind, or `""` if it is in none of the groups that the controllers know. A CRD may reuse a kind's name.
 pub(super) fn built_in_kind(object: &Value) -> &str {
     match object["apiVersion"].str() {
-        "v1" | "apps/v1" | "batch/v1" | "discovery.k8s.io/v1" | "apiextensions.k8s.io/v1" => object["kind"].str(),
+        "v1" | "apps/v1" | "batch/v1" | "discovery.k8s.io/v1" | "storage.k8s.io/v1" | "apiextensions.k8s.io/v1" => {
+            object["kind"].str()
+        }
         _ => "",
     }
 }

@@ -140,7 +140,7 @@ impl<'a> Replicas<'a> {
             match context.cache.get(&Target::of(&claim)) {
                 Some(held) if is_terminating(held) => return Vec::new(),
                 Some(_) => {}
-                None => writes.push(create(claim)),
+                None => writes.extend(super::volumes::create_claim(claim, context)),
             }
         }
         if writes.is_empty() {

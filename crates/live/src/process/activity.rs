@@ -1,6 +1,8 @@
 //! What Linux says of running processes. Other systems have no `/proc`, and so show none.
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -32,6 +34,14 @@ impl Members {
     }
 }
 
+/// Whether anything in this process's network has tried to reach an address that it has no route to. See proc_pid_net(5).
+pub(super) fn has_missed_a_route(process: u32) -> bool {
+    let counters = std::fs::read_to_string(format!("/proc/{process}/net/snmp")).unwrap_or_default();
+    let mut rows = counters.lines().filter_map(|line| line.strip_prefix("Ip: ")).map(str::split_whitespace);
+    let Some((names, counts)) = rows.next().zip(rows.next()) else { return false };
+    names.zip(counts).any(|(name, count)| name == "OutNoRoutes" && count != "0")
+}
+
 /// A child of this process that is in none of these groups.
 pub(super) fn own_child_outside(groups: &BTreeSet<u32>) -> Option<Pid> {
     let own = process::getpid().as_raw_pid();
@@ -49,7 +59,10 @@ struct Stat {
 
 impl Stat {
     fn read(folder: &Path) -> Option<Self> {
-        let text = String::from_utf8_lossy(&std::fs::read(folder.join("stat")).ok()?).into_owned();
+        // One read gives these, and this runs for every thread many times a second.
+        let mut start = [0; 128];
+        let length = File::open(folder.join("stat")).ok()?.read(&mut start).ok()?;
+        let text = String::from_utf8_lossy(&start[..length]);
         let id = text.split_once(' ')?.0.parse().ok()?;
         // The name comes next, and may hold anything.
         let mut fields = text.rsplit_once(')')?.1.split_whitespace();

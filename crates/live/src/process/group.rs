@@ -1,20 +1,20 @@
 //! One start of the command: its output, and an end that leaves no process behind.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, channel};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use super::activity;
+use super::output::Output;
 
 const GRACE: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(5);
-const TAIL_BYTES: usize = 1000;
 
 /// The groups of all the commands that are running, and of their watchdogs. Any other child of ours is a stray.
 static GROUPS: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
@@ -23,21 +23,25 @@ static GROUPS: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
 pub(super) struct ProcessGroup {
     leader: Child,
     watchdog: Option<Child>,
-    tail: Receiver<Vec<u8>>,
+    /// Gets a message when all output has been read.
+    output_ended: Receiver<()>,
     is_stopped: bool,
 }
 
 impl ProcessGroup {
-    pub(super) fn start(mut command: Command, is_muted: bool) -> io::Result<Self> {
+    pub(super) fn start(mut command: Command, is_muted: bool, kept: Arc<Mutex<Output>>) -> io::Result<Self> {
         // Whatever leaves the group, as a daemon does, becomes our child once its parent is gone.
         #[cfg(target_os = "linux")]
         process::set_child_subreaper(Some(process::getpid()))?;
         let (output, writer) = io::pipe()?;
         command.process_group(0).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        let (tail_sender, tail) = channel();
+        let (sender, output_ended) = channel();
         let leader = spawn_group(&mut command)?;
-        let mut process = Self { leader, watchdog: None, tail, is_stopped: false };
-        std::thread::spawn(move || tail_sender.send(relay(output, is_muted)));
+        let mut process = Self { leader, watchdog: None, output_ended, is_stopped: false };
+        std::thread::spawn(move || {
+            relay(output, is_muted, &kept);
+            sender.send(())
+        });
         // Its input closes even if we are killed outright.
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", r#"read -r _; kill -s KILL -- "-$0""#, &process.leader.id().to_string()]).process_group(0);
@@ -59,10 +63,10 @@ impl ProcessGroup {
         let _ = process::kill_process_group(Pid::from_child(&self.leader), Signal::KILL);
     }
 
-    /// Ends every process, and returns the last of their output.
-    pub(super) fn stop(mut self) -> String {
+    /// Ends every process, and waits for the last of their output.
+    pub(super) fn stop(mut self) {
         self.end();
-        String::from_utf8_lossy(&self.tail.recv_timeout(Duration::from_secs(1)).unwrap_or_default()).trim().into()
+        let _may_be_held_open = self.output_ended.recv_timeout(Duration::from_secs(1));
     }
 
     /// An error here means only that there is nothing left to end.
@@ -113,16 +117,16 @@ fn spawn_group(command: &mut Command) -> io::Result<Child> {
     Ok(child)
 }
 
-/// Copies the output to standard error unless it is muted, and returns its end.
-fn relay(mut output: impl Read, is_muted: bool) -> Vec<u8> {
-    let (mut buffer, mut tail) = ([0; 8192], VecDeque::new());
+/// Copies the output to standard error unless it is muted.
+fn relay(mut output: impl Read, is_muted: bool, kept: &Mutex<Output>) {
+    let mut buffer = [0; 8192];
+    let kept = || kept.lock().unwrap_or_else(PoisonError::into_inner);
     while let Ok(count @ 1..) = output.read(&mut buffer) {
         // The command must not block because nobody reads us.
         if !is_muted {
             let _ = io::stderr().write_all(&buffer[..count]);
         }
-        tail.extend(&buffer[..count]);
-        tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
+        kept().add(&buffer[..count]);
     }
-    tail.into()
+    kept().end_line();
 }

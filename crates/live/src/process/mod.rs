@@ -4,6 +4,8 @@ mod activity;
 mod certificate;
 mod deployment;
 mod group;
+mod output;
+mod pod;
 mod reserved;
 
 use std::collections::BTreeMap;
@@ -12,7 +14,7 @@ use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use reconcile_sim_apiserver::ServiceRoute;
 use reconcile_sim_serve::{Api, Caller, Listener};
@@ -22,7 +24,12 @@ use tokio::task::block_in_place;
 use self::activity::Members;
 pub use self::deployment::{Given, Setup};
 use self::group::ProcessGroup;
-use crate::{Error, KUBECONFIG, Operator, State, isolate};
+use self::output::Output;
+use self::pod::Pod;
+#[cfg(target_os = "linux")]
+pub use self::pod::run_inside_pod;
+pub use self::pod::{INSIDE_POD, check_pods};
+use crate::{Error, KUBECONFIG, Operator, Panic, State, isolate};
 
 /// These are beside the command's own kubeconfig.
 const OTHER_KUBECONFIG: &str = "other-kubeconfig";
@@ -33,18 +40,32 @@ pub struct Process {
     words: Vec<OsString>,
     variables: BTreeMap<String, String>,
     routes: Vec<ServiceRoute>,
+    /// Set if it runs as in a Pod of this namespace.
+    pod_namespace: Option<String>,
+    pod: Option<Pod>,
     // The fields are dropped in this order, so the command still has its server while it stops.
     running: Option<(ProcessGroup, Members)>,
     server: Option<(Listener, TempDir)>,
-    last_output: String,
+    /// That of its latest start.
+    output: Arc<Mutex<Output>>,
     is_muted: bool,
 }
 
 impl Process {
     /// `words` are the program and its arguments.
     pub fn new(words: Vec<OsString>, setup: Setup) -> Self {
-        let Setup { variables, routes, .. } = setup;
-        Self { words, variables, routes, running: None, server: None, last_output: String::new(), is_muted: false }
+        let Setup { variables, routes, pod_namespace, .. } = setup;
+        Self {
+            words,
+            variables,
+            routes,
+            pod_namespace,
+            pod: None,
+            running: None,
+            server: None,
+            output: Arc::default(),
+            is_muted: false,
+        }
     }
 
     /// The same, but its output is not passed on.
@@ -63,6 +84,10 @@ impl Process {
 }
 
 impl Operator for Process {
+    fn has_own_ports(&self) -> bool {
+        self.pod_namespace.is_some()
+    }
+
     fn connect(&mut self, api: &Arc<Api>) -> Result<(), Error> {
         self.stop();
         block_in_place(|| {
@@ -71,8 +96,13 @@ impl Operator for Process {
             let folder = folder.map_err(|error| Error::Folder(std::env::temp_dir(), error))?;
             listener.write_kubeconfig(&folder.path().join(KUBECONFIG), Caller::Operator)?;
             listener.write_kubeconfig(&folder.path().join(OTHER_KUBECONFIG), Caller::Other)?;
-            if !self.routes.is_empty() {
-                certificate::install(&self.routes, &folder.path().join(TEMPORARY), api)?;
+            let mut routes = self.routes.clone();
+            if let Some(namespace) = &self.pod_namespace {
+                let pod = Pod::connect(&listener, folder.path(), namespace, &mut routes);
+                self.pod = Some(pod.map_err(|error| Error::Folder(folder.path().into(), error))?);
+            }
+            if !routes.is_empty() {
+                certificate::install(&routes, &folder.path().join(TEMPORARY), api)?;
             }
             self.server = Some((listener, folder));
             Ok(())
@@ -83,15 +113,20 @@ impl Operator for Process {
         let (Some((program, arguments)), Some((_, folder))) = (self.words.split_first(), &self.server) else {
             return Err(Error::Operator("there is no command to start, or no server for it".into()));
         };
+        let cannot_start = |error| Error::Operator(format!("cannot start {}: {error}", program.display()));
         let mut command = Command::new(program);
-        command.args(arguments).envs(&self.variables);
+        command.args(arguments);
+        if let Some(pod) = &self.pod {
+            command = pod.command(folder.path(), &self.words).map_err(cannot_start)?;
+        }
+        command.envs(&self.variables);
         if !self.routes.is_empty() {
             command.env("TMPDIR", folder.path().join(TEMPORARY));
         }
         isolate(&mut command, folder.path());
         command.env("SIM_OTHER_KUBECONFIG", folder.path().join(OTHER_KUBECONFIG));
-        let cannot_start = |error| Error::Operator(format!("cannot start {}: {error}", program.display()));
-        let group = ProcessGroup::start(command, self.is_muted).map_err(cannot_start)?;
+        self.output = Arc::default();
+        let group = ProcessGroup::start(command, self.is_muted, Arc::clone(&self.output)).map_err(cannot_start)?;
         let members = Members::of(group.id());
         self.running = Some((group, members));
         Ok(())
@@ -99,7 +134,7 @@ impl Operator for Process {
 
     fn stop(&mut self) {
         if let Some((group, _)) = self.running.take() {
-            self.last_output = block_in_place(|| group.stop());
+            block_in_place(|| group.stop());
         }
     }
 
@@ -129,14 +164,16 @@ impl Operator for Process {
         members.is_any_running()
     }
 
+    fn has_dialled_out(&self) -> bool {
+        self.pod.is_some() && self.running.as_ref().is_some_and(|(group, _)| activity::has_missed_a_route(group.id()))
+    }
+
+    fn last_panic(&self) -> Option<Panic> {
+        self.output.lock().unwrap_or_else(PoisonError::into_inner).last_panic()
+    }
+
     fn failure(&self, what: &str) -> String {
-        let mut lines: Vec<_> = self.last_output.lines().rev().take(3).map(str::trim).collect();
-        lines.reverse();
-        let output = if lines.is_empty() {
-            "it printed nothing".into()
-        } else {
-            format!("its last output: {}", lines.join(" | "))
-        };
+        let output = self.output.lock().unwrap_or_else(PoisonError::into_inner).summary();
         format!("{} {what}; {output}", self.short_name())
     }
 }

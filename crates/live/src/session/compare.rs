@@ -27,7 +27,9 @@ impl Session<'_> {
         let fresh = self.known_or_new_install().await?;
         let known = self.plan.haste.as_ref().map(|haste| haste.volatile.clone()).unwrap_or_default();
         let findings = held.against(&fresh, &known, step, self.cluster.now(), was_running);
-        if findings.is_empty() && !held.may_have_redrawn(&known) {
+        self.summary.unfinished_fresh = fresh.unfinished_beside(&held);
+        let is_content = findings.is_empty() || self.plan.haste.as_ref().is_some_and(|haste| !haste.installs_twice);
+        if is_content && !held.may_have_redrawn(&known) {
             return Ok(findings);
         }
         // A second install tells which of the differences are mere chance.
@@ -87,6 +89,12 @@ impl Session<'_> {
         let mut settled = session.send_late_inputs_unseen(&late, nudges).await;
         if settled.is_ok() {
             settled = session.start_and_settle().await;
+        }
+        // What an operator adds only in a later reconcile then differs between the two, and so is not judged.
+        if settled.is_ok() && is_shifted && nudges > 0 && session.is_running() {
+            cluster.nudge(nudges + 1).await;
+            cluster.nudge(nudges).await;
+            settled = session.settle(self.plan.quiet_between_nudges).await;
         }
         session.end();
         settled.map(|()| cluster.install())

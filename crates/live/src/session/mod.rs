@@ -11,13 +11,16 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_simulator::judge::{SessionVerdict, StepKind, Volatile};
+use reconcile_sim_simulator::judge::{SessionVerdict, StepKind, Volatile, keeps_panicking};
 use reconcile_sim_simulator::{Code, Event, Reason};
 use tokio::time::Instant;
 
 pub use self::events::is_webhook_configuration;
 use self::wait::Startup;
 use crate::{Condition, Ending, Error, LiveCluster, Operator, Outcome, Pauses, Plan, State, Summary};
+
+/// One or two panics may come from a cache that had yet to catch up.
+const PANICS_THAT_RECUR: usize = 3;
 
 /// Plays `plan` on `cluster`, and judges all that `operator` has written there. A managed operator is stopped at the end.
 pub async fn run(cluster: &LiveCluster, operator: &mut dyn Operator, plan: &Plan) -> Outcome {
@@ -26,9 +29,20 @@ pub async fn run(cluster: &LiveCluster, operator: &mut dyn Operator, plan: &Plan
     let is_running = session.is_running();
     // An operator may take its time to stop, and a loop must not seem to have ended meanwhile.
     let now = cluster.now();
+    session.summary.has_dialled_out = session.operator.has_dialled_out();
     session.end();
     let mut verdict = cluster.observer.lock().judge.verdict(now);
-    let is_forbidden = verdict.findings.iter().any(|finding| finding.fields[0].reason == Reason::Forbidden);
+    let panic = session.operator.last_panic();
+    let recurring = panic.as_ref().filter(|panic| is_running && panic.count >= PANICS_THAT_RECUR);
+    if let Some(panic) = recurring {
+        let step = session.events_played;
+        verdict.findings.push(keeps_panicking(&plan.last_changed(step), step, now, &panic.place));
+    }
+    let has_stalled = recurring.is_some();
+    session.panic_place = panic.map(|panic| panic.place);
+    // An Event that cannot be sent keeps no operator from its work.
+    let is_forbidden =
+        verdict.findings.iter().any(|it| it.fields[0].reason == Reason::Forbidden && it.object.kind != "Event");
     if is_forbidden && matches!(ending, Ending::Failed(Error::Crashed(_))) {
         ending = Ending::Forbidden;
     }
@@ -40,7 +54,7 @@ pub async fn run(cluster: &LiveCluster, operator: &mut dyn Operator, plan: &Plan
 
     let mut was_compared_with_fresh = false;
     // An operator that cannot read or write has no final state to compare.
-    if plan.fresh && !is_forbidden && matches!(ending, Ending::Finished) {
+    if plan.fresh && !is_forbidden && !has_stalled && matches!(ending, Ending::Finished) {
         match session.compare_with_fresh(is_running).await {
             Ok(mut findings) => {
                 // An object that is refused, or that never stops changing, has no final state to compare.
@@ -52,7 +66,10 @@ pub async fn run(cluster: &LiveCluster, operator: &mut dyn Operator, plan: &Plan
                 verdict.findings.extend(findings);
                 was_compared_with_fresh = true;
             }
-            Err(early) => ending = early,
+            Err(early) => {
+                session.panic_place = session.operator.last_panic().map(|panic| panic.place);
+                ending = early;
+            }
         }
     }
     let repairs = std::mem::take(&mut verdict.repairs);
@@ -85,6 +102,7 @@ struct Session<'a> {
     busy: Duration,
     pauses: Pauses,
     volatile: Option<Volatile>,
+    panic_place: Option<String>,
     summary: Summary,
     warnings: Vec<String>,
 }
@@ -100,13 +118,14 @@ impl<'a> Session<'a> {
             startup: None,
             was_stopped: false,
             has_late_inputs: false,
-            unready: Vec::new(),
+            unready: plan.haste.as_ref().map(|haste| haste.unready.clone()).unwrap_or_default(),
             events_before: BTreeMap::new(),
             events_played: 0,
             waits: 0,
             busy: Duration::ZERO,
             pauses: Pauses::default(),
             volatile: None,
+            panic_place: None,
             summary: Summary::default(),
             warnings: Vec::new(),
         }
@@ -191,6 +210,9 @@ impl<'a> Session<'a> {
         self.settle(self.plan.quiet).await?;
         self.apply_late_inputs().await?;
         self.pass_inputs_through_webhooks().await?;
+        if let Some(haste) = self.plan.haste.as_ref().filter(|haste| self.cluster.made().len() < haste.objects) {
+            self.wait_for_objects(haste).await?;
+        }
         self.wait_while_unready().await
     }
 
@@ -271,6 +293,7 @@ impl<'a> Session<'a> {
             warnings: self.warnings,
             faults_met: observations.faults.met.clone(),
             volatile: self.volatile,
+            panic_place: self.panic_place,
             waits: self.waits,
             busy: self.busy,
             pauses: self.pauses,

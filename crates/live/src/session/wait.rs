@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::Session;
 use crate::observer::Observations;
-use crate::{Condition, Ending, Error, LiveCluster, State};
+use crate::{Condition, Ending, Error, Haste, LiveCluster, State};
 
 /// How often the operator is looked at.
 const TICK: Duration = Duration::from_millis(20);
@@ -55,6 +55,7 @@ impl Startup {
 #[derive(Default)]
 struct Silence {
     progress: usize,
+    changes: usize,
     idle: Duration,
     busy: Duration,
 }
@@ -101,6 +102,7 @@ impl Session<'_> {
                 let elapsed = std::mem::take(&mut unsampled).min(2 * tick_length);
                 self.measure(&mut silence, elapsed, tick.has_pending_writes);
                 if self.is_at_rest(&silence, quiet) {
+                    self.cluster.observer.lock().faults.has_refused = false;
                     return Ok(());
                 }
             }
@@ -132,17 +134,34 @@ impl Session<'_> {
         }
     }
 
+    /// An install that is cut short would look like an operator that makes less.
+    pub(super) async fn wait_for_objects(&mut self, haste: &Haste) -> Result<(), Ending> {
+        let mut silence = Silence::default();
+        while self.cluster.made().len() < haste.objects && self.is_running() {
+            if silence.idle >= haste.quiet_if_unfinished {
+                return Ok(());
+            }
+            let tick = self.tick(TICK).await?;
+            self.measure(&mut silence, tick.length.min(2 * TICK), tick.has_pending_writes);
+        }
+        self.settle(self.plan.quiet).await
+    }
+
     /// Adds the time that has just passed to the silence, or starts that afresh.
     fn measure(&mut self, silence: &mut Silence, elapsed: Duration, has_pending_writes: bool) {
-        let (progress, requests, never_rests) = {
+        let (progress, changes, requests, never_rests) = {
             let observations = self.cluster.observer.lock();
-            (observations.activity.progress, observations.activity.requests, observations.judge.never_rests())
+            let Observations { activity, judge, .. } = &*observations;
+            (activity.progress, judge.counts().changed, activity.requests, judge.never_rests())
         };
         let has_sent_nothing = self.startup.as_ref().is_some_and(|startup| startup.requests == requests);
         if progress != silence.progress || has_sent_nothing {
             let pause = if self.startup.is_some() { &mut self.pauses.at_start } else { &mut self.pauses.later };
-            *pause = silence.idle.max(*pause);
-            *silence = Silence { progress, ..Silence::default() };
+            // A retry that gets nowhere comes after ever longer pauses, and is not worth waiting for.
+            if changes != silence.changes {
+                *pause = silence.idle.max(*pause);
+            }
+            *silence = Silence { progress, changes, ..Silence::default() };
             self.busy += elapsed;
             return;
         }
@@ -182,6 +201,7 @@ impl Session<'_> {
         self.follow_up_faults().await?;
         match self.operator.state() {
             State::Exited => self.operator.stop(),
+            State::Failed(_) if self.has_given_up_on_a_fault() => self.start().await?,
             State::Failed(how) => {
                 self.operator.stop();
                 return Err(Error::Crashed(self.operator.failure(&how)).into());
@@ -201,6 +221,12 @@ impl Session<'_> {
         let _timed_out =
             tokio::time::timeout(due.unwrap_or(longest).min(longest), self.cluster.observer.next_write()).await;
         Ok(Tick { length: began.elapsed(), has_pending_writes: due.is_some() })
+    }
+
+    /// To exit on an error from the server is no bug, since the kubelet starts an operator again. That holds once for each fault.
+    fn has_given_up_on_a_fault(&self) -> bool {
+        let faults = &mut self.cluster.observer.lock().faults;
+        std::mem::take(&mut faults.has_refused) && self.operator.last_panic().is_none()
     }
 
     /// `waiting_for` says why the session would not be over.

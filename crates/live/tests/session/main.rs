@@ -1,6 +1,7 @@
 //! Whole sessions, on a paused clock, with operators that are tasks.
 
 mod client;
+mod false_alarms;
 mod faults;
 mod loops;
 mod operator;

@@ -60,7 +60,8 @@ impl Reconcile {
     }
 
     pub(crate) fn write(&self, verb: Verb, object: &Value) {
-        let _refusal = self.client.send(verb, &Target::of(object), "", object);
+        let query = if verb == Verb::Apply { "?fieldManager=operator&force=true" } else { "" };
+        let _refusal = self.client.send(verb, &Target::of(object), query, object);
     }
 
     pub(crate) fn delete(&self, name: &str) {

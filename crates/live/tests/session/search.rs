@@ -1,5 +1,6 @@
 //! The search of `sim fuzz` on a task, which keeps the ConfigMap `settings` for the Queue `orders`.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -24,6 +25,14 @@ enum Flaw {
     WipesLabels,
     NeverRetries,
     DiesOnLength,
+    /// It sets a label from `topic` and an annotation from `length`, both only at creation.
+    ForgetsTwoFields,
+    /// It is right, but says that it does not take a `length`, and then does nothing.
+    Declines,
+    /// The same, and it keeps keys too.
+    DeclinesAndKeepsKeys,
+    /// It is right, but copies `length` to a key that the server refuses.
+    PassesOn,
 }
 
 fn queue() -> Value {
@@ -34,7 +43,8 @@ fn queue() -> Value {
 fn definition() -> Value {
     let fields = tree!({"topic": {"type": "string"}, "length": {"type": "integer"}, "unused": {"type": "integer"},
         "options": {"type": "object", "additionalProperties": {"type": "string"}}});
-    let schema = tree!({"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}});
+    let schema = tree!({"type": "object", "properties": {"spec": {"type": "object", "properties": fields},
+        "status": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}});
     tree!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "queues.example.com"},
         "spec": {"group": "example.com", "scope": "Namespaced", "names": {"kind": "Queue", "plural": "queues"},
             "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}]}})
@@ -60,12 +70,22 @@ async fn control(client: Client, flaw: Flaw) {
 fn reconcile(client: &Client, flaw: Flaw) -> Result<(), Status> {
     let Some(queue) = client.get(&Target::of(&queue())).map(|it| it.body) else { return Ok(()) };
     let live = client.get(&address("settings")).unwrap_or_default().body;
-    let mut data = if flaw == Flaw::KeepsKeys && live.is_set() { live["data"].clone() } else { Value::EMPTY_MAP };
+    if matches!(flaw, Flaw::Declines | Flaw::DeclinesAndKeepsKeys) && !accepts(client, &queue)? {
+        return Ok(());
+    }
+    let mut data = if matches!(flaw, Flaw::KeepsKeys | Flaw::DeclinesAndKeepsKeys) && live.is_set() {
+        live["data"].clone()
+    } else {
+        Value::EMPTY_MAP
+    };
     for key in ["topic", "length"] {
         data.insert(key, queue["spec"][key].to_string());
     }
     for (key, value) in queue.at("spec.options").entries() {
         data.insert(&format!("option.{}", key.replace('/', "_")), value.clone());
+    }
+    if flaw == Flaw::PassesOn && queue.at("spec.length").is_set() {
+        data.insert("no key", "a");
     }
     if live["data"] == data {
         return Ok(());
@@ -75,10 +95,25 @@ fn reconcile(client: &Client, flaw: Flaw) -> Result<(), Status> {
     let owner =
         tree!({"apiVersion": "example.com/v1", "kind": "Queue", "name": "orders", "uid": queue.at("metadata.uid")});
     next.set("metadata.ownerReferences", tree!([owner]));
+    if flaw == Flaw::ForgetsTwoFields && live.is_null() {
+        next.set("metadata.labels.topic", queue.at("spec.topic"));
+        next.set("metadata.annotations.length", queue.at("spec.length").to_string());
+    }
     if flaw == Flaw::WipesLabels {
         next.make("metadata").remove("labels");
     }
     client.send(if live.is_set() { Verb::Update } else { Verb::Create }, &address("settings"), "", &next).map(drop)
+}
+
+/// Says so in the status.
+fn accepts(client: &Client, queue: &Value) -> Result<bool, Status> {
+    let accepts = queue.at("spec.length").is_null();
+    let (status, reason) = if accepts { ("True", "Done") } else { ("False", "NoLength") };
+    let status = tree!({"conditions": [{"type": "Ready", "status": status, "reason": reason, "message": reason}]});
+    if queue["status"] != status {
+        client.send(Verb::MergePatch, &Target::of(queue), "", &tree!({"status": status}))?;
+    }
+    Ok(accepts)
 }
 
 fn settings() -> Settings<'static> {
@@ -137,6 +172,30 @@ async fn each_sort_of_bug_is_told_once_in_a_few_steps() {
         assert_eq!((found, steps.len()), (code, phrases.len()), "{steps:?}");
         assert!(steps.iter().zip(phrases).all(|(step, phrase)| step.contains(phrase)), "{steps:?}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_that_is_not_taken_is_a_caution_and_hides_no_bug() {
+    for (flaw, codes, why) in [
+        (Flaw::Declines, &[][..], "the operator says Ready=False (NoLength)"),
+        (Flaw::DeclinesAndKeepsKeys, &[Code::StaleField], "the operator says Ready=False (NoLength)"),
+        (Flaw::PassesOn, &[], "ConfigMap default/settings is refused, in a fresh install too"),
+    ] {
+        let Found { failures, coverage, .. } = search(flaw, settings()).await.unwrap();
+        assert_eq!(failures.iter().map(|failure| failure.code).collect::<Vec<_>>(), codes);
+        let [told] = &coverage.not_taken[..] else { panic!("{:?}", coverage.not_taken) };
+        assert!(told.contains("set .spec.length") && told.contains(why), "{told}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_forgotten_field_is_a_failure_with_a_trace_of_its_own() {
+    let failures = search(Flaw::ForgetsTwoFields, settings()).await.unwrap().failures;
+    let findings = failures.iter().flat_map(|it| &it.outcome.findings).filter(|it| it.code == Code::MissedUpdate);
+    let paths: BTreeSet<_> = findings.flat_map(|it| &it.fields).map(|field| field.path.to_string()).collect();
+    assert_eq!(Vec::from_iter(paths), [".metadata.annotations.length", ".metadata.labels.topic"]);
+    let names: BTreeSet<_> = failures.iter().map(|failure| &failure.trace.name).collect();
+    assert_eq!(names.len(), failures.len());
 }
 
 #[tokio::test(start_paused = true)]

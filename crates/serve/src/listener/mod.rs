@@ -88,6 +88,19 @@ impl Listener {
         let written = kubeconfig::write(path, self.address, &self.certificate, self.api.token(caller));
         written.map_err(|error| Error::Kubeconfig(path.into(), error))
     }
+
+    /// Writes the files that the kubelet mounts for a Pod in `namespace`. `folder` must be inside a private one.
+    pub fn write_service_account(&self, folder: &Path, caller: Caller, namespace: &str) -> std::io::Result<()> {
+        std::fs::create_dir_all(folder)?;
+        let files =
+            [("ca.crt", self.certificate.as_str()), ("namespace", namespace), ("token", self.api.token(caller))];
+        files.into_iter().try_for_each(|(name, content)| std::fs::write(folder.join(name), content))
+    }
+
+    /// The runtime that serves it, whose tasks end when it is dropped.
+    pub fn runtime(&self) -> &Runtime {
+        &self.runtime
+    }
 }
 
 async fn accept(socket: TcpListener, service: Arc<Service>) {

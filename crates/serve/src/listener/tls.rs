@@ -18,6 +18,14 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::ServingCertificate;
 
+/// Each watch has a connection of its own, and P-384 makes a handshake many times slower.
+#[expect(deprecated, reason = "loopback needs no post-quantum key exchange, and ring builds in seconds")]
+pub(super) fn provider() -> Arc<rustls::crypto::CryptoProvider> {
+    use rustls::crypto::ring::{default_provider, kx_group};
+    let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+    Arc::new(rustls::crypto::CryptoProvider { kx_groups, ..default_provider() })
+}
+
 pub(super) struct Tls {
     pub(super) acceptor: TlsAcceptor,
     clients: Option<Arc<dyn ClientCertVerifier>>,
@@ -37,9 +45,8 @@ impl Certified {
 
 impl Tls {
     /// `client_authorities` is PEM.
-    #[expect(deprecated, reason = "loopback needs no post-quantum key exchange, and ring builds in seconds")]
     pub(super) fn new(own: &ServingCertificate, client_authorities: Option<&str>) -> Result<Self, Box<dyn Error>> {
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = provider();
         let mut clients = None;
         if let Some(pem) = client_authorities {
             let mut roots = RootCertStore::empty();

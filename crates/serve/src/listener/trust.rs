@@ -11,7 +11,6 @@ use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootC
 
 use super::dial::Failure;
 
-#[expect(deprecated, reason = "ring is the provider that the listener is built with")]
 pub(super) fn config(ca_bundle: &[u8]) -> Result<Arc<ClientConfig>, Failure> {
     let bundle: Vec<_> = CertificateDer::pem_slice_iter(ca_bundle).map_while(Result::ok).collect();
     let mut roots = RootCertStore::empty();
@@ -19,7 +18,7 @@ pub(super) fn config(ca_bundle: &[u8]) -> Result<Arc<ClientConfig>, Failure> {
     if roots.is_empty() {
         return Err("its caBundle holds no PEM certificate".into());
     }
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = super::tls::provider();
     let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build()?;
     let config = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
     Ok(config

@@ -10,9 +10,14 @@ use reconcile_sim_tree::{FieldPath, Text, Value};
 
 use super::kind::Kind;
 use super::origins::{Origins, Setter};
+use super::repeats::change::is_time;
 use super::rules::{churn, missed_update, stale_field};
 use crate::fields::{Difference, Leaf, Node, judged};
-use crate::{Code, Evidence, Extent, FieldReport, Finding, OPERATOR, Role, Source, WriteRecord};
+use crate::{Code, Evidence, Extent, FieldReport, Finding, OPERATOR, Role, Source, WriteRecord, nudge};
+
+const CLAIM: &str = "PersistentVolumeClaim";
+const CLAIM_TEMPLATES: &str = "spec.volumeClaimTemplates";
+const CLAIM_SIZE: &str = "spec.resources.requests.storage";
 
 /// A server after an operator has come to rest on it, and the operator's part in that.
 pub struct Install {
@@ -21,7 +26,7 @@ pub struct Install {
     /// The objects with generated names, by their address with the prefix as its name. Each has the step that made it.
     generated: BTreeMap<Target, Vec<(usize, Target)>>,
     /// The objects whose last write was refused, and which are therefore not as the operator wants them.
-    refused: BTreeSet<ObjectId>,
+    refused: BTreeMap<ObjectId, Target>,
     redrawn: Vec<(FieldPath, Arc<WriteRecord>)>,
 }
 
@@ -57,6 +62,17 @@ struct Comparison<'a> {
     volatile: &'a Volatile,
     /// Whether the operator was still there to restore what others had changed or deleted.
     is_running: bool,
+    /// Whether the operator may not have got as far as some objects there.
+    is_fresh_unfinished: bool,
+}
+
+/// Why a fresh install does not show all that the operator wants.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Unfinished {
+    /// The server refused its last write to this object.
+    Refused(Target),
+    /// It made no workload, although it had made one before, as when it waits for a Secret that does not exist.
+    NoWorkload,
 }
 
 #[derive(Default)]
@@ -66,13 +82,29 @@ struct Differences {
 }
 
 impl Volatile {
+    /// Adds what `other` knows. Returns whether any of it was new.
+    pub fn extend(&mut self, other: &Self) -> bool {
+        let mut has_grown = !other.kinds.is_subset(&self.kinds);
+        self.kinds.extend(other.kinds.iter().cloned());
+        for (id, paths) in &other.fields {
+            let known = self.fields.entry(id.clone()).or_default();
+            for path in paths {
+                if !known.contains(path) {
+                    known.push(path.clone());
+                    has_grown = true;
+                }
+            }
+        }
+        has_grown
+    }
+
     fn covers(&self, target: &Target, path: &FieldPath) -> bool {
         self.fields.get(&target.id()).is_some_and(|paths| paths.iter().any(|it| path.starts_with(it)))
     }
 }
 
 impl Install {
-    pub(super) fn new(server: Server, refused: BTreeSet<ObjectId>) -> Self {
+    pub(super) fn new(server: Server, refused: BTreeMap<ObjectId, Target>) -> Self {
         Self { server, objects: BTreeMap::new(), generated: BTreeMap::new(), refused, redrawn: Vec::new() }
     }
 
@@ -127,6 +159,16 @@ impl Install {
         self.redrawn.iter().any(|(path, write)| !volatile.covers(&write.target, path))
     }
 
+    /// Whether the operator stopped short in this fresh install.
+    pub fn unfinished_beside(&self, held: &Self) -> Option<Unfinished> {
+        let has_workload = |install: &Self| {
+            let is_workload = |target: &Target| target.group() == "apps" && install.get(target).is_set();
+            install.objects.values().any(|written| written.is_made && is_workload(&written.target))
+        };
+        let refused = self.refused.values().next().cloned().map(Unfinished::Refused);
+        refused.or((has_workload(held) && !has_workload(self)).then_some(Unfinished::NoWorkload))
+    }
+
     /// The findings that `fresh` shows in this install, as of this step and time. `is_running` says that the operator was still
     /// there to restore what others had changed or deleted.
     pub fn against(
@@ -146,11 +188,23 @@ impl Install {
                 findings.push(Finding { extent, ..Finding::of_object(code, step, target, evidence, fields) });
             }
         };
-        let comparison = Comparison { held: self, fresh, volatile, is_running };
+        let is_fresh_unfinished = fresh.unfinished_beside(self).is_some();
+        let comparison = Comparison { held: self, fresh, volatile, is_running, is_fresh_unfinished };
         for written in fresh.objects.iter().chain(&self.objects).collect::<BTreeMap<_, _>>().into_values() {
             let Differences { missed, stale } = comparison.of_object(written);
             add(Code::MissedUpdate, &written.target, missed);
             add(Code::StaleField, &written.target, stale);
+        }
+        for claim in comparison.claims_of_current_templates() {
+            let [held, wanted] = [self, fresh].map(|install| install.get(&claim).at(CLAIM_SIZE).clone());
+            if held.is_set() && wanted.is_set() && held != wanted && !self.refused.contains_key(&claim.id()) {
+                let path = FieldPath::of_fields(CLAIM_SIZE);
+                add(
+                    Code::MissedUpdate,
+                    &claim,
+                    vec![missed_update::claim_not_resized(&self.kind_of(&claim), path, &held, &wanted)],
+                );
+            }
         }
         for (family, members) in &self.generated {
             let wanted = fresh.generated.get(family).map_or(0, Vec::len);
@@ -176,6 +230,10 @@ impl Install {
         Kind::new(target, Source::Live, self.server.catalog())
     }
 
+    fn is_users_resource(&self, Written { target, is_made, .. }: &Written) -> bool {
+        !is_made && self.kind_of(target).resource.is_some_and(|resource| resource.is_custom())
+    }
+
     fn set_by(&self, kind: &Kind, target: &Target, path: &FieldPath) -> SetBy {
         let Some(Written { origins, .. }) = self.objects.get(&target.id()) else { return SetBy::Other };
         let Some(origin) = origins.get(path) else { return SetBy::Nobody };
@@ -194,20 +252,42 @@ impl Install {
 }
 
 impl Comparison<'_> {
+    /// The first claim of each template that is as in the fresh install. A new template leaves the old claims as they are.
+    fn claims_of_current_templates(&self) -> Vec<Target> {
+        let mut claims = Vec::new();
+        for Written { target, .. } in self.held.objects.values().filter(|it| it.target.kind == "StatefulSet") {
+            let (held, wanted) = (self.held.get(target), self.fresh.get(target));
+            let size_in = |set: &Value, index: usize| set.at(CLAIM_TEMPLATES)[index].at(CLAIM_SIZE).clone();
+            for (index, template) in held.at(CLAIM_TEMPLATES).items().iter().enumerate() {
+                if size_in(&held, index) == size_in(&wanted, index) {
+                    let name = format!("{}-{}-0", template.at("metadata.name").str(), target.name).into();
+                    claims.push(Target { api_version: "v1".into(), kind: CLAIM.into(), name, ..target.clone() });
+                }
+            }
+        }
+        claims
+    }
+
     fn of_object(&self, written: &Written) -> Differences {
         let (target, mut differences) = (&written.target, Differences::default());
         let (held, wanted) = (self.held.get(target), self.fresh.get(target));
-        if self.fresh.refused.contains(&target.id()) || is_deleted(&held) || is_deleted(&wanted) {
+        if self.fresh.refused.contains_key(&target.id()) || is_deleted(&held) || is_deleted(&wanted) {
             return differences;
         }
         if held.is_set() && wanted.is_set() {
-            return self.of_fields(target, &judged(&held), &judged(&wanted));
+            let [mut held, mut wanted] = [&held, &wanted].map(|object| judged(&nudge::without_copies(object)));
+            // A typed client writes a user's spec back with its zeros and spellings, and only when it adds a finalizer.
+            if self.held.is_users_resource(written) {
+                held.remove("spec");
+                wanted.remove("spec");
+            }
+            return self.of_fields(target, &held, &wanted);
         }
         if !written.is_made || self.volatile.kinds.contains(&target.kind) {
             return differences;
         }
         // A claim holds data, and is kept on purpose.
-        if held.is_set() && target.kind != "PersistentVolumeClaim" {
+        if held.is_set() && target.kind != CLAIM && !self.is_fresh_unfinished {
             differences.stale.push(stale_field::object_not_in_fresh_install());
         }
         let was_deleted_by_other = self.held.objects.get(&target.id()).is_some_and(|it| it.was_deleted_by_other);
@@ -223,7 +303,9 @@ impl Comparison<'_> {
         let mut differences = Differences::default();
         kind.node(wanted).differences(held, &mut |top, difference| {
             let Difference::Value(wanted_part, held_part) = difference else { return };
-            if let Some(other) = self.editor_of(kind, target, top).filter(|_| held_part.exists()) {
+            if let Some(other) =
+                self.editor_of(kind, target, top).filter(|_| held_part.exists() && !wanted_part.value.is_zero())
+            {
                 differences.missed.push(missed_update::not_restored(
                     kind,
                     top.clone(),
@@ -261,6 +343,17 @@ impl Comparison<'_> {
                 differences.missed.push(missed_update::differs_from_fresh_install(kind, path, old, new));
             }
         });
+        // The templates cannot change, so an operator does all that it can for their size if it resizes the claims.
+        let resizes = self.held.objects.values().any(|it| it.target.kind == CLAIM && !it.is_made);
+        if resizes && claim_templates_but_for_size(held) == claim_templates_but_for_size(wanted) {
+            differences.missed.retain(|field| !field.path.is_under(CLAIM_TEMPLATES));
+        }
+        let quotes_nudge = |field: &FieldReport| {
+            [held, wanted].iter().any(|object| value_in(object, &field.path).str().contains(nudge::ANNOTATION))
+        };
+        differences.missed.retain(|field| !quotes_nudge(field));
+        // When the operator last restarted or changed something rightly depends on the past.
+        differences.stale.retain(|field| !records_time(&field.path, value_in(held, &field.path)));
         // An annotation that sums up the rest of the object differs because the rest does.
         let is_summary = |field: &FieldReport| {
             field.path.is_under("metadata.annotations") && is_digest_or_copy(value_in(wanted, &field.path).str())
@@ -285,6 +378,17 @@ impl Comparison<'_> {
             && self.fresh.set_by(kind, target, path) == SetBy::Operator;
         (is_edit && must_restore).then(|| origin.to_string())
     }
+}
+
+fn claim_templates_but_for_size(set: &Value) -> Vec<Value> {
+    let mut templates = set.at(CLAIM_TEMPLATES).items().to_vec();
+    templates.iter_mut().for_each(|template| drop(template.unset(CLAIM_SIZE)));
+    templates
+}
+
+fn records_time(path: &FieldPath, value: &Value) -> bool {
+    let names_time = path.last_field().is_some_and(|key| key.ends_with("Time") || key.ends_with("edAt"));
+    path.iter().any(|step| step.field() == Some("annotations")) && (names_time || is_time(value))
 }
 
 fn is_digest_or_copy(text: &str) -> bool {

@@ -24,7 +24,7 @@ use std::sync::Arc;
 use reconcile_sim_apiserver::{Catalog, ObjectId, Target};
 
 use self::findings::Findings;
-pub use self::fresh::{Install, Volatile};
+pub use self::fresh::{Install, Unfinished, Volatile};
 use self::kind::Kind;
 use self::object::JudgedObject;
 pub(crate) use self::repeats::InReplay;
@@ -32,7 +32,7 @@ pub use self::repeats::{
     Deploy, DeployKind, InLog, InRelease, InSession, OutOfSync, Recurrence, Refusal, Repair, SessionVerdict, StepKind,
     Suspect, ToolRefusal, refused_writes,
 };
-pub use self::rules::crashed::crashed;
+pub use self::rules::crashed::{crashed, keeps_panicking};
 use crate::{Source, Terms, WriteRecord};
 
 /// The judge of one run. `R` is how it sees that a write repeats: [`InLog`], [`InSession`], [`InRelease`], or as in a replay.

@@ -38,9 +38,12 @@ pub(super) fn run(sim: &Path) -> Result<()> {
             "1 GB of audit log, {mix}: {:.1?} and {:.0} MB, against {:.1?} for jq; {growth:.1} times as long as a tenth",
             large.time, large.megabytes, jq.time
         );
-        is_met &= large.time < jq.time && large.megabytes < MOST_MEGABYTES && growth <= MOST_GROWTH;
+        is_met &= large.time <= jq.time / 2 && large.megabytes < MOST_MEGABYTES && growth <= MOST_GROWTH;
     }
-    ensure!(is_met, "a log must be judged sooner than jq reads it, in {MOST_MEGABYTES} MB, and in linear time");
+    ensure!(
+        is_met,
+        "a log must be judged in half the time that jq reads it, in {MOST_MEGABYTES} MB, and in linear time"
+    );
     Ok(())
 }
 

@@ -29,7 +29,7 @@ spec:
 /// It writes on every reconcile, so it is among the slowest to play.
 const STRATEGY: &str = "create-or-update";
 const CASES: [u32; 2] = [2_000, 20_000];
-const LEAST_PER_SECOND: f64 = 300.0;
+const LEAST_PER_SECOND: f64 = 600.0;
 const MOST_GROWTH: f64 = 1.2;
 
 pub(super) fn run(sim: &Path) -> Result<()> {

@@ -24,9 +24,10 @@ const MOST_MEGABYTES: f64 = 100.0;
 
 const LONG_EVENTS: usize = 500;
 const LONG_ROUNDS: usize = 3;
-/// With the exit status of each. The first two write on every reconcile, and the last once for each event.
-const LONG_STRATEGIES: [(&str, i32); 3] = [("create-or-update", 1), ("server-side-apply", 1), ("set-fields", 0)];
-const LEAST_LONG_SPEED_UP: f64 = 50.0;
+/// With the exit status of each, and how many times less CPU it must take. The first two write on every reconcile, and the last
+/// once for each event, so that reading, judging and storing weigh more.
+const LONG_STRATEGIES: [(&str, i32, f64); 3] =
+    [("create-or-update", 1, 50.0), ("server-side-apply", 1, 50.0), ("set-fields", 0, 30.0)];
 
 pub(super) fn cold(sim: &Path) -> Result<()> {
     let Cost { time: all, megabytes, .. } = cost(sim, &["replay", "traces"], 0, 5)?;
@@ -47,11 +48,11 @@ pub(super) fn cold(sim: &Path) -> Result<()> {
 }
 
 pub(super) fn long(sim: &Path, manifests: &Path) -> Result<()> {
-    let (folder, real, mut least) = (tempfile::tempdir()?, RealServer::start()?, f64::MAX);
+    let (folder, real, mut missed) = (tempfile::tempdir()?, RealServer::start()?, Vec::new());
     let (file, mut object) = (folder.path().join("long.json"), deployment(manifests)?);
     // The server is still busy with its own start.
     std::thread::sleep(Duration::from_secs(3));
-    for (strategy, status) in LONG_STRATEGIES {
+    for (strategy, status, least) in LONG_STRATEGIES {
         let (mut ours, mut theirs, mut run) = (Vec::new(), Vec::new(), Run::default());
         // The two take turns, so that a machine whose speed drifts favours neither.
         for round in 0..LONG_ROUNDS {
@@ -70,9 +71,9 @@ pub(super) fn long(sim: &Path, manifests: &Path) -> Result<()> {
             format!("long replay, {strategy}"),
             writes.len()
         );
-        least = least.min(speed_up);
+        missed.extend((speed_up < least).then(|| format!("{least} times less CPU under {strategy}")));
     }
-    ensure!(least >= LEAST_LONG_SPEED_UP, "a long replay must take {LEAST_LONG_SPEED_UP} times less CPU");
+    ensure!(missed.is_empty(), "a long replay must take {}", missed.join(", and "));
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use reconcile_sim_journal::{RunInfo, Verdict, WriteSender};
 use reconcile_sim_report::{JudgedLog, Known, Report, Settings};
 use reconcile_sim_serve::{Api, Listener, RequestObserver, Sender};
 use reconcile_sim_simulator::judge::{InLog, Judge};
-use reconcile_sim_simulator::{Finding, Reason, Role, Severity, Source, WriteRecord, is_fixed_point, is_judged};
+use reconcile_sim_simulator::{Finding, Reason, Role, Severity, Source, WriteRecord, is_fixed_point};
 use reconcile_sim_tree::{Value, tree};
 
 use self::configuration::Configuration;
@@ -117,7 +117,7 @@ impl RequestObserver for Recorder {
         let write = Arc::new(WriteRecord { seq: seen.count, time: Timestamp::now(), ..write });
         seen.count += 1;
         let is_clients = matches!(sender, Sender::Client(_));
-        if is_clients && is_judged(write.target.group(), &write.target.kind) && seen.writes.len() < MOST_JUDGED {
+        if is_clients && write.is_judged() && seen.writes.len() < MOST_JUDGED {
             seen.writes.push(Arc::clone(&write));
         }
         if let Some(journal) = &self.journal {

@@ -49,7 +49,7 @@ pub(super) fn describe(finding: &StoredFinding, all: &[Entry], proof: Option<&St
         Some(Code::NeedlessRollout) => format!("Any change to a pod template replaces the pods. {next_change_text}"),
         Some(Code::Clobbered) => format!("The server accepted the write, so nobody saw an error. {next_change_text}"),
         Some(Code::DestructiveChange) => "The tool reported success, so nobody saw an error.".into(),
-        Some(Code::Crashed) => "The operator ended after this change to its input.".into(),
+        Some(Code::Crashed) => "The operator ended or panicked after this change to its input.".into(),
         None => next_change_text,
     }
 }

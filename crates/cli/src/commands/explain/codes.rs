@@ -21,8 +21,8 @@ pub(super) fn finding(code: Code) -> Description {
             "Change only your own fields, with server-side apply or a three-way patch.",
         ],
         Code::Crashed => [
-            "The operator died on an input that the server accepts.",
-            "It meets the same input at each restart, so none of its resources is reconciled any more.",
+            "The operator died, or keeps panicking, on an input that the server accepts.",
+            "It meets the same input at each restart or retry. If it dies, none of its resources is reconciled any more.",
             "An optional field that is read as if it were always set, or a value that the schema allows and the code does not.",
             "Handle the input, or have the CRD's schema refuse it.",
         ],

@@ -70,18 +70,21 @@ fn search(settings: Settings, prepared: &Prepared, playing: &Playing) -> Result<
     if jobs > 1 && !runtime.block_on(search.can_run_side_by_side(&mut process(), &mut process())) {
         terminal::note(
             "two of this command cannot run at once, as when it opens a fixed port, so there is one job; \
-             to have more, turn off its metrics, probes and webhooks",
+             to have more, pass --in-pod, or turn off its metrics, probes and webhooks",
         );
         jobs = 1;
     }
     terminal::note(format_args!("{}; searching with {}", search.learned(), counted(jobs, "job")));
-    let work = || {
+    // A second of the command must not run beside one that has a fixed port.
+    let confirmers = if jobs > 1 { jobs } else { 0 };
+    search.divide_work(jobs, confirmers);
+    let work = |number: usize| {
         let (mut operator, mut spare) = (process(), process());
         let job = Job { operator: &mut operator, spare: if jobs > 1 { Some(&mut spare) } else { None } };
-        runtime.block_on(search.work(job, jobs));
+        if number < jobs { runtime.block_on(search.work(job, jobs)) } else { runtime.block_on(search.confirm_all(job)) }
     };
     thread::scope(|scope| {
-        let threads: Vec<_> = (0..jobs).map(|_| scope.spawn(work)).collect();
+        let threads: Vec<_> = (0..jobs + confirmers).map(|number| scope.spawn(move || work(number))).collect();
         show_progress(&search, || threads.iter().all(thread::ScopedJoinHandle::is_finished));
     });
     Ok(search.finish()?)

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_tree::Value;
+use reconcile_sim_tree::{Value, tree};
 
 use super::invocation::{Invocation, base_name};
 use super::of_kind;
@@ -29,6 +29,19 @@ impl<'a> Container<'a> {
 
     pub(super) fn namespace(self) -> &'a str {
         self.deployment.at("metadata.namespace").str()
+    }
+
+    /// It is the same in every start, so that no restart seems to change anything.
+    pub(super) fn pod_name(self) -> String {
+        format!("{}-0", self.deployment.at("metadata.name").str())
+    }
+
+    /// A Pod of the template's, with no owner.
+    pub(super) fn pod(self) -> Value {
+        let mut pod = tree!({"apiVersion": "v1", "kind": "Pod", "metadata": self.template()["metadata"], "spec": self.template()["spec"]});
+        pod.set("metadata.name", self.pod_name());
+        pod.set("metadata.namespace", self.namespace());
+        pod
     }
 
     pub(super) fn service_account(self) -> &'a str {

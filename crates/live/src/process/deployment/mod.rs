@@ -29,6 +29,10 @@ pub struct Setup {
     pub notes: Vec<String>,
     /// What could not be taken.
     pub warnings: Vec<String>,
+    /// The Pod that the command stands for, to add to the inputs if it runs as in one.
+    pub own_pod: Option<Value>,
+    /// Set to run the command as in a Pod of this namespace.
+    pub pod_namespace: Option<String>,
     pub(super) variables: BTreeMap<String, String>,
     /// They have no certificate yet.
     pub(super) routes: Vec<ServiceRoute>,
@@ -58,6 +62,7 @@ impl Setup {
         };
         if let Some(container) = chosen {
             setup.deployment = Some(Target::of(container.deployment));
+            setup.own_pod = Some(container.pod());
             setup.take_variables(container, given);
             setup.take_routes(container, given);
         }

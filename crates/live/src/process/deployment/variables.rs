@@ -131,7 +131,7 @@ impl Resolver<'_> {
         Ok(data)
     }
 
-    /// The command is in no Pod. These are the same in every start, so that no restart seems to change anything.
+    /// These are the same in every start, so that no restart seems to change anything.
     fn pod_field(&self, path: &str) -> Resolved {
         let template = self.container.template();
         for field in ["labels", "annotations"] {
@@ -140,7 +140,7 @@ impl Resolver<'_> {
             }
         }
         Ok(match path {
-            "metadata.name" => format!("{}-0", self.container.deployment.at("metadata.name").str()),
+            "metadata.name" => self.container.pod_name(),
             "metadata.namespace" => self.container.namespace().into(),
             "metadata.uid" => "00000000-0000-4000-8000-000000000000".into(),
             "spec.serviceAccountName" => self.container.service_account().into(),

@@ -69,7 +69,7 @@ fn is_copy_of_nudge(key: Option<&str>, value: &Value) -> bool {
 }
 
 /// A text that starts with a date and a time of day, or a count of seconds, or of smaller units, since 1970.
-fn is_time(value: &Value) -> bool {
+pub(in crate::judge) fn is_time(value: &Value) -> bool {
     /// From 2020 to 2049. A hash or a size seldom lies there twice in a row.
     const SECONDS: std::ops::Range<f64> = 1.58e9..2.5e9;
     let text = value.str();

@@ -1,7 +1,7 @@
 //! Seeing that a write repeats. This alone differs by source: a replay knows where each reconcile ends, a live session
 //! knows when the operator is at rest and can try things on it, a deploy tool is run again, and a log has only counts and times.
 
-mod change;
+pub(super) mod change;
 mod count;
 mod log;
 mod put_backs;

@@ -96,10 +96,49 @@ pub(in crate::judge) fn differs_from_fresh_install(
     held: &Value,
     fresh: &Value,
 ) -> FieldReport {
-    let (held_text, fresh_text) = (kind.show(&path, held), kind.show(&path, fresh));
-    let cause = format!("on an empty server the operator makes this {fresh_text}, and here it left {held_text}");
+    // Two long values would read alike.
+    let within = if held.is_set() { first_difference(held, fresh) } else { FieldPath::default() };
+    let [held_text, fresh_text] = [held, fresh].map(|value| kind.show(&path, kind.node(value).at(&within).value));
+    let this = if within.is_empty() { "this".into() } else { within.to_string() };
+    let [held_items, fresh_items] = [held, fresh].map(|value| kind.node(value).at(&within).value.items());
+    let lacking = fresh_items.iter().find(|item| !held_items.contains(item));
+    let extra = held_items.iter().find(|item| !fresh_items.contains(item));
+    let cause = match held.as_str().zip(fresh.as_str()).filter(|_| held_text == fresh_text) {
+        None if held_text == fresh_text
+            && let Some(item) = lacking =>
+        {
+            format!("on an empty server the operator puts {} in {this}, and here it did not", kind.show(&path, item))
+        }
+        None if held_text == fresh_text
+            && let Some(item) = extra =>
+        {
+            format!(
+                "on an empty server the operator leaves {} out of {this}, and here it kept it",
+                kind.show(&path, item)
+            )
+        }
+        Some((held, fresh)) => {
+            let [held, fresh] = first_different_lines(held, fresh).map(|line| kind.show(&path, &line));
+            format!("on an empty server the operator writes {fresh} in this text, and here it left {held}")
+        }
+        None => format!("on an empty server the operator makes {this} {fresh_text}, and here it left {held_text}"),
+    };
     let fix = "compare every field that you set, and write when any of them differs";
     FieldReport::new(path, Reason::NotSent, cause, fix, held)
+}
+
+/// For a StatefulSet's claim that lacks the size of the template that it was once made from.
+pub(in crate::judge) fn claim_not_resized(kind: &Kind, path: FieldPath, held: &Value, fresh: &Value) -> FieldReport {
+    let (held_text, fresh_text) = (kind.show(&path, held), kind.show(&path, fresh));
+    let cause = format!("the StatefulSet's template asks for {fresh_text}, and this claim was left at {held_text}");
+    let fix = "on each reconcile, compare the claims themselves with the size that is wanted";
+    FieldReport::new(path, Reason::NotSent, cause, fix, held)
+}
+
+/// A line is null where its text has ended.
+fn first_different_lines(one: &str, other: &str) -> [Value; 2] {
+    let same = one.lines().zip(other.lines()).take_while(|(one, other)| one == other).count();
+    [one, other].map(|text| text.lines().nth(same).map_or(Value::Null, Value::from))
 }
 
 /// For a field that a real operator sets, and that it has left as another writer made it.

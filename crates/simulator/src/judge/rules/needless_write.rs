@@ -176,7 +176,8 @@ fn idle_parts(patch: Node, path: &mut FieldPath, reports: &mut Vec<FieldReport>)
                 "spell out the default",
                 &Value::Null,
             ));
-        } else {
+        } else if step.field() != Some("creationTimestamp") {
+            // Go's typed clients cannot help sending a null there.
             path.push(step);
             if child.value.is_null() {
                 let cause = "the request has null here, which is never stored, so it always looks like a change";

@@ -114,8 +114,9 @@ impl Attempts {
         self.deleted_by = (change.is_removal() && insists).then(|| Arc::clone(change));
     }
 
-    pub(super) fn is_refused(&self) -> bool {
-        self.refusals.contains_key("")
+    /// The object, if the last write to it was refused.
+    pub(super) fn refused(&self) -> Option<&Target> {
+        Some(&self.refusals.get("")?.writes.as_ref()?.last.target)
     }
 
     /// Whether the operator keeps trying.

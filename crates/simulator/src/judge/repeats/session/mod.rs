@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use reconcile_sim_apiserver::{Catalog, Decision, ObjectId, Permission, Server, Target};
-use reconcile_sim_tree::FieldPath;
+use reconcile_sim_tree::{FieldPath, Text};
 
 use self::attempts::Attempts;
 pub use self::attempts::Refusal;
@@ -23,12 +23,13 @@ pub use self::repair::Repair;
 use self::series::AllSeries;
 pub use self::streak::{Recurrence, Suspect};
 use self::wakes::Wakes;
-use super::change::is_garbage_collector;
+use super::change::{Change, is_garbage_collector};
 use crate::judge::findings::Findings;
+use crate::judge::kind::Kind;
 use crate::judge::object::JudgedObject;
 use crate::judge::rules::{churn, fight};
 use crate::judge::{Install, Judge};
-use crate::{Code, Finding, Role, WriteCounts, WriteRecord, is_judged};
+use crate::{Code, Finding, Role, WriteCounts, WriteRecord};
 
 /// What a step of a live run does to the operator.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -66,6 +67,8 @@ pub struct InSession {
     written: BTreeMap<ObjectId, (Target, bool)>,
     /// The first time that it gave each of a Secret's keys a second value in one step.
     redrawn: BTreeMap<(ObjectId, FieldPath), Arc<WriteRecord>>,
+    /// The resourceVersions that each input has had since it was first nudged.
+    nudged_versions: BTreeMap<ObjectId, BTreeSet<Text>>,
     repairs: Vec<Repair>,
     refusals: Vec<Refusal>,
     permissions: Permissions,
@@ -112,10 +115,14 @@ impl Judge<InSession> {
     /// Takes in anyone's write, or the operator's dry run. Returns whether it shows that the operator is still at work.
     pub fn observe(&mut self, write: &Arc<WriteRecord>, catalog: &Catalog) -> bool {
         let id = write.target.id();
+        if write.role == Role::Nudge || self.repeats.nudged_versions.contains_key(&id) {
+            let version = write.after.body().at("metadata.resourceVersion").as_str();
+            self.repeats.nudged_versions.entry(id.clone()).or_default().extend(version.map(Text::from));
+        }
         if !write.by_operator() {
             self.repeats.observe_other(write, &mut self.findings);
         }
-        let is_judged = is_judged(write.target.group(), &write.target.kind);
+        let is_judged = write.is_judged();
         let mut is_at_work = false;
         if write.by_operator() {
             let object = self.objects.entry(id.clone()).or_insert_with(|| JudgedObject::new(write, catalog));
@@ -139,7 +146,7 @@ impl Judge<InSession> {
 
     /// Counts such a write.
     pub fn count_forbidden(&mut self, write: &WriteRecord) {
-        if !write.dry_run && is_judged(write.target.group(), &write.target.kind) {
+        if !write.dry_run && write.is_judged() {
             self.repeats.counts.add(write);
         }
     }
@@ -199,8 +206,11 @@ impl Judge<InSession> {
         findings.retain(|finding| finding.writer == crate::OPERATOR);
         findings.extend(session.permissions.findings());
 
-        // What goes on changing was not repaired.
-        let is_restless = |finding: &&Finding| matches!(finding.code, Code::Fight | Code::HotLoop | Code::Churn);
+        // What goes on changing was not repaired. An annotation that churns says nothing of the rest.
+        let is_restless = |finding: &&Finding| match finding.code {
+            Code::Churn => !finding.fields.iter().all(|field| field.path.is_under("metadata.annotations")),
+            code => matches!(code, Code::Fight | Code::HotLoop),
+        };
         let restless: BTreeSet<_> = findings.iter().filter(is_restless).map(|finding| finding.object.id()).collect();
         let repairs = session.repairs.iter().filter(|repair| !restless.contains(&repair.finding.object.id()));
         let mut counts = session.counts.clone();
@@ -221,8 +231,8 @@ impl Judge<InSession> {
 
     /// What the operator has left on `server`, to compare with another install.
     pub fn install(&self, server: Server) -> Install {
-        let refused = self.repeats.attempts.iter().filter(|(_, attempts)| attempts.is_refused());
-        let mut install = Install::new(server, refused.map(|(id, _)| id.clone()).collect());
+        let refused = self.repeats.attempts.values().filter_map(Attempts::refused);
+        let mut install = Install::new(server, refused.map(|target| (target.id(), target.clone())).collect());
         for (id, (target, is_made)) in &self.repeats.written {
             let origins = self.objects.get(id).map(|object| object.origins.clone());
             let was_deleted_by_other = self.repeats.foreign_changes.get(id).is_some_and(|write| write.is_removal());
@@ -248,7 +258,7 @@ impl Judge<InSession> {
 
 impl InSession {
     fn observe_other(&mut self, write: &Arc<WriteRecord>, findings: &mut Findings) {
-        if !write.changed() || write.role == Role::Nudge || !is_judged(write.target.group(), &write.target.kind) {
+        if !write.changed() || write.role == Role::Nudge || !write.is_judged() {
             return;
         }
         let id = write.target.id();
@@ -275,6 +285,17 @@ impl InSession {
         if may_matter && !hides_edit {
             self.foreign_changes.insert(id, Arc::clone(write));
         }
+    }
+
+    /// Whether it only copies an input's resourceVersion, which a nudge has raised, to a label or an annotation of a child.
+    fn only_stamps_version(&self, kind: &Kind, write: &WriteRecord) -> bool {
+        if write.is_creation() || write.is_removal() || self.nudged_versions.contains_key(&write.target.id()) {
+            return false;
+        }
+        let (fields, after) = (Change::of(kind, write).fields, kind.node(write.after.body()));
+        let is_version = |text: &str| self.nudged_versions.values().any(|versions| versions.contains(text));
+        !fields.is_empty()
+            && fields.iter().all(|(path, _)| path.is_under("metadata") && is_version(after.at(path).value.str()))
     }
 
     fn observe_operator(&mut self, write: &Arc<WriteRecord>, object: &JudgedObject, is_judged: bool) -> bool {
@@ -308,6 +329,9 @@ impl InSession {
         }
         if attempts.put_backs.has_fight() {
             return false;
+        }
+        if is_at_rest && self.only_stamps_version(&object.kind, write) {
+            return true;
         }
         let is_report = write.subresource == "status" && self.has_controller_news;
         let foreign_changes = (is_at_rest && !is_report).then_some(&self.foreign_changes);

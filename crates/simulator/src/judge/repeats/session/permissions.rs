@@ -41,7 +41,8 @@ impl Permissions {
             return;
         }
         self.refusals += 1;
-        let key = match write {
+        // Each Event has another name.
+        let key = match write.filter(|write| write.target.kind != "Event") {
             Some(write) => (write.target.clone(), write.refusal.as_ref().is_some_and(Status::is_escalation)),
             None => (object_of(permission, catalog), false),
         };

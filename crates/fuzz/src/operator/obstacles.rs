@@ -1,0 +1,142 @@
+//! Changes that keep an operator from its work. One among many would hide what the others do, so the search finds out which
+//! it is, and leaves it out where it changes many fields at once.
+
+use std::collections::BTreeSet;
+
+use reconcile_sim_live::{Condition, Ending, Error, Operator};
+use reconcile_sim_simulator::judge::Unfinished;
+use reconcile_sim_simulator::{Code, Event, Finding, Reason};
+
+use super::Search;
+use super::bug::is_difference;
+use super::cases::Field;
+use super::describe::describe;
+use super::play::Played;
+use super::shrink::{Clues, Shrinker};
+
+#[derive(Default)]
+pub(super) struct Obstacles {
+    /// Those that an operator has not taken, and those that are known to show a bug.
+    pub(super) fields: BTreeSet<Field>,
+    /// The cases to play again, each with how many of those fields were known when it was played.
+    hindered: Vec<(u64, usize)>,
+    /// For the report, each change that was not taken, and why.
+    pub(super) told: Vec<String>,
+}
+
+impl Obstacles {
+    pub(super) fn play_again(&mut self, case: u64, known: usize) {
+        if !self.hindered.iter().any(|(other, _)| *other == case) {
+            self.hindered.push((case, known));
+        }
+    }
+
+    /// One that may now get further.
+    pub(super) fn next_case(&mut self) -> Option<u64> {
+        let position = self.hindered.iter().position(|(_, known)| *known < self.fields.len())?;
+        Some(self.hindered.remove(position).0)
+    }
+}
+
+impl Search<'_> {
+    /// Drops the findings that only follow from an input that the operator did not take, or from a
+    /// refusal. Returns why it did not take one, if so.
+    pub(super) fn excuse(&self, events: &[Event], played: &mut Played) -> Option<String> {
+        let why = self.why_not_taken(events, played);
+        let plain = &self.plain.outcome;
+        let refused_afresh = match &played.outcome.summary.unfinished_fresh {
+            Some(Unfinished::Refused(target)) if why.is_some() => Some(target.clone()),
+            _ => None,
+        };
+        let findings = &mut played.outcome.findings;
+        let is_refused = |findings: &[Finding]| findings.iter().any(|it| it.code == Code::Rejected);
+        if why.is_some() || (is_refused(findings) && !is_refused(&plain.findings)) {
+            findings.retain(|finding| !is_difference(finding.code));
+        }
+        if self.waits_for_pods {
+            findings.retain(|finding| !is_difference(finding.code) || !may_be_workload(finding.object.group()));
+        }
+        findings.retain(|finding| finding.code != Code::Rejected || Some(&finding.object) != refused_afresh.as_ref());
+        why
+    }
+
+    pub(super) fn why_not_taken(&self, events: &[Event], played: &Played) -> Option<String> {
+        let (outcome, plain) = (&played.outcome, &self.plain.outcome.summary);
+        if let Ending::Failed(Error::Input(refusal)) = &outcome.ending {
+            return refusal.split_once("admission webhook").map(|(_, rest)| format!("the webhook{rest}"));
+        }
+        if !events.iter().any(|event| matches!(event, Event::Deploy(_))) {
+            return None;
+        }
+        match outcome.summary.unfinished_fresh.as_ref().filter(|it| Some(*it) != plain.unfinished_fresh.as_ref()) {
+            Some(Unfinished::Refused(target)) => {
+                let refusal = outcome.findings.iter().find(|it| it.code == Code::Rejected && it.object == *target);
+                let cause = refusal.map(|it| format!(" ({}: {})", it.fields[0].path, it.fields[0].cause));
+                return Some(format!("{target} is refused, in a fresh install too{}", cause.unwrap_or_default()));
+            }
+            Some(Unfinished::NoWorkload) => return Some("a fresh install gets no workload".into()),
+            None => {}
+        }
+        // After a fault or another's write, or if the server refuses it, an operator that says that it is stuck has a bug.
+        let is_stuck = outcome.findings.iter().any(|it| matches!(it.code, Code::Rejected | Code::Crashed));
+        let was_so = |new: &Condition| {
+            plain.conditions.iter().any(|old| {
+                (&old.name, &old.status, &old.reason) == (&new.name, &new.status, &new.reason) && old.is_bad()
+            })
+        };
+        let mut told =
+            outcome.summary.conditions.iter().filter(|it| it.is_bad() && !it.message.is_empty() && !was_so(it));
+        if let Some(Condition { name, status, message, .. }) =
+            told.next().filter(|_| has_only_deploys(events) && !is_stuck)
+        {
+            return Some(format!("the operator says {name}={status} ({message})"));
+        }
+        let mut missed = outcome.findings.iter().filter(|it| it.code == Code::MissedUpdate).flat_map(|it| &it.fields);
+        (outcome.summary.has_dialled_out
+            && missed
+                .any(|it| matches!(it.path.last_field(), Some("replicas" | "image")) && it.reason == Reason::NotSent))
+        .then(|| "the operator calls its Pods, and may need their answer before it scales or upgrades".into())
+    }
+
+    /// Finds the fields of `events` that the operator did not take. `known` is how many were known when the case was made.
+    pub(super) async fn find_obstacle(
+        &self,
+        operator: &mut dyn Operator,
+        events: &[Event],
+        mut why: String,
+        known: usize,
+    ) {
+        if self.state().obstacles.fields.len() > known && self.has_obstacle(events) {
+            return;
+        }
+        let inputs = &self.settings.plan.inputs;
+        let deploys: Vec<_> = events.iter().filter(|event| matches!(event, Event::Deploy(_))).cloned().collect();
+        let mut shrinker = Shrinker::new(&deploys, inputs, Clues::in_text(&why));
+        while let Some(smaller) = shrinker.propose().filter(|_| !self.is_interrupted()) {
+            let plan = self.state().pace.plan(&self.settings.plan, &smaller);
+            let again = self.why_not_taken(&smaller, &self.settings.play(operator, &plan).await);
+            shrinker.answer(again.is_some());
+            why = again.unwrap_or(why);
+        }
+        let events = shrinker.finish();
+        let obstacles = &mut self.state().obstacles;
+        let count = obstacles.fields.len();
+        obstacles.fields.extend(self.cases.changed_fields(&events));
+        if obstacles.fields.len() > count && !self.is_interrupted() {
+            obstacles.told.push(format!("{}: {why}", describe(&events, inputs).join(", then ")));
+        }
+    }
+
+    pub(super) fn has_obstacle(&self, events: &[Event]) -> bool {
+        !self.cases.changed_fields(events).is_disjoint(&self.state().obstacles.fields)
+    }
+}
+
+/// An operator may run its Pods through a custom kind.
+fn may_be_workload(group: &str) -> bool {
+    group == "apps" || (group.contains('.') && !group.ends_with(".k8s.io"))
+}
+
+pub(super) fn has_only_deploys(events: &[Event]) -> bool {
+    events.iter().all(|event| matches!(event, Event::Deploy(_)))
+}
