@@ -224,6 +224,12 @@ record-trace file: build
     cargo xtask cross-check "$1"
     python3 checks/record_expect.py "{{ sim }}" "$1"
 
+# Play a report's traces with the operator on the real server, and say which findings show there too (needs kube-apiserver, etcd, kube-controller-manager, kubectl and openssl on PATH)
+[no-cd]
+[positional-arguments]
+confirm +arguments:
+    @python3 "{{ justfile_directory() }}/checks/confirm.py" "$@"
+
 # Hold the model of Flux to its own package on the real server (needs Go 1.26, and kube-apiserver, etcd, kubectl and openssl on PATH)
 flux: build
     go -C checks/flux build -o "$PWD/target/flux" .

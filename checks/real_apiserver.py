@@ -22,7 +22,8 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 AUDIT_POLICY = {
@@ -31,6 +32,15 @@ AUDIT_POLICY = {
     "omitStages": ["RequestReceived"],
     "rules": [{"level": "RequestResponse"}],
 }
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    tokens: dict[str, str]  # By user.
+    kubeconfig: Path  # Of the user `admin`.
+    certificate: Path  # The server's own, followed by that of its authority.
+    key: Path
 
 
 def free_port() -> int:
@@ -79,25 +89,30 @@ def kubeconfig(url: str, token: str) -> str:
     )
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--audit-log", type=Path, help="write a RequestResponse audit log here")
-    parser.add_argument("--webhooks", action="store_true", help="call admission webhooks (register loopback URLs only)")
-    parser.add_argument("command", nargs="+")
-    args = parser.parse_args()
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the servers are stopped
-
+@contextlib.contextmanager
+def real_apiserver(
+    audit_log: Path | None = None,
+    *,
+    audit_policy: Mapping[str, object] = AUDIT_POLICY,
+    webhooks: bool = False,
+    users: Mapping[str, Sequence[str]] | None = None,
+    more_flags: Sequence[str] = (),
+) -> Iterator[Server]:
+    """`users` has the groups of each user who gets a token beside `admin`."""
+    groups = {"admin": ["system:masters"], **(users or {})}
+    tokens = {user: secrets.token_hex(16) for user in groups}
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
-        home, token = Path(folder), secrets.token_hex(16)
+        home, token = Path(folder), tokens["admin"]
         store, peer, port = f"http://127.0.0.1:{free_port()}", f"http://127.0.0.1:{free_port()}", free_port()
         url = f"https://127.0.0.1:{port}"
-        (home / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+        rows = [f'{tokens[user]},{user},{user},"{",".join(groups[user])}"\n' for user in groups]
+        (home / "tokens.csv").write_text("".join(rows))
         (home / "kubeconfig").write_text(kubeconfig(url, token))
         (home / "kubeconfig").chmod(0o600)
         subprocess.run(["openssl", "genrsa", "-out", home / "sa.key", "2048"], check=True, capture_output=True)
 
         disabled = ["ServiceAccount"]
-        if not args.webhooks:
+        if not webhooks:
             disabled += ["MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"]
         flags = [
             f"--etcd-servers={store}",
@@ -115,10 +130,11 @@ def main() -> int:
             "--service-cluster-ip-range=10.96.0.0/16",
             "--enable-priority-and-fairness=false",
             "--disable-admission-plugins=" + ",".join(disabled),
+            *more_flags,
         ]
-        if args.audit_log:
-            (home / "audit.json").write_text(json.dumps(AUDIT_POLICY))
-            flags += [f"--audit-policy-file={home}/audit.json", f"--audit-log-path={args.audit_log.resolve()}"]
+        if audit_log:
+            (home / "audit.json").write_text(json.dumps(audit_policy))
+            flags += [f"--audit-policy-file={home}/audit.json", f"--audit-log-path={audit_log.resolve()}"]
 
         stack.enter_context(
             running(
@@ -135,7 +151,20 @@ def main() -> int:
         )
         server = stack.enter_context(running(["kube-apiserver", *flags], home / "apiserver.log"))
         wait_until_ready(url, token, server, home / "apiserver.log")
-        env = {"KUBECONFIG": str(home / "kubeconfig"), "APISERVER_URL": url, "APISERVER_TOKEN": token}
+        yield Server(url, tokens, home / "kubeconfig", home / "certs/apiserver.crt", home / "certs/apiserver.key")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--audit-log", type=Path, help="write a RequestResponse audit log here")
+    parser.add_argument("--webhooks", action="store_true", help="call admission webhooks (register loopback URLs only)")
+    parser.add_argument("command", nargs="+")
+    args = parser.parse_args()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the servers are stopped
+
+    with real_apiserver(args.audit_log, webhooks=args.webhooks) as server:
+        token = server.tokens["admin"]
+        env = {"KUBECONFIG": str(server.kubeconfig), "APISERVER_URL": server.url, "APISERVER_TOKEN": token}
         return subprocess.run(args.command, env=os.environ | env, check=False).returncode
 
 
