@@ -44,9 +44,6 @@ enum Command {
     Journal(commands::journal::Arguments),
     Completions(commands::completions::Arguments),
     Man(commands::man::Arguments),
-    #[cfg(target_os = "linux")]
-    #[command(name = reconcile_sim_live::INSIDE_POD, hide = true)]
-    InsidePod(commands::inside_pod::Arguments),
 }
 
 const EXIT_STATUSES: &str = "Exit status: 0 nothing to report, 1 a finding or an unmet `expect`, 2 bad usage or input.";
@@ -60,9 +57,13 @@ enum Outcome {
     Exited(u8),
 }
 
-/// Runs the command that the process's arguments name.
-pub fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+fn run() -> Result<Outcome, error::Error> {
+    // It is no subcommand, so that completions do not offer it.
+    #[cfg(target_os = "linux")]
+    if std::env::args_os().nth(1).is_some_and(|word| word == reconcile_sim_live::INSIDE_POD) {
+        return commands::inside_pod::run(&Parser::parse_from(std::env::args_os().skip(1)));
+    }
+    match Command::parse() {
         Command::Replay(arguments) => commands::replay::run(&arguments),
         Command::Check(arguments) => commands::check::run(&arguments),
         Command::Audit(arguments) => commands::audit::run(&arguments),
@@ -82,10 +83,12 @@ pub fn main() -> ExitCode {
         Command::Journal(arguments) => commands::journal::run(&arguments),
         Command::Completions(arguments) => commands::completions::run(&arguments),
         Command::Man(arguments) => commands::man::run(&arguments),
-        #[cfg(target_os = "linux")]
-        Command::InsidePod(arguments) => commands::inside_pod::run(&arguments),
-    };
-    match outcome {
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    match run() {
         Ok(Outcome::Passed) => ExitCode::SUCCESS,
         Ok(Outcome::Failed) => ExitCode::from(1),
         #[cfg(unix)]

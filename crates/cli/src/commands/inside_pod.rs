@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::Outcome;
 use crate::error::Error;
 
-#[derive(clap::Args)]
+#[derive(clap::Parser)]
 pub(crate) struct Arguments {
     folder: PathBuf,
     api_port: u16,
