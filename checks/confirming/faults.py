@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from dataclasses import dataclass
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 
 from common import Json
 
@@ -83,6 +83,7 @@ class Faults:
         self.has_crashed = False  # The operator is yet to be killed.
         self.stale: set[tuple[str, str]] = set()  # The groups and resources whose watch events are held back.
         self.stale_since = 0.0
+        self.lag = ""  # The resourceVersion at which lists that accept any are answered.
 
     def add(self, event: Json) -> None:
         with self.lock:
@@ -108,6 +109,19 @@ class Faults:
                 self.stale_since = time.monotonic()
                 self.stale.add((address.group, address.plural))
             return pending.fault
+
+    def lagging(self, uri: str) -> str:
+        """The list to ask the server for in place of this one."""
+        parts, address = urlsplit(uri), address_of(uri)
+        query = parse_qs(parts.query)
+        if not self.lag or address.name or query.get("resourceVersion") != ["0"]:
+            return uri
+        with self.lock:
+            self.stale_since = time.monotonic()
+            self.stale.add((address.group, address.plural))
+        query.pop("limit", None)
+        query |= {"resourceVersion": [self.lag], "resourceVersionMatch": ["Exact"]}
+        return f"{parts.path}?{urlencode(query, doseq=True)}"
 
     def is_aimed_at(self, target: Target, address: Address, name: str) -> bool:
         if target.group != address.group or not target.has_name(name):

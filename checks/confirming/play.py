@@ -79,7 +79,11 @@ def play_events(session: Session, events: list[Json], omissions: list[str]) -> N
     for index, event in enumerate(events):
         session.begin_step(f"event {index} ({event['type']})", at_rest=event["type"] == "redeploy")
         if event["type"] == "fault":
-            if not event.get("atStart"):
+            restart_follows = [it["type"] for it in events[index + 1 : index + 2]] == ["redeploy"]
+            if event["fault"] == "stale-read" and restart_follows and not event.get("atStart"):
+                cluster.operator.stop()
+                cluster.faults.lag = cluster.writers.version_before_last(Target.parse(event["target"]))
+            elif not event.get("atStart"):
                 cluster.faults.add(event)
             continue
         if event["type"] == "redeploy":
@@ -89,6 +93,7 @@ def play_events(session: Session, events: list[Json], omissions: list[str]) -> N
         if event.get("timing") == "insist":
             session.insisting.append(event)
         session.settle_after_change()
+        cluster.faults.lag = ""
     omissions += [f"no write to {it.target} met the fault {it.fault}" for it in cluster.faults.drop_pending()]
 
 

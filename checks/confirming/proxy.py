@@ -51,6 +51,7 @@ class Handler(BaseHTTPRequestHandler):
         if address.is_watch or "Upgrade" in self.headers:
             self.stream(address)
         else:
+            self.path = self.server.faults.lagging(self.path)
             self.answer(*self.forward(self.read_body()))
 
     def write(self) -> None:

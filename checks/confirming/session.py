@@ -112,6 +112,7 @@ class Session:
             now, length = time.monotonic(), max(self.setup.quiet / 3, LEAST_STALE_SECONDS)
             is_idle = now - max(self.last_request, faults.stale_since) > length and not operator.is_computing()
             if is_idle or now - faults.stale_since > 10 * length:
+                faults.lag = ""
                 faults.stale.clear()
         if status:
             raise Exited

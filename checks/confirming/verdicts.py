@@ -190,6 +190,10 @@ class Check:
         return Verdict(len(put_backs) >= 2, evidence)
 
     def clobbered(self) -> Verdict:
+        if not self.finding.path:
+            deletes = [it for it in self.history.requests if it.verb == "delete" and it.changed]
+            if steps := [self.played.steps[it.step] for it in deletes if it.step in self.played.steps_at_rest]:
+                return Verdict(True, f"the operator deleted it in {steps[0]}")
         for change in self.changes():
             if change.after and is_lost(self.value(change.before), self.value(change.after)):
                 return Verdict(True, self.described(change))

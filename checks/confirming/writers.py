@@ -43,6 +43,8 @@ class Writers:
     def __init__(self, api: Api, redactor: Redactor, note: Callable[[str], None]) -> None:
         self.api, self.redactor, self.note = api, redactor, note
         self.inputs: dict[str, Target] = {}  # Those that are nudged, by path.
+        # The resourceVersions at which each input was deployed or undeployed.
+        self.versions: dict[Target, dict[tuple[str, int], str]] = {}
 
     def deploy(self, manifests: list[Json]) -> None:
         for manifest in sorted(manifests, key=lambda it: it["kind"] != CRD):
@@ -85,6 +87,12 @@ class Writers:
         refusal = self.send(event["manager"], event["verb"], target, event.get("body"), event.get("subresource") or "")
         return [f"the write of {event['manager']} to {target} was refused: {refusal}"] if refusal else []
 
+    def version_before_last(self, target: Target) -> str:
+        versions = list(self.versions.get(target, {}).values())
+        if len(versions) < 2:
+            raise NotPlayed(f"{target} has had no earlier version for a cache to show")
+        return versions[-2]
+
     def nudge(self, number: int) -> None:
         for target in self.inputs.values():
             self.send(SETUP, "merge-patch", target, {"metadata": {"annotations": {"reconcile-sim/nudge": str(number)}}})
@@ -101,6 +109,9 @@ class Writers:
         answer = self.request(manager, verb, target, collection, copy.deepcopy(body), subresource)
         if not answer.ok:
             return self.redactor.refusal(answer.code, answer.body, target.is_secret)
+        if manager == USER and "generation" in (metadata := answer.body.get("metadata", {})):
+            versions = self.versions.setdefault(replace(target, namespace=collection.namespace), {})
+            versions.setdefault((metadata["uid"], metadata["generation"]), metadata["resourceVersion"])
         if target.kind == CRD and verb != "delete":
             self.wait_until_served(answer.body["spec"])
         return None

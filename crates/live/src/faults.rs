@@ -29,12 +29,18 @@ pub(crate) struct Faults {
 
 /// For how long the operator's cache has been stale.
 pub(crate) struct StaleCache {
+    /// The fault's event, if the cache was stale from the operator's start.
+    pub(crate) at_start: Option<usize>,
     since: Timestamp,
     last_look: Timestamp,
     idle: Duration,
 }
 
 impl StaleCache {
+    pub(crate) fn new(now: Timestamp, at_start: Option<usize>) -> Self {
+        Self { at_start, since: now, last_look: now, idle: Duration::ZERO }
+    }
+
     /// Only the time in which the operator is idle counts, or a busy machine would end it before the next reconcile.
     pub(crate) fn has_lasted(&mut self, length: Duration, is_idle: bool, now: Timestamp) -> bool {
         if is_idle {
@@ -83,7 +89,7 @@ impl Faults {
                 no_answer
             }
             Fault::StaleRead => {
-                self.stale = Some(StaleCache { since: now, last_look: now, idle: Duration::ZERO });
+                self.stale = Some(StaleCache::new(now, None));
                 Interference::HoldEvents
             }
         })

@@ -39,6 +39,8 @@ pub(crate) struct Observations {
     pub(crate) nudges: usize,
     /// The objects that are nudged.
     pub(crate) inputs: BTreeMap<ObjectId, Target>,
+    /// The revisions at which each input was deployed or undeployed.
+    pub(crate) versions: BTreeMap<ObjectId, Vec<u64>>,
     pub(crate) own_deployment: Option<ObjectId>,
     /// Whether what others create over HTTP is an input too, as in a test.
     pub(crate) adopts_objects: bool,
@@ -201,7 +203,14 @@ impl Observations {
     }
 
     fn note_input(&mut self, sender: Sender, write: &WriteRecord) {
-        let is_applied = sender == Sender::Holder(BY_TRACE) && write.manager == USER && write.is(Verb::Apply);
+        let is_users = sender == Sender::Holder(BY_TRACE) && write.manager == USER;
+        let is_applied = is_users && write.is(Verb::Apply);
+        if is_users
+            && write.changed()
+            && let Ok(revision) = write.after.body().at("metadata.resourceVersion").str().parse()
+        {
+            self.versions.entry(write.target.id()).or_default().push(revision);
+        }
         let is_adopted = self.adopts_objects && sender == Sender::Client(Caller::Other) && write.is_creation();
         if write.is_removal() || self.own_deployment == Some(write.target.id()) {
             self.inputs.remove(&write.target.id());

@@ -5,9 +5,9 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use reconcile_sim_apiserver::Target;
-use reconcile_sim_simulator::Event;
 use reconcile_sim_simulator::judge::Volatile;
 use reconcile_sim_simulator::nudge::NUDGES;
+use reconcile_sim_simulator::{Event, Fault};
 use reconcile_sim_tree::Value;
 
 use crate::{Condition, Error, FreshInstalls};
@@ -84,6 +84,14 @@ impl Plan {
 
     pub(crate) fn is_late(&self, input: &Target) -> bool {
         self.late_kinds.iter().any(|(group, kind)| input.group() == group && input.kind == *kind)
+    }
+
+    /// The target of the `stale-read` that stands right before this event, if that is a `redeploy`.
+    pub(crate) fn stale_at_restart(&self, index: usize) -> Option<&Target> {
+        match self.events.get(index.checked_sub(1)?..=index)? {
+            [Event::Fault(Fault::StaleRead, target, timing), Event::Redeploy] if !timing.at_start => Some(target),
+            _ => None,
+        }
     }
 
     /// The object that was last changed up to this step, of which the first is the start.

@@ -105,7 +105,7 @@ impl<'a> Mechanism<'a> {
         for field in telling {
             let mark = match (finding.code, field.reason) {
                 // The fault lies in how the writer compares or watches, and shows in whichever field comes along.
-                (Code::NeedlessWrite, _) | (_, Reason::NotWatched) => String::new(),
+                (Code::NeedlessWrite, _) | (_, Reason::NotWatched | Reason::KeptInMemory) => String::new(),
                 (Code::Rejected, _) => field.cause.replace(&format!("\"{}\"", finding.object.name), ""),
                 _ => field.path.last_field().unwrap_or_default().to_owned(),
             };

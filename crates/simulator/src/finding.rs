@@ -243,6 +243,8 @@ pub enum Reason {
     Recreated,
     /// The operator was not woken by the change that called for a write.
     NotWatched,
+    /// The operator goes by what it remembers, and only a new process does the right thing.
+    KeptInMemory,
     /// The operator's process ended.
     Exited,
     /// The operator recovers from a panic, and panics again on each retry.
@@ -251,7 +253,7 @@ pub enum Reason {
     NothingNew,
     /// The field keeps an earlier version's default.
     OldDefault,
-    /// The release deletes an object that holds data.
+    /// A release deletes an object that holds data, or an operator one that its cache does not have.
     Deleted,
     /// The data stays, and nothing uses it any more.
     Stranded,
@@ -282,6 +284,7 @@ impl Reason {
             Self::Changed => "changed",
             Self::Recreated => "recreated",
             Self::NotWatched => "not-watched",
+            Self::KeptInMemory => "kept-in-memory",
             Self::Exited => "exited",
             Self::Panics => "panics",
             Self::NothingNew => "nothing-new",

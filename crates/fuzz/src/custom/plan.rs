@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use fastrand::Rng;
 
 use super::edit::Action::{self, *};
-use super::schema::{Node, Role, Schema};
+use super::schema::{Form, Node, Role, Schema};
 
 /// The most leaves in one batch.
 const BATCH: usize = 60;
@@ -55,6 +55,10 @@ pub(super) fn turns(schema: &Schema) -> Vec<Turn> {
 
     let in_sample: Vec<usize> =
         (0..nodes.len()).filter(batched).filter(|&index| nodes[index].in_sample || nodes[index].is_defaulted).collect();
+    // An operator may count on a first item.
+    let lists: Vec<usize> =
+        (0..nodes.len()).filter(|&it| nodes[it].in_sample && nodes[it].form == Form::List).collect();
+    turns.push(turn(schema, &[Zero], &lists));
     turns.extend(SHAPES.map(|shape| turn(schema, shape, &in_sample)));
 
     // An operator may count on a field that a block does not require, and on what one switch needs of the rest.

@@ -61,6 +61,7 @@ impl Cases {
         let children = others::children(plain);
         let mut by_others = others::histories(&children, change);
         by_others.extend(others::changes_of_inputs(inputs).into_iter().map(|event| vec![event]));
+        by_others.splice(0..0, self.resources.iter().filter_map(|it| faults::stale_deletion(&it.sample, plain)));
         by_others.push(vec![Event::Undeploy(self.resources.iter().map(|it| Target::of(&it.sample)).collect())]);
         by_others.push(vec![change.clone(), Event::Redeploy]);
         self.in_turn = alternate(by_others, faults::histories(&fault_points, change));

@@ -11,7 +11,7 @@ const LONGEST_VALUE: usize = 120;
 pub(super) fn describe(events: &[Event], inputs: &[Value]) -> Vec<String> {
     let mut latest = inputs.to_vec();
     let mut sentences = Vec::new();
-    for event in events {
+    for (index, event) in events.iter().enumerate() {
         sentences.push(match event {
             Event::Deploy(manifests) => {
                 let changes: Vec<_> = manifests.iter().map(|manifest| deploy(manifest, &latest)).collect();
@@ -19,10 +19,16 @@ pub(super) fn describe(events: &[Event], inputs: &[Value]) -> Vec<String> {
                 changes.join("; ")
             }
             Event::Undeploy(targets) => {
+                latest.retain(|manifest| !targets.contains(&Target::of(manifest)));
                 format!("Delete {}", targets.iter().map(Target::to_string).collect::<Vec<_>>().join(", "))
             }
             Event::Redeploy => "Restart the operator".into(),
             Event::Write(request, _) => write(request),
+            Event::Fault(Fault::StaleRead, target, timing)
+                if !timing.at_start && events.get(index + 1) == Some(&Event::Redeploy) =>
+            {
+                format!("The API server that the operator meets next lags one version of {target} behind")
+            }
             Event::Fault(fault, target, timing) => fault_at(*fault, target, *timing),
             Event::Webhook(_) | Event::Switch(_) => format!("A {} event", event.name()),
         });

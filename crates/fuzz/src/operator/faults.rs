@@ -6,6 +6,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_simulator::{Event, Fault, FaultTiming, WriteRecord};
+use reconcile_sim_tree::Value;
 
 use super::others::address;
 
@@ -87,4 +88,18 @@ pub(super) fn histories(points: &[FaultPoint], change: &Event) -> Vec<Vec<Event>
     let mut histories = [together, alone].concat();
     histories.retain(|events| !events.is_empty());
     histories
+}
+
+/// The resource is deleted and made again, and the operator restarts with a cache in which it is still being deleted. Only one that
+/// has a finalizer after the `plain` writes is ever seen like that.
+pub(super) fn stale_deletion(sample: &Value, plain: &[Arc<WriteRecord>]) -> Option<Vec<Event>> {
+    let target = Target::of(sample);
+    let last = plain.iter().rfind(|write| write.target.id() == target.id())?;
+    last.after.body().at("metadata.finalizers").items().first()?;
+    Some(vec![
+        Event::Undeploy(vec![target.clone()]),
+        Event::Deploy(vec![sample.clone()]),
+        Event::Fault(Fault::StaleRead, target, FaultTiming::default()),
+        Event::Redeploy,
+    ])
 }

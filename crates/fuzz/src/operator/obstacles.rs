@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use reconcile_sim_live::{Condition, Ending, Error, Operator};
+use reconcile_sim_live::{Condition, Ending, Error, Operator, Outcome, Summary};
 use reconcile_sim_simulator::judge::Unfinished;
 use reconcile_sim_simulator::{Code, Event, Finding, Reason};
 
@@ -68,34 +68,11 @@ impl Search<'_> {
         if !events.iter().any(|event| matches!(event, Event::Deploy(_))) {
             return None;
         }
-        match outcome.summary.unfinished_fresh.as_ref().filter(|it| Some(*it) != plain.unfinished_fresh.as_ref()) {
-            Some(Unfinished::Refused(target)) => {
-                let refusal = outcome.findings.iter().find(|it| it.code == Code::Rejected && it.object == *target);
-                let cause = refusal.map(|it| format!(" ({}: {})", it.fields[0].path, it.fields[0].cause));
-                return Some(format!("{target} is refused, in a fresh install too{}", cause.unwrap_or_default()));
-            }
-            Some(Unfinished::NoWorkload) => return Some("a fresh install gets no workload".into()),
-            None => {}
-        }
-        // After a fault or another's write, or if the server refuses it, an operator that says that it is stuck has a bug.
-        let is_stuck = outcome.findings.iter().any(|it| matches!(it.code, Code::Rejected | Code::Crashed));
-        let was_so = |new: &Condition| {
-            plain.conditions.iter().any(|old| {
-                (&old.name, &old.status, &old.reason) == (&new.name, &new.status, &new.reason) && old.is_bad()
-            })
-        };
-        let mut told =
-            outcome.summary.conditions.iter().filter(|it| it.is_bad() && !it.message.is_empty() && !was_so(it));
-        if let Some(Condition { name, status, message, .. }) =
-            told.next().filter(|_| has_only_deploys(events) && !is_stuck)
-        {
-            return Some(format!("the operator says {name}={status} ({message})"));
-        }
-        let mut missed = outcome.findings.iter().filter(|it| it.code == Code::MissedUpdate).flat_map(|it| &it.fields);
-        (outcome.summary.has_dialled_out
-            && missed
-                .any(|it| matches!(it.path.last_field(), Some("replicas" | "image")) && it.reason == Reason::NotSent))
-        .then(|| "the operator calls its Pods, and may need their answer before it scales or upgrades".into())
+        // After a fault or another's write, an operator that says that it is stuck has a bug.
+        let may_be_declined = has_only_deploys(events);
+        unfinished_afresh(outcome, plain)
+            .or_else(|| declined(outcome, plain).filter(|_| may_be_declined))
+            .or_else(|| held_up_by_pods(outcome))
     }
 
     /// Finds the fields of `events` that the operator did not take. `known` is how many were known when the case was made.
@@ -130,6 +107,41 @@ impl Search<'_> {
     pub(super) fn has_obstacle(&self, events: &[Event]) -> bool {
         !self.cases.changed_fields(events).is_disjoint(&self.state().obstacles.fields)
     }
+}
+
+/// `plain` is the run on the inputs as they are.
+fn unfinished_afresh(outcome: &Outcome, plain: &Summary) -> Option<String> {
+    match outcome.summary.unfinished_fresh.as_ref().filter(|it| Some(*it) != plain.unfinished_fresh.as_ref())? {
+        Unfinished::Refused(target) => {
+            let refusal = outcome.findings.iter().find(|it| it.code == Code::Rejected && it.object == *target);
+            let cause = refusal.map(|it| format!(" ({}: {})", it.fields[0].path, it.fields[0].cause));
+            Some(format!("{target} is refused, in a fresh install too{}", cause.unwrap_or_default()))
+        }
+        Unfinished::NoWorkload => Some("a fresh install gets no workload".into()),
+    }
+}
+
+fn declined(outcome: &Outcome, plain: &Summary) -> Option<String> {
+    // One that the server refuses has not declined, whatever it says.
+    if outcome.findings.iter().any(|it| matches!(it.code, Code::Rejected | Code::Crashed)) {
+        return None;
+    }
+    let was_so = |new: &Condition| {
+        let is_alike =
+            |old: &&Condition| (&old.name, &old.status, &old.reason) == (&new.name, &new.status, &new.reason);
+        plain.conditions.iter().filter(is_alike).any(Condition::is_bad)
+    };
+    let Condition { name, status, message, .. } =
+        outcome.summary.conditions.iter().find(|it| it.is_bad() && !it.message.is_empty() && !was_so(it))?;
+    Some(format!("the operator says {name}={status} ({message})"))
+}
+
+fn held_up_by_pods(outcome: &Outcome) -> Option<String> {
+    let mut missed = outcome.findings.iter().filter(|it| it.code == Code::MissedUpdate).flat_map(|it| &it.fields);
+    let misses_rollout =
+        missed.any(|it| matches!(it.path.last_field(), Some("replicas" | "image")) && it.reason == Reason::NotSent);
+    (outcome.summary.has_dialled_out && misses_rollout)
+        .then(|| "the operator calls its Pods, and may need their answer before it scales or upgrades".into())
 }
 
 /// An operator may run its Pods through a custom kind.

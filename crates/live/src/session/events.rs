@@ -1,7 +1,5 @@
 //! Playing a trace's events, and everyone else's writes.
 
-use std::time::Duration;
-
 use reconcile_sim_apiserver::{Object, Request, Verb};
 use reconcile_sim_simulator::{Event, SETUP, Timing, secrets};
 use reconcile_sim_tree::Value;
@@ -9,10 +7,6 @@ use reconcile_sim_tree::Value;
 use super::Session;
 use crate::Ending;
 use crate::cluster::deleting;
-use crate::faults::PendingFault;
-
-/// A cache is stale for a third of the quiet, but for longer than operators wait for their own writes to show.
-const LEAST_STALE: Duration = Duration::from_millis(400);
 
 impl Session<'_> {
     /// Plays the event, and waits for the operator to come to rest.
@@ -23,7 +17,10 @@ impl Session<'_> {
                     self.warnings.extend(self.cluster.apply(manifest).await?);
                 }
             }
-            Event::Redeploy => self.start().await?,
+            Event::Redeploy => match self.plan.stale_at_restart(index) {
+                Some(target) => self.start_with_stale_cache(index - 1, target).await?,
+                None => self.start().await?,
+            },
             Event::Undeploy(targets) => {
                 for target in targets {
                     self.cluster.observer.lock().inputs.remove(&target.id());
@@ -55,7 +52,7 @@ impl Session<'_> {
                 return Ok(());
             }
             Event::Fault(_, _, timing) => {
-                if !timing.at_start {
+                if !timing.at_start && self.plan.stale_at_restart(index + 1).is_none() {
                     self.add_fault(index, event);
                 }
                 return Ok(());
@@ -65,47 +62,6 @@ impl Session<'_> {
         self.settle(self.plan.quiet).await?;
         self.wait_while_unready().await?;
         self.send_late_racing_writes().await
-    }
-
-    pub(super) fn add_faults_at_start(&self) {
-        for (index, event) in self.plan.events.iter().enumerate() {
-            if matches!(event, Event::Fault(_, _, timing) if timing.at_start) {
-                self.add_fault(index, event);
-            }
-        }
-    }
-
-    fn add_fault(&self, index: usize, event: &Event) {
-        if let Event::Fault(fault, target, timing) = event {
-            let pending = PendingFault { fault: *fault, target: target.clone(), skip: timing.skip, event: index };
-            self.cluster.observer.lock().faults.pending.push(pending);
-        }
-    }
-
-    /// Those that have not happened by now would only disturb the nudges and restarts.
-    pub(super) fn drop_pending_faults(&mut self) {
-        for PendingFault { target, event, .. } in std::mem::take(&mut self.cluster.observer.lock().faults.pending) {
-            self.warnings
-                .push(format!("{target}: the fault of event {event} never happened, since no such write followed"));
-        }
-    }
-
-    /// Kills and restarts an operator that has met a crash, and lets held events go when their time is up.
-    pub(super) async fn follow_up_faults(&mut self) -> Result<(), Ending> {
-        if self.cluster.observer.lock().faults.has_crashed {
-            self.operator.kill();
-            self.cluster.observer.lock().faults.has_crashed = false;
-            self.start().await?;
-        }
-        if self.cluster.observer.lock().faults.stale.is_some() {
-            let length = (self.plan.quiet / 3).max(LEAST_STALE);
-            let (is_idle, now) = (!self.operator.is_computing(), self.cluster.now());
-            let ended = self.cluster.observer.lock().faults.stale.take_if(|it| it.has_lasted(length, is_idle, now));
-            if ended.is_some() {
-                self.cluster.api().release_kinds();
-            }
-        }
-        Ok(())
     }
 
     /// A trace whose writer is refused does not test what its author meant it to.

@@ -2,6 +2,7 @@
 
 mod compare;
 mod events;
+mod faults;
 mod late_inputs;
 mod probe;
 mod wait;
@@ -141,7 +142,8 @@ impl<'a> Session<'a> {
         self.add_faults_at_start();
         self.start_and_settle().await?;
         for (index, event) in self.plan.events.iter().enumerate() {
-            let kind = if *event == Event::Redeploy { self.kind_of_restart() } else { StepKind::Change };
+            let only_restarts = *event == Event::Redeploy && self.plan.stale_at_restart(index).is_none();
+            let kind = if only_restarts { self.kind_of_restart() } else { StepKind::Change };
             self.begin_step(format!("event {index} ({})", event.name()), kind)?;
             self.play_event(index, event).await?;
             self.events_played += 1;

@@ -180,8 +180,12 @@ impl Session<'_> {
         }
     }
 
+    pub(super) fn is_starting(&self) -> bool {
+        self.startup.as_ref().is_some_and(|it| !it.is_over(&self.cluster.observer.lock()))
+    }
+
     fn is_at_rest(&mut self, silence: &Silence, quiet: Duration) -> bool {
-        let is_starting = self.startup.as_ref().is_some_and(|it| !it.is_over(&self.cluster.observer.lock()));
+        let is_starting = self.is_starting();
         let needed = match &self.plan.haste {
             Some(haste) if is_starting => haste.startup,
             Some(haste) if self.startup.is_some() => haste.quiet_at_start.max(quiet),

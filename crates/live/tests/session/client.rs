@@ -26,6 +26,13 @@ impl Client {
         self.call("GET", &format!("{}/{}", self.collection(target), target.name), "", &Value::Null).ok()
     }
 
+    /// It as a new informer finds it, whose first list accepts any resourceVersion.
+    pub(crate) fn get_from_new_cache(&self, target: &Target) -> Option<Value> {
+        let list =
+            self.call("GET", &format!("{}?resourceVersion=0", self.collection(target)), "", &Value::Null).ok()?;
+        list.body["items"].items().iter().find(|item| *item.at("metadata.name") == target.name.as_str()).cloned()
+    }
+
     /// `rest` follows the object's address: a subresource, a query, or both.
     pub(crate) fn send(&self, verb: Verb, target: &Target, rest: &str, body: &Value) -> Result<Object, Status> {
         let (method, media_type) = match verb {

@@ -8,5 +8,6 @@ mod operator;
 mod permissions;
 mod repairs;
 mod search;
+mod stale_start;
 mod two_paths;
 mod waiting;

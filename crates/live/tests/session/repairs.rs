@@ -1,10 +1,11 @@
 //! What an operator does only once it is woken, and the writes that get it nowhere.
 
+use std::sync::Mutex;
 use std::time::Duration;
 
 use reconcile_sim_apiserver::Verb;
 use reconcile_sim_live::Plan;
-use reconcile_sim_simulator::Event;
+use reconcile_sim_simulator::{Event, Reason};
 use reconcile_sim_tree::{Value, tree};
 
 use crate::operator::{Controller, NONE, Reconcile, by_user, config_map, first_cause, lines, plan};
@@ -153,4 +154,22 @@ async fn wiping_a_label_when_woken_is_a_loss_and_no_repair() {
     });
     let label = by_user(Verb::MergePatch, "child", tree!({"metadata": {"labels": {"backup": "daily"}}}));
     assert_eq!(operator.findings(&with(label)).await, ["clobbered child .metadata.labels.backup"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_only_a_restart_repairs_in_an_object_that_nudges_reach_was_kept_in_memory() {
+    let first_level = Mutex::new(Value::Null);
+    let remembers = Controller::new(&["site", "settings"], move |it| {
+        let mut level = first_level.lock().unwrap();
+        if it.number == 0 {
+            *level = it.get("settings")["data"].clone();
+        }
+        let mut child = config_map("child", level.clone());
+        child.set("metadata.annotations.written", it.random());
+        it.write(Verb::Apply, &child);
+    });
+    let outcome = remembers.outcome(&new_settings()).await;
+    assert_eq!(lines(&outcome), ["churn child .metadata.annotations.written", "missed-update child .data.level"]);
+    let field = &outcome.findings[1].fields[0];
+    assert!(field.reason == Reason::KeptInMemory && field.cause.ends_with("when it was restarted"), "{field:?}");
 }

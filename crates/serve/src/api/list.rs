@@ -13,6 +13,7 @@ use super::list_options::{ListOptions, check_reached};
 use super::route::Route;
 use super::selection::Selection;
 use super::state::State;
+use crate::Caller;
 
 /// An object's namespace and name, by which lists are ordered.
 type Key = (Text, Text);
@@ -30,7 +31,9 @@ pub(super) fn list(state: &State, route: &Route, call: &Call) -> Result<Value, S
     let is_exact = options.version_match.map_or(options.limit.is_some(), |given| given == "Exact");
     let asked = resumed.as_ref().map(|token| token.revision).or(version);
     check_reached(asked.unwrap_or(now), now)?;
-    let revision = asked.filter(|_| is_exact || resumed.is_some()).unwrap_or(now);
+    let may_lag = options.version == Some(0) && resumed.is_none() && call.sender.caller() == Caller::Operator;
+    let lagging = may_lag.then(|| state.traffic.lagging_revision(&route.resource.kind)).flatten();
+    let revision = asked.filter(|_| is_exact || resumed.is_some()).or(lagging).unwrap_or(now);
 
     let objects = objects_at(state, &selection, revision)?;
     let rest = &objects[resumed.map_or(0, |token| objects.partition_point(|object| key(object) <= token.last))..];

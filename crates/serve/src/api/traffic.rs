@@ -22,6 +22,8 @@ pub(super) struct Traffic {
 struct Held {
     all: bool,
     kinds: BTreeSet<Text>,
+    /// The revision at which it is shown the kinds that it lists meanwhile.
+    lag: Option<u64>,
 }
 
 impl Held {
@@ -63,6 +65,12 @@ impl Traffic {
     pub(super) fn hold_kind(&self, kind: &Text) {
         self.held.send_modify(|held| _ = held.kinds.insert(kind.clone()));
     }
+
+    /// The past revision for a list of this kind, if the server lags. The kind's events are then held back.
+    pub(super) fn lagging_revision(&self, kind: &Text) -> Option<u64> {
+        let lag = self.held.borrow().lag;
+        lag.inspect(|_| self.hold_kind(kind))
+    }
 }
 
 impl Delivery {
@@ -83,9 +91,24 @@ impl Api {
         self.traffic.held.send_modify(|held| held.all = is_held);
     }
 
-    /// Lets the events go that an [`Interference`](crate::Interference) has held back.
-    pub fn release_kinds(&self) {
-        self.traffic.held.send_modify(|held| held.kinds.clear());
+    /// Until the events are let go, the operator's lists that accept any resourceVersion, as an informer's first does, show this
+    /// revision. Returns the UIDs of all that has been made since.
+    pub fn lag_at(&self, revision: u64) -> BTreeSet<Text> {
+        self.traffic.held.send_modify(|held| held.lag = Some(revision));
+        let history = self.lock().history.clone();
+        let log = history.lock();
+        let made = log.since(revision).filter(|change| change.before.is_none()).filter_map(|it| it.after.as_ref());
+        made.map(|object| object.body.at("metadata.uid").str().into()).collect()
+    }
+
+    /// Lets the events go that an [`Interference`](crate::Interference) or a lag has held back. Returns whether any kind was held.
+    pub fn release_kinds(&self) -> bool {
+        let mut was_held = false;
+        self.traffic.held.send_modify(|held| {
+            was_held = !std::mem::take(&mut held.kinds).is_empty();
+            held.lag = None;
+        });
+        was_held
     }
 
     /// Whether the operator waits for an answer, or has yet to be sent an event while not all are being held back.

@@ -29,7 +29,7 @@ pub(super) fn describe(finding: &StoredFinding, all: &[Entry], proof: Option<&St
             "The write does not wake its writer, but whatever does leads to one more change. {}",
             count_in_words(own().filter(|write| write.changed && write.event >= finding.event))
         ),
-        Some(Code::MissedUpdate) if finding.fields.iter().any(|field| field.reason == Reason::NotWatched.name()) => {
+        Some(Code::MissedUpdate) if finding.fields.iter().any(|field| is_repair(&field.reason)) => {
             "That write is the repair, and only a nudge or a restart brought it about. In a cluster, the object stays as it \
              was until something else wakes the operator."
                 .into()
@@ -61,4 +61,8 @@ fn count_in_words<'a>(writes: impl Iterator<Item = &'a StoredWrite>) -> String {
         all @ [first, .., last] if first == last => format!("The run has {} such writes in {first}.", all.len()),
         all @ [first, .., last] => format!("The run has {} such writes, from {first} to {last}.", all.len()),
     }
+}
+
+fn is_repair(reason: &str) -> bool {
+    [Reason::NotWatched, Reason::KeptInMemory].iter().any(|it| it.name() == reason)
 }

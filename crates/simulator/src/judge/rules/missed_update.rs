@@ -192,6 +192,14 @@ pub(in crate::judge) fn unnoticed(
     FieldReport::new(path, Reason::NotWatched, cause, fix, held)
 }
 
+/// For what only a restart put right, in an object that the operator had written to when it was nudged.
+pub(in crate::judge) fn kept_in_memory(path: FieldPath, held: &Value, deed: &str) -> FieldReport {
+    let cause = format!("the operator wrote to this object when it was nudged, but {deed}");
+    let fix =
+        "build the object from the inputs alone; a variable or a cache carries a value from one reconcile to the next";
+    FieldReport::new(path, Reason::KeptInMemory, cause, fix, held)
+}
+
 fn past_tense(write: &WriteRecord) -> &'static str {
     if write.is_creation() {
         "created"

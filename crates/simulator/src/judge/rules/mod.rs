@@ -11,6 +11,7 @@ pub(super) mod needless_rollout;
 pub(super) mod needless_write;
 pub(super) mod out_of_sync;
 pub(super) mod rejected;
+pub(super) mod stale_delete;
 pub(super) mod stale_field;
 
 use super::kind::Kind;

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use reconcile_sim_apiserver::{Catalog, Decision, ObjectId, Permission, Server, Target};
-use reconcile_sim_tree::{FieldPath, Text};
+use reconcile_sim_tree::{FieldPath, Text, Value};
 
 use self::attempts::Attempts;
 pub use self::attempts::Refusal;
@@ -27,7 +27,7 @@ use super::change::{Change, is_garbage_collector};
 use crate::judge::findings::Findings;
 use crate::judge::kind::Kind;
 use crate::judge::object::JudgedObject;
-use crate::judge::rules::{churn, fight};
+use crate::judge::rules::{churn, fight, stale_delete};
 use crate::judge::{Install, Judge};
 use crate::{Code, Finding, Role, WriteCounts, WriteRecord};
 
@@ -56,6 +56,8 @@ pub struct InSession {
     is_stopping: bool,
     /// An operator may undo some of its work as it stops, such as a finalizer, and do it again as it starts.
     changed_while_stopping: BTreeSet<ObjectId>,
+    /// While the operator's cache shows the past, the UIDs of what has been made since.
+    unseen: BTreeSet<Text>,
     wakes: Wakes,
     has_been_woken: bool,
     counts: WriteCounts,
@@ -112,6 +114,11 @@ impl Judge<InSession> {
         self.repeats.is_stopping = is_stopping;
     }
 
+    /// The operator's cache shows a moment before the objects with these UIDs were made. With none, it has caught up.
+    pub fn set_unseen(&mut self, uids: BTreeSet<Text>) {
+        self.repeats.unseen = uids;
+    }
+
     /// Takes in anyone's write, or the operator's dry run. Returns whether it shows that the operator is still at work.
     pub fn observe(&mut self, write: &Arc<WriteRecord>, catalog: &Catalog) -> bool {
         let id = write.target.id();
@@ -127,6 +134,9 @@ impl Judge<InSession> {
         if write.by_operator() {
             let object = self.objects.entry(id.clone()).or_insert_with(|| JudgedObject::new(write, catalog));
             is_at_work = self.repeats.observe_operator(write, object, is_judged);
+            if let Some(loss) = stale_delete::find(write, &self.repeats.unseen) {
+                self.findings.add(Finding::of_write(Code::Clobbered, &object.kind, &Value::Null, write, vec![loss]));
+            }
         }
         if is_judged {
             self.judge_write(write, catalog);

@@ -33,21 +33,24 @@ impl std::fmt::Debug for Repair {
 }
 
 impl Repair {
-    /// `first` and `last` are the operator's writes at rest. The empty path stands for making or removing the object.
+    /// `first` and `last` are the operator's writes at rest. `paths` are what those repaired, each with what woke it
+    /// to do so. The empty path stands for making or removing the object.
     pub(super) fn new(
         kind: &Kind,
         [first, last]: [&WriteRecord; 2],
-        mut paths: Vec<FieldPath>,
-        woken_by: StepKind,
+        mut paths: Vec<(FieldPath, StepKind)>,
+        first_woken_by: StepKind,
         unnoticed: &[Arc<WriteRecord>],
     ) -> Self {
         let content = |stored: &Stored| if stored.exists() { kind.content(stored) } else { Value::Null };
         let (before, after) = (content(&first.before), content(&last.after));
         paths.truncate(MOST_FIELDS);
-        let causes = likeliest_causes(kind, first, &paths, &after, unnoticed);
-        let when = if woken_by == StepKind::Nudge { "only when it was nudged" } else { "only when it was restarted" };
+        let repaired: Vec<_> = paths.iter().map(|(path, _)| path.clone()).collect();
+        let causes = likeliest_causes(kind, first, &repaired, &after, unnoticed);
         let mut fields = Vec::new();
-        for path in paths {
+        for (path, woken_by) in paths {
+            let when =
+                if woken_by == StepKind::Nudge { "only when it was nudged" } else { "only when it was restarted" };
             let [old, new] = [&before, &after].map(|object| kind.node(object).at(&path).value);
             let deed = match (path.is_empty(), new.is_set()) {
                 (true, true) => format!("created the object {when}"),
@@ -55,7 +58,11 @@ impl Repair {
                 (false, _) => format!("{} {when}", kind.change(&path, old, new)),
             };
             let held = if path.is_empty() { &Value::Null } else { old };
-            fields.push(missed_update::unnoticed(path, held, &deed, first, &causes));
+            fields.push(if (first_woken_by, woken_by) == (StepKind::Nudge, StepKind::Restart) {
+                missed_update::kept_in_memory(path, held, &deed)
+            } else {
+                missed_update::unnoticed(path, held, &deed, first, &causes)
+            });
         }
         let finding = Finding::of_write(Code::MissedUpdate, kind, &Value::Null, first, fields);
         let prefix = first.object().at("metadata.generateName").as_str().map(Into::into);

@@ -170,17 +170,18 @@ impl ChangesAtRest {
         }
         let mut paths = Vec::new();
         if first.before.exists() != last.after.exists() {
-            paths.push(FieldPath::default());
+            paths.push((FieldPath::default(), woken_by));
         } else if last.after.exists() {
             let net = Change::between(kind, &kind.content(&first.before), &kind.content(&last.after));
             for (path, sort) in net.fields {
-                let is_repaired = match self.fields.get(&key_of(&path)) {
+                let field = self.fields.get(&key_of(&path));
+                let is_repaired = match field {
                     Some(field) => is_once(field),
                     // An object that was made anew also differs in what the server gave it.
                     None => creation.is_some_and(|creation| kind.node(&creation.write.request).at(&path).exists()),
                 };
                 if sort == Sort::Value && is_repaired {
-                    paths.push(path);
+                    paths.push((path, field.map_or(woken_by, |field| wakes.kind_of(field.steps[0]))));
                 }
             }
         }
