@@ -157,6 +157,29 @@ fn a_trace_adds_other_writers_and_may_name_manifest_files() {
 }
 
 #[test]
+fn a_dump_tells_a_key_of_the_last_release_from_one_that_someone_added() {
+    let dump = |owners: &[(&str, &str, &str)]| {
+        let entry = |(manager, operation, key): &(&str, &str, &str)| {
+            format!(
+                "{{manager: {manager}, operation: {operation}, apiVersion: v1, time: '2025-01-01T00:00:00Z',
+                   fieldsType: FieldsV1, fieldsV1: {{'f:data': {{'f:{key}': {{}}}}}}}}"
+            )
+        };
+        let entries = owners.iter().map(entry).collect::<Vec<_>>().join(", ");
+        Sandbox::with(&format!(
+            "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: app, managedFields: [{entries}]}}, data: {{mode: a, old: b}}}}"
+        ))
+    };
+    let check = |sandbox| check_in(&sandbox, "--tool flux --from t.yaml", &[&[CONFIG]]);
+    for deployer in [("kustomize-controller", "Apply", "old"), ("kubectl", "Apply", "old")] {
+        assert_says(&check(dump(&[deployer])), 0, ".data.old");
+    }
+    let edited = dump(&[("kustomize-controller", "Apply", "mode"), ("kubectl-edit", "Update", "old")]);
+    assert_says(&check(edited), 1, "`kubectl-edit` set this");
+    assert_says(&check(dump(&[])), 0, "without --show-managed-fields");
+}
+
+#[test]
 fn a_finding_can_be_explained_and_keeps_a_secrets_value_out() {
     let sandbox = Sandbox::with("");
     let secret = |kind: &str| {

@@ -116,7 +116,7 @@ impl Resource {
     }
 
     /// Such as `deployments.apps`.
-    pub fn group_resource(&self) -> String {
+    pub(crate) fn group_resource(&self) -> String {
         qualified(&self.plural, group_of(&self.api_version))
     }
 

@@ -65,7 +65,7 @@ pub(crate) struct Recording {
     #[arg(long, value_name = "FILE", default_value = journal::DEFAULT_PATH)]
     db: PathBuf,
 
-    /// The Kubernetes version to model: 1.33 to 1.37, or `latest` [default: a trace's own, or 1.34]
+    /// The Kubernetes version to model: 1.33 to 1.37, or `latest` [default: 1.34, unless a trace names one]
     #[arg(long, env = "SIM_KUBERNETES", hide_env_values = true, value_name = "VERSION", value_parser = names::kubernetes)]
     kubernetes: Option<Kubernetes>,
 
@@ -151,7 +151,7 @@ pub(crate) struct Playing {
     #[command(flatten)]
     pub(crate) recording: Recording,
 
-    /// Play this many runs at once; the output does not depend on it [default: one per core]
+    /// Play this many runs at once [default: one per core, or up to four for an operator that waits]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
 

@@ -147,6 +147,9 @@ impl<'a> Session<'a> {
     fn play(mut self, stand_ins: &[Value]) -> Result<Outcome, Stop> {
         self.stand_ins = self.scene.set_up(&mut self.cluster, self.namespace)?;
         self.define(stand_ins.into())?;
+        if !self.scene.dump.is_empty() && self.scene.dump.iter().all(|it| it.at("metadata.managedFields").is_zero()) {
+            self.not_checked("what others had set, since the dump was made without --show-managed-fields".into());
+        }
         let (last, earlier) = self.releases.split_last().expect("there is a release");
         for release in earlier {
             match self.deploy(release, DeployKind::Earlier) {

@@ -26,7 +26,7 @@ impl Tool {
     }
 
     /// Whether it goes on reconciling, and does not run once.
-    pub fn is_continuous(self) -> bool {
+    pub(crate) fn is_continuous(self) -> bool {
         matches!(self, Self::Flux | Self::ArgoCd)
     }
 }

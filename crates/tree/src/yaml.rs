@@ -7,7 +7,7 @@ use granit_parser::{Event, Parser, ScalarStyle, StrInput};
 use crate::{List, MAX_DEPTH, SyntaxError, Text, Value};
 
 /// The most that aliases may add to one document, counting a node as one byte plus its text.
-pub const MAX_ALIAS_BYTES: usize = 8 << 20;
+const MAX_ALIAS_BYTES: usize = 8 << 20;
 
 /// A document with the lines that its parts stand on.
 #[derive(Debug, Clone, Default)]

@@ -183,7 +183,7 @@ fn work_done(session: &LiveSession, most: usize) -> Vec<String> {
 pub(super) fn unused_permissions(unused: &BTreeSet<Permission>, span: &str) -> String {
     const MOST_RESOURCES: usize = 30;
     if unused.is_empty() {
-        return "It used every permission that its roles grant.".into();
+        return "No role among the inputs grants it a permission that it did not use.".into();
     }
     let place = |it: &Permission| {
         let name = if it.name.is_empty() { String::new() } else { format!(" {:?}", it.name) };

@@ -26,7 +26,7 @@ use schema::{Role, Schema};
 const RANDOM_TRIES: usize = 20;
 
 /// A history that changes no more fields than this is about those fields, and avoids none.
-pub const FEW_FIELDS: usize = 4;
+pub(crate) const FEW_FIELDS: usize = 4;
 
 /// Later versions of one custom resource, all of which the server accepts.
 pub struct ResourceChanges {
@@ -73,7 +73,7 @@ impl ResourceChanges {
 
     /// What must stay as it is for one of the [`fields`](Self::fields) to do so: that field, or the new block that would
     /// bring it in.
-    pub fn keys_to_avoid(&self, field: usize) -> &[String] {
+    pub(crate) fn keys_to_avoid(&self, field: usize) -> &[String] {
         let mut node = &self.schema.nodes[self.leaves[field]];
         while (node.required || node.role == Role::ItemName)
             && let Some(parent) = node.parent.map(|index| &self.schema.nodes[index])

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use reconcile_sim_apiserver::Subresource;
 use reconcile_sim_live::{Condition, Ending, Error, Operator, Outcome, Summary};
 use reconcile_sim_simulator::judge::Unfinished;
 use reconcile_sim_simulator::{Code, Event, Finding, Reason};
@@ -48,9 +49,10 @@ impl Search<'_> {
             Some(Unfinished::Refused(target)) if why.is_some() => Some(target.clone()),
             _ => None,
         };
+        let declines_scale_down = why.is_none() && self.declines_scale_down(events, &played.outcome);
         let findings = &mut played.outcome.findings;
         let is_refused = |findings: &[Finding]| findings.iter().any(|it| it.code == Code::Rejected);
-        if why.is_some() || (is_refused(findings) && !is_refused(&plain.findings)) {
+        if why.is_some() || declines_scale_down || (is_refused(findings) && !is_refused(&plain.findings)) {
             findings.retain(|finding| !is_difference(finding.code));
         }
         if self.waits_for_pods {
@@ -58,6 +60,23 @@ impl Search<'_> {
         }
         findings.retain(|finding| finding.code != Code::Rejected || Some(&finding.object) != refused_afresh.as_ref());
         why
+    }
+
+    /// After an autoscaler's write, the operator's own count is a scale-down. No field of the input is to blame for that.
+    fn declines_scale_down(&self, events: &[Event], outcome: &Outcome) -> bool {
+        let is_scale =
+            |it: &Event| matches!(it, Event::Write(write, _) if write.subresource == Some(Subresource::Scale));
+        let by_others: Vec<_> = events.iter().filter(|event| !matches!(event, Event::Deploy(_))).cloned().collect();
+        if by_others.is_empty() || !by_others.iter().all(is_scale) {
+            return false;
+        }
+        let Some(why) = declined(outcome, &self.plain.outcome.summary) else { return false };
+        let told = format!("{}: {why}", describe(&by_others, &[]).join(", then "));
+        let obstacles = &mut self.state().obstacles;
+        if !obstacles.told.contains(&told) {
+            obstacles.told.push(told);
+        }
+        true
     }
 
     pub(super) fn why_not_taken(&self, events: &[Event], played: &Played) -> Option<String> {

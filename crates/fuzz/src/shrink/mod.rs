@@ -74,7 +74,7 @@ impl Shrinker {
     }
 
     /// Says in which event the smallest history fails, so that all later ones can be cut at once. It is optional.
-    pub fn fails_in(&mut self, event: usize) {
+    pub(crate) fn fails_in(&mut self, event: usize) {
         self.failing_event = Some(event);
     }
 

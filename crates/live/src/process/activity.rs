@@ -1,6 +1,6 @@
 //! What Linux says of running processes. Other systems have no `/proc`, and so show none.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -8,29 +8,37 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{self, Pid};
 
-/// Finding a group's members means reading about every process, so it is done only this often.
+/// Finding a group's members means listing every process, so it is done only this often.
 const RESCAN: Duration = Duration::from_millis(250);
 
 /// The processes of one group.
 pub(super) struct Members {
     group: u32,
     folders: Vec<PathBuf>,
+    /// A process is born into the group, so these need not be read again.
+    outsiders: HashSet<PathBuf>,
     scanned: Option<Instant>,
 }
 
 impl Members {
     pub(super) fn of(group: u32) -> Self {
-        Self { group, folders: Vec::new(), scanned: None }
+        Self { group, folders: Vec::new(), outsiders: HashSet::new(), scanned: None }
     }
 
     /// Whether any of their threads is on a core, or waits for one or for a disk.
     pub(super) fn is_any_running(&mut self) -> bool {
         if self.scanned.is_none_or(|time| time.elapsed() >= RESCAN) {
-            self.folders = processes().filter(|(_, stat)| stat.group == self.group).map(|(folder, _)| folder).collect();
-            self.scanned = Some(Instant::now());
+            self.scan();
         }
         let mut threads = self.folders.iter().flat_map(|folder| entries(&folder.join("task")));
         threads.any(|thread| Stat::read(&thread).is_some_and(|stat| matches!(stat.state, 'R' | 'D')))
+    }
+
+    fn scan(&mut self) {
+        let (members, outsiders): (Vec<_>, Vec<_>) = processes().partition(|folder| {
+            !self.outsiders.contains(folder) && Stat::read(folder).is_some_and(|stat| stat.group == self.group)
+        });
+        (self.folders, self.outsiders, self.scanned) = (members, outsiders.into_iter().collect(), Some(Instant::now()));
     }
 }
 
@@ -45,7 +53,8 @@ pub(super) fn has_missed_a_route(process: u32) -> bool {
 /// A child of this process that is in none of these groups.
 pub(super) fn own_child_outside(groups: &BTreeSet<u32>) -> Option<Pid> {
     let own = process::getpid().as_raw_pid();
-    let (_, stat) = processes().find(|(_, stat)| stat.parent == own && !groups.contains(&stat.group))?;
+    let mut all = processes().filter_map(|folder| Stat::read(&folder));
+    let stat = all.find(|stat| stat.parent == own && !groups.contains(&stat.group))?;
     Pid::from_raw(stat.id)
 }
 
@@ -71,10 +80,10 @@ impl Stat {
     }
 }
 
-fn processes() -> impl Iterator<Item = (PathBuf, Stat)> {
+fn processes() -> impl Iterator<Item = PathBuf> {
     let is_process =
         |folder: &PathBuf| folder.file_name().and_then(|name| name.to_str()?.parse::<u32>().ok()).is_some();
-    entries(Path::new("/proc")).filter(is_process).filter_map(|folder| Stat::read(&folder).map(|stat| (folder, stat)))
+    entries(Path::new("/proc")).filter(is_process)
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

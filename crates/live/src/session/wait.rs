@@ -58,6 +58,16 @@ struct Silence {
     changes: usize,
     idle: Duration,
     busy: Duration,
+    /// What `idle` was when the operator's threads were last seen to sleep.
+    idle_at_last_look: Duration,
+}
+
+impl Silence {
+    /// Those looks would take more CPU than all else in a search, so they get rarer as the silence goes on. One comes at its end.
+    fn is_look_due(&self, elapsed: Duration, needed: Duration) -> bool {
+        let idle = self.idle + elapsed;
+        idle >= needed || idle - self.idle_at_last_look >= idle / 6
+    }
 }
 
 /// One wait for a write or a tick.
@@ -100,8 +110,10 @@ impl Session<'_> {
             if unsampled >= tick_length {
                 // If we have not had a core for long, nor may the operator have.
                 let elapsed = std::mem::take(&mut unsampled).min(2 * tick_length);
-                self.measure(&mut silence, elapsed, tick.has_pending_writes);
-                if self.is_at_rest(&silence, quiet) {
+                let needed = self.needed_silence(quiet);
+                self.measure(&mut silence, elapsed, needed, tick.has_pending_writes);
+                if silence.idle >= needed {
+                    self.startup = None;
                     self.cluster.observer.lock().faults.has_refused = false;
                     return Ok(());
                 }
@@ -142,13 +154,13 @@ impl Session<'_> {
                 return Ok(());
             }
             let tick = self.tick(TICK).await?;
-            self.measure(&mut silence, tick.length.min(2 * TICK), tick.has_pending_writes);
+            self.measure(&mut silence, tick.length.min(2 * TICK), haste.quiet_if_unfinished, tick.has_pending_writes);
         }
         self.settle(self.plan.quiet).await
     }
 
     /// Adds the time that has just passed to the silence, or starts that afresh.
-    fn measure(&mut self, silence: &mut Silence, elapsed: Duration, has_pending_writes: bool) {
+    fn measure(&mut self, silence: &mut Silence, elapsed: Duration, needed: Duration, has_pending_writes: bool) {
         let (progress, changes, requests, never_rests) = {
             let observations = self.cluster.observer.lock();
             let Observations { activity, judge, .. } = &*observations;
@@ -166,10 +178,11 @@ impl Session<'_> {
             return;
         }
         let is_stale = self.cluster.observer.lock().faults.stale.is_some();
+        let looks = silence.is_look_due(elapsed, needed);
         let is_busy = is_stale
             || (!never_rests
                 && !self.summary.was_never_idle
-                && (has_pending_writes || self.operator.is_computing() || self.cluster.api().has_traffic()));
+                && (has_pending_writes || (looks && self.operator.is_computing()) || self.cluster.api().has_traffic()));
         if is_busy {
             silence.busy += elapsed;
             self.busy += elapsed;
@@ -177,6 +190,9 @@ impl Session<'_> {
                 silence.busy >= self.plan.quiet.saturating_mul(BUSY_IN_QUIETS).max(LEAST_BUSY);
         } else {
             silence.idle += elapsed;
+            if looks {
+                silence.idle_at_last_look = silence.idle;
+            }
         }
     }
 
@@ -184,19 +200,14 @@ impl Session<'_> {
         self.startup.as_ref().is_some_and(|it| !it.is_over(&self.cluster.observer.lock()))
     }
 
-    fn is_at_rest(&mut self, silence: &Silence, quiet: Duration) -> bool {
+    fn needed_silence(&self, quiet: Duration) -> Duration {
         let is_starting = self.is_starting();
-        let needed = match &self.plan.haste {
+        match &self.plan.haste {
             Some(haste) if is_starting => haste.startup,
             Some(haste) if self.startup.is_some() => haste.quiet_at_start.max(quiet),
             None if is_starting => quiet.saturating_mul(STARTUP_IN_QUIETS),
             _ => quiet,
-        };
-        let is_at_rest = silence.idle >= needed;
-        if is_at_rest {
-            self.startup = None;
         }
-        is_at_rest
     }
 
     /// Plays everyone else's part, and then waits for the next write, for at most `longest`.

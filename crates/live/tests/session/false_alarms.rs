@@ -199,3 +199,15 @@ async fn a_stateful_sets_claims_can_grow_and_it_is_they_that_must() {
 
     assert_eq!(lines(&resize(Resizing::Template).await), ["missed-update data-db- .spec.resources.requests.storage"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_event_does_not_stop_the_fresh_install_short() {
+    let names_child_after_host = Controller::new(&["site"], |it| {
+        it.ensure(it.get("site").at("data.host").str(), tree!({"a": "b"}));
+        let event =
+            tree!({"apiVersion": "v1", "kind": "Event", "metadata": {"name": "no/name", "namespace": "default"}});
+        it.write(Verb::Create, &event);
+    });
+    let outcome = names_child_after_host.outcome(&fresh_after(tree!({"host": "b"}))).await;
+    assert!(lines(&outcome).contains(&"stale-field a".into()), "{:?}", lines(&outcome));
+}

@@ -33,6 +33,8 @@ enum Flaw {
     DeclinesAndKeepsKeys,
     /// It is right, but copies `length` to a key that the server refuses.
     PassesOn,
+    /// It makes a Deployment too, and says that it does nothing while that has more than one replica.
+    DeclinesScaleDown,
 }
 
 fn queue() -> Value {
@@ -70,7 +72,14 @@ async fn control(client: Client, flaw: Flaw) {
 fn reconcile(client: &Client, flaw: Flaw) -> Result<(), Status> {
     let Some(queue) = client.get(&Target::of(&queue())).map(|it| it.body) else { return Ok(()) };
     let live = client.get(&address("settings")).unwrap_or_default().body;
-    if matches!(flaw, Flaw::Declines | Flaw::DeclinesAndKeepsKeys) && !accepts(client, &queue)? {
+    let is_taken = match flaw {
+        Flaw::Declines | Flaw::DeclinesAndKeepsKeys => {
+            tell(client, &queue, queue.at("spec.length").is_null(), "NoLength")?
+        }
+        Flaw::DeclinesScaleDown => tell(client, &queue, ensure_workers(client)? == Some(1), "NoScaleDown")?,
+        _ => true,
+    };
+    if !is_taken {
         return Ok(());
     }
     let mut data = if matches!(flaw, Flaw::KeepsKeys | Flaw::DeclinesAndKeepsKeys) && live.is_set() {
@@ -105,10 +114,20 @@ fn reconcile(client: &Client, flaw: Flaw) -> Result<(), Status> {
     client.send(if live.is_set() { Verb::Update } else { Verb::Create }, &address("settings"), "", &next).map(drop)
 }
 
-/// Says so in the status.
-fn accepts(client: &Client, queue: &Value) -> Result<bool, Status> {
-    let accepts = queue.at("spec.length").is_null();
-    let (status, reason) = if accepts { ("True", "Done") } else { ("False", "NoLength") };
+/// Returns how many replicas they have.
+fn ensure_workers(client: &Client) -> Result<Option<i64>, Status> {
+    let workers = tree!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "workers", "namespace": "default"},
+        "spec": {"replicas": 1, "selector": {"matchLabels": {"app": "a"}},
+            "template": {"metadata": {"labels": {"app": "a"}}, "spec": {"containers": [{"name": "a", "image": "a:1"}]}}}});
+    match client.get(&Target::of(&workers)) {
+        Some(live) => Ok(live.body.at("spec.replicas").as_int()),
+        None => client.send(Verb::Create, &Target::of(&workers), "", &workers).map(|_| Some(1)),
+    }
+}
+
+/// Says in the status whether it `accepts` the queue, and returns that.
+fn tell(client: &Client, queue: &Value, accepts: bool, why_not: &str) -> Result<bool, Status> {
+    let (status, reason) = if accepts { ("True", "Done") } else { ("False", why_not) };
     let status = tree!({"conditions": [{"type": "Ready", "status": status, "reason": reason, "message": reason}]});
     if queue["status"] != status {
         client.send(Verb::MergePatch, &Target::of(queue), "", &tree!({"status": status}))?;
@@ -186,6 +205,15 @@ async fn a_change_that_is_not_taken_is_a_caution_and_hides_no_bug() {
         let [told] = &coverage.not_taken[..] else { panic!("{:?}", coverage.not_taken) };
         assert!(told.contains("set .spec.length") && told.contains(why), "{told}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_declined_scale_down_after_an_autoscaler_is_a_caution() {
+    let Found { failures, coverage, .. } = search(Flaw::DeclinesScaleDown, settings()).await.unwrap();
+    let steps: Vec<_> = failures.iter().flat_map(|failure| &failure.steps).collect();
+    assert!(!steps.iter().any(|step| step.contains("autoscaler")), "{steps:?}");
+    let [told] = &coverage.not_taken[..] else { panic!("{:?}", coverage.not_taken) };
+    assert!(told.contains("`autoscaler` scales") && told.contains("NoScaleDown"), "{told}");
 }
 
 #[tokio::test(start_paused = true)]

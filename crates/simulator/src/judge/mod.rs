@@ -6,6 +6,7 @@
 
 mod desired;
 mod drift;
+mod dump;
 mod findings;
 mod fresh;
 mod intent;

@@ -10,6 +10,7 @@ use reconcile_sim_apiserver::{Stage, Verb};
 use reconcile_sim_tree::{FieldPath, Step, Text, Value};
 
 use super::desired::Desired;
+use super::dump::Dumped;
 use super::kind::Kind;
 use super::named::NamedFields;
 use super::object::Update;
@@ -124,6 +125,12 @@ impl Origins {
             if !self.changes.is_empty() {
                 touched(root, &update.after, &mut |path| drop(self.changes.remove(path)));
             }
+        } else if let Some(dumped) = Dumped::new(write, kind) {
+            touched(root, &update.after, &mut |path| {
+                if let Some(foreign) = dumped.foreign_write(path) {
+                    self.set(path, Setter::Writer, foreign, kind, desired);
+                }
+            });
         } else if write.source == Source::Replay {
             touched(root, &update.after, &mut |path| self.set(path, Setter::Writer, write, kind, desired));
         } else if write.is_creation() {

@@ -25,11 +25,11 @@ const BETWEEN_LINES: Duration = Duration::from_secs(30);
 #[derive(clap::Args)]
 #[group(id = "searching", requires = "apply")]
 pub(super) struct Flags {
-    /// Search for this long, in place of the default of --cases; shrinking comes on top
+    /// With --apply, search for this long, in place of the default of --cases; shrinking comes on top
     #[arg(long, value_name = "TIME", value_parser = running::duration)]
     time: Option<Duration>,
 
-    /// Stop at the first confirmed failure
+    /// With --apply, stop at the first confirmed failure
     #[arg(long)]
     fail_fast: bool,
 }

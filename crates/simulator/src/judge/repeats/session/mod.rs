@@ -242,6 +242,8 @@ impl Judge<InSession> {
     /// What the operator has left on `server`, to compare with another install.
     pub fn install(&self, server: Server) -> Install {
         let refused = self.repeats.attempts.values().filter_map(Attempts::refused);
+        // No operator stops for an Event that it could not record.
+        let refused = refused.filter(|target| target.kind != "Event");
         let mut install = Install::new(server, refused.map(|target| (target.id(), target.clone())).collect());
         for (id, (target, is_made)) in &self.repeats.written {
             let origins = self.objects.get(id).map(|object| object.origins.clone());
