@@ -56,8 +56,13 @@ impl Pod {
     /// What runs `words` in it.
     pub(super) fn command(&self, folder: &Path, words: &[OsString]) -> io::Result<Command> {
         let ports = [&self.api_port].into_iter().chain(&self.webhook_ports).map(u16::to_string);
+        // Otherwise an upgrade during a search would look like a crash of the operator.
+        let own_file = std::env::current_exe()?;
+        if !own_file.exists() {
+            return Err(io::Error::other("--in-pod runs sim's own file, which has been replaced or removed"));
+        }
         let mut command = in_namespaces();
-        command.arg(std::env::current_exe()?).arg(INSIDE_POD).arg(folder).args(ports).arg("--").args(words);
+        command.arg(own_file).arg(INSIDE_POD).arg(folder).args(ports).arg("--").args(words);
         Ok(command)
     }
 }
