@@ -115,6 +115,21 @@ fn what_an_input_owned_goes_with_it() {
 }
 
 #[test]
+fn a_key_with_no_value_in_an_input_is_left_out() {
+    let sandbox = with_site(NEW_SITE);
+    sandbox.write(
+        "queue.yaml",
+        "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: queues.example.com},
+  spec: {group: example.com, scope: Namespaced, names: {kind: Queue, plural: queues}, versions: [{name: v1, served: true,
+    storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {tls: {type: object}}}}}}}]}}
+---
+{apiVersion: example.com/v1, kind: Queue, metadata: {name: orders}, spec: {tls: }}",
+    );
+    judged(&sandbox, "tidy", "--apply queue.yaml --nudge 0 --restarts 0");
+    assert_eq!(sandbox.sim("show queue/orders --db j.db --format json").json()["spec"], serde_json::json!({}));
+}
+
+#[test]
 fn the_timeout_reports_what_is_known() {
     let output = under_sim(&with_site(""), "tidy", "--apply site.yaml --quiet 1h --timeout 4s").output().unwrap();
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();

@@ -13,7 +13,7 @@ use reconcile_sim_replay::source::Source;
 use reconcile_sim_replay::{Rollout, Trace};
 use reconcile_sim_report::wording::some_of;
 use reconcile_sim_simulator::Event;
-use reconcile_sim_tree::Value;
+use reconcile_sim_tree::{Value, merge_patch};
 use tokio::runtime::Runtime;
 
 use crate::error::Error;
@@ -189,7 +189,8 @@ impl Inputs {
         if !applied.is_empty() {
             let rollout = Rollout::of_live_inputs(inputs.kubernetes, applied)?;
             rollout.warnings.iter().for_each(terminal::warning);
-            inputs.manifests = rollout.into_manifests();
+            // Samples are written for `kubectl apply`, which takes a key with no value, where a server-side apply may not.
+            inputs.manifests = rollout.into_manifests().iter().map(merge_patch::without_nulls).collect();
             // Nothing answers a webhook until the command has started.
             inputs.manifests.sort_by_key(|manifest| is_webhook_configuration(manifest["kind"].str()));
         }
