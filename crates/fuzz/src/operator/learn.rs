@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use reconcile_sim_apiserver::{Target, group_of};
-use reconcile_sim_live::{Condition, Ending, Error, LiveCluster, Operator, Pauses, Plan, State as OperatorState};
+use reconcile_sim_live::{
+    Condition, Ending, Error, LiveCluster, Operator, Pauses, Plan, State as OperatorState, Summary,
+};
 use reconcile_sim_simulator::{Event, WriteRecord};
 use reconcile_sim_tree::Value;
 use tokio::time::Instant;
@@ -14,7 +16,7 @@ use tokio::time::Instant;
 use super::cases::{Cases, Resource};
 use super::coverage::Covered;
 use super::investigate::Shrunk;
-use super::obstacles::Obstacles;
+use super::obstacles::{HeldUp, Obstacles};
 use super::play::{Pace, Played, installing_twice};
 use super::{Search, Settings, State};
 use crate::custom::ResourceChanges;
@@ -61,7 +63,7 @@ impl<'a> Search<'a> {
 
         let state = State::new(Pace::after(plain.outcome.pauses, &plain.outcome), Covered::after(&plain.outcome));
         let (cases, state) = (Cases::new(resources), Mutex::new(state));
-        let mut search = Self { settings, cases, plain, waits_for_pods: false, learning: Duration::ZERO, state };
+        let mut search = Self { settings, cases, plain, held_up: HeldUp::Nothing, learning: Duration::ZERO, state };
         let change = search.change_that_is_taken(operator).await;
 
         let Self { settings, cases, plain, .. } = &mut search;
@@ -70,23 +72,12 @@ impl<'a> Search<'a> {
         let changed = settings.play(operator, &plan).await;
         cases.learn(&settings.plan.inputs, &plain.writes, &change, &changed.writes);
 
-        let updates_workload = |write: &Arc<WriteRecord>| {
-            write.by_operator()
-                && write.event > 0
-                && write.target.group() == "apps"
-                && (write.changed() || write.refusal.is_some())
-        };
-        let summary = &plain.outcome.summary;
-        let is_unfinished = summary.has_dialled_out || summary.conditions.iter().any(Condition::is_bad);
-        // Such an operator may roll out to one member, and then wait for its answer.
-        let is_not_ready = |condition: &Condition| condition.name == "Ready" && condition.is_bad();
-        let waits_for_answer = summary.has_dialled_out && summary.conditions.iter().any(is_not_ready);
+        let held_up = held_up(&plain.outcome.summary, &changed.writes);
         let [first, second] = [&*plain, &changed].map(|played| played.outcome.pauses);
         let pauses = Pauses { at_start: first.at_start.max(second.at_start), later: first.later.max(second.later) };
         let pace = Pace::after(pauses, &plain.outcome);
-        search.waits_for_pods = waits_for_answer || (is_unfinished && !changed.writes.iter().any(updates_workload));
         search.state().pace = pace;
-        Ok(Self { learning: began.elapsed(), ..search })
+        Ok(Self { held_up, learning: began.elapsed(), ..search })
     }
 
     /// One of every resource, which makes the operator write, so that faults and other writers have writes to meet.
@@ -134,6 +125,27 @@ impl<'a> Search<'a> {
         let both_ran = matches!(played.outcome.ending, Ending::Finished) && one.state() == OperatorState::Running;
         one.kill();
         both_ran
+    }
+}
+
+/// `writes` are those of a run in which the inputs were changed.
+fn held_up(plain: &Summary, writes: &[Arc<WriteRecord>]) -> HeldUp {
+    let updates_workload = writes.iter().any(|write| {
+        write.by_operator()
+            && write.event > 0
+            && write.target.group() == "apps"
+            && (write.changed() || write.refusal.is_some())
+    });
+    let says_unfinished = plain.conditions.iter().any(Condition::is_bad);
+    if updates_workload {
+        // Such an operator may roll out to one member, and then wait for its answer.
+        let is_not_ready = plain.conditions.iter().any(|it| it.name == "Ready" && it.is_bad());
+        return if plain.has_dialled_out && is_not_ready { HeldUp::Workloads } else { HeldUp::Nothing };
+    }
+    match (plain.has_dialled_out, says_unfinished) {
+        (true, true) => HeldUp::Everything,
+        (false, false) => HeldUp::Nothing,
+        _ => HeldUp::Workloads,
     }
 }
 

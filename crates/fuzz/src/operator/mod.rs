@@ -29,7 +29,7 @@ use self::cases::Cases;
 pub use self::coverage::Coverage;
 use self::coverage::Covered;
 use self::investigate::{BugState, Shrunk, Suspect};
-use self::obstacles::Obstacles;
+use self::obstacles::{HeldUp, Obstacles};
 use self::play::{Pace, Played};
 use crate::{Ignores, Shard};
 
@@ -72,8 +72,7 @@ pub struct Search<'a> {
     cases: Cases,
     /// The run on the inputs as they are.
     plain: Played,
-    /// Whether the operator never gets past its install, so that it would not be fair to expect an update of a workload.
-    waits_for_pods: bool,
+    held_up: HeldUp,
     /// How long the learning took, which counts as searching.
     learning: Duration,
     state: Mutex<State>,
@@ -293,13 +292,7 @@ impl Search<'_> {
         failures.sort_by_key(|failure| failure.case);
         let mut coverage =
             Coverage { not_taken: obstacles.told, ..covered.finish(&self.cases, investigate::unconfirmed(&bugs)) };
-        if self.waits_for_pods {
-            coverage.cautions.push(
-                "The operator seems to wait for something that only a \
-                 running Pod does, so no workload or custom resource was compared with a fresh install."
-                    .into(),
-            );
-        }
+        coverage.cautions.extend(self.held_up.caution());
         let was_interrupted = !has_stopped && self.settings.plan.interrupt.load(Ordering::Relaxed);
         let cut_short = match error {
             Some(error) if failures.is_empty() => return Err(error),

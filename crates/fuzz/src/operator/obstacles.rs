@@ -25,6 +25,36 @@ pub(super) struct Obstacles {
     pub(super) told: Vec<String>,
 }
 
+/// What it would not be fair to expect the operator to update, since it never gets past its install without running Pods.
+#[derive(Clone, Copy)]
+pub(super) enum HeldUp {
+    Nothing,
+    Workloads,
+    Everything,
+}
+
+impl HeldUp {
+    fn covers(self, group: &str) -> bool {
+        match self {
+            Self::Nothing => false,
+            // An operator may run its Pods through a custom kind.
+            Self::Workloads => group == "apps" || (group.contains('.') && !group.ends_with(".k8s.io")),
+            Self::Everything => true,
+        }
+    }
+
+    pub(super) fn caution(self) -> Option<String> {
+        let what = match self {
+            Self::Nothing => return None,
+            Self::Workloads => "no workload or custom resource",
+            Self::Everything => "nothing",
+        };
+        Some(format!(
+            "The operator seems to wait for something that only a running Pod does, so {what} was compared with a fresh install."
+        ))
+    }
+}
+
 impl Obstacles {
     pub(super) fn play_again(&mut self, case: u64, known: usize) {
         if !self.hindered.iter().any(|(other, _)| *other == case) {
@@ -55,9 +85,7 @@ impl Search<'_> {
         if why.is_some() || declines_scale_down || (is_refused(findings) && !is_refused(&plain.findings)) {
             findings.retain(|finding| !is_difference(finding.code));
         }
-        if self.waits_for_pods {
-            findings.retain(|finding| !is_difference(finding.code) || !may_be_workload(finding.object.group()));
-        }
+        findings.retain(|finding| !is_difference(finding.code) || !self.held_up.covers(finding.object.group()));
         findings.retain(|finding| finding.code != Code::Rejected || Some(&finding.object) != refused_afresh.as_ref());
         why
     }
@@ -91,7 +119,7 @@ impl Search<'_> {
         let may_be_declined = has_only_deploys(events);
         unfinished_afresh(outcome, plain)
             .or_else(|| declined(outcome, plain).filter(|_| may_be_declined))
-            .or_else(|| held_up_by_pods(outcome))
+            .or_else(|| held_up_by_pods(outcome, plain))
     }
 
     /// Finds the fields of `events` that the operator did not take. `known` is how many were known when the case was made.
@@ -155,17 +183,14 @@ fn declined(outcome: &Outcome, plain: &Summary) -> Option<String> {
     Some(format!("the operator says {name}={status} ({message})"))
 }
 
-fn held_up_by_pods(outcome: &Outcome) -> Option<String> {
+fn held_up_by_pods(outcome: &Outcome, plain: &Summary) -> Option<String> {
     let mut missed = outcome.findings.iter().filter(|it| it.code == Code::MissedUpdate).flat_map(|it| &it.fields);
     let misses_rollout =
         missed.any(|it| matches!(it.path.last_field(), Some("replicas" | "image")) && it.reason == Reason::NotSent);
-    (outcome.summary.has_dialled_out && misses_rollout)
+    // One that installs without them has begun something that it cannot end, such as a rolling update of its own.
+    let is_half_way = !plain.has_dialled_out && outcome.findings.iter().any(|it| is_difference(it.code));
+    (outcome.summary.has_dialled_out && (misses_rollout || is_half_way))
         .then(|| "the operator calls its Pods, and may need their answer before it scales or upgrades".into())
-}
-
-/// An operator may run its Pods through a custom kind.
-fn may_be_workload(group: &str) -> bool {
-    group == "apps" || (group.contains('.') && !group.ends_with(".k8s.io"))
 }
 
 pub(super) fn has_only_deploys(events: &[Event]) -> bool {

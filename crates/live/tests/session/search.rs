@@ -1,6 +1,7 @@
 //! The search of `sim fuzz` on a task, which keeps the ConfigMap `settings` for the Queue `orders`.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -8,7 +9,8 @@ use http_body_util::BodyExt;
 use reconcile_sim_apiserver::{Kubernetes, Status, Target, Verb};
 use reconcile_sim_fuzz::Shard;
 use reconcile_sim_fuzz::operator::{Found, Job, Limit, Search, Settings};
-use reconcile_sim_live::{Connection, Error, Plan, Task};
+use reconcile_sim_live::{Connection, Error, Operator, Plan, State, Task};
+use reconcile_sim_serve::Api;
 use reconcile_sim_simulator::Code;
 use reconcile_sim_tree::{Value, tree};
 use tokio::time::sleep;
@@ -35,6 +37,42 @@ enum Flaw {
     PassesOn,
     /// It makes a Deployment too, and says that it does nothing while that has more than one replica.
     DeclinesScaleDown,
+    /// It is right, but calls its Pods once there is a `length`, and does nothing without their answer.
+    AsksPodsForLength,
+    /// It makes its ConfigMap, calls its Pods, and says that it waits for them.
+    WaitsForPods,
+}
+
+/// A task whose calls to Pods can be seen, as those of a process in a Pod are.
+struct InPod<T> {
+    task: T,
+    api: Option<Arc<Api>>,
+    flaw: Flaw,
+}
+
+impl<T: Operator> Operator for InPod<T> {
+    fn connect(&mut self, api: &Arc<Api>) -> Result<(), Error> {
+        self.api = Some(Arc::clone(api));
+        self.task.connect(api)
+    }
+
+    fn start(&mut self) -> Result<(), Error> {
+        self.task.start()
+    }
+
+    fn stop(&mut self) {
+        self.task.stop();
+    }
+
+    fn state(&mut self) -> State {
+        self.task.state()
+    }
+
+    fn has_dialled_out(&self) -> bool {
+        let queue = |api: &Arc<Api>| api.inspect(|server| server.get(&Target::of(&queue())).ok());
+        let has_length = self.api.as_ref().and_then(queue).is_some_and(|it| it.body.at("spec.length").is_set());
+        self.flaw == Flaw::WaitsForPods || (self.flaw == Flaw::AsksPodsForLength && has_length)
+    }
 }
 
 fn queue() -> Value {
@@ -77,6 +115,8 @@ fn reconcile(client: &Client, flaw: Flaw) -> Result<(), Status> {
             tell(client, &queue, queue.at("spec.length").is_null(), "NoLength")?
         }
         Flaw::DeclinesScaleDown => tell(client, &queue, ensure_workers(client)? == Some(1), "NoScaleDown")?,
+        Flaw::AsksPodsForLength => queue.at("spec.length").is_null() || live.is_null(),
+        Flaw::WaitsForPods => tell(client, &queue, false, "NoAnswer")? || live.is_null(),
         _ => true,
     };
     if !is_taken {
@@ -153,7 +193,8 @@ fn settings() -> Settings<'static> {
 }
 
 async fn search(flaw: Flaw, settings: Settings<'_>) -> Result<Found, Error> {
-    let mut task = Task::new(|connection: Connection| control(Client::new(&connection), flaw));
+    let task = Task::new(|connection: Connection| control(Client::new(&connection), flaw));
+    let mut task = InPod { task, api: None, flaw };
     let search = Search::learn(settings, &mut task).await?;
     search.work(Job { operator: &mut task, spare: None }, 1).await;
     search.finish()
@@ -198,6 +239,7 @@ async fn a_change_that_is_not_taken_is_a_caution_and_hides_no_bug() {
     for (flaw, codes, why) in [
         (Flaw::Declines, &[][..], "the operator says Ready=False (NoLength)"),
         (Flaw::DeclinesAndKeepsKeys, &[Code::StaleField], "the operator says Ready=False (NoLength)"),
+        (Flaw::AsksPodsForLength, &[], "the operator calls its Pods"),
         (Flaw::PassesOn, &[], "ConfigMap default/settings is refused, in a fresh install too"),
     ] {
         let Found { failures, coverage, .. } = search(flaw, settings()).await.unwrap();
@@ -214,6 +256,13 @@ async fn a_declined_scale_down_after_an_autoscaler_is_a_caution() {
     assert!(!steps.iter().any(|step| step.contains("autoscaler")), "{steps:?}");
     let [told] = &coverage.not_taken[..] else { panic!("{:?}", coverage.not_taken) };
     assert!(told.contains("`autoscaler` scales") && told.contains("NoScaleDown"), "{told}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn nothing_is_expected_of_an_operator_that_never_gets_past_its_install() {
+    let Found { failures, coverage, .. } = search(Flaw::WaitsForPods, settings()).await.unwrap();
+    assert!(failures.is_empty(), "{:?}", failures[0].steps);
+    assert!(coverage.cautions.iter().any(|it| it.contains("so nothing was compared")), "{:?}", coverage.cautions);
 }
 
 #[tokio::test(start_paused = true)]
