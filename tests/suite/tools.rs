@@ -172,7 +172,7 @@ fn a_dump_tells_a_key_of_the_last_release_from_one_that_someone_added() {
     };
     let check = |sandbox| check_in(&sandbox, "--tool flux --from t.yaml", &[&[CONFIG]]);
     for deployer in [("kustomize-controller", "Apply", "old"), ("kubectl", "Apply", "old")] {
-        assert_says(&check(dump(&[deployer])), 0, ".data.old");
+        assert_says(&check(dump(&[deployer])), 0, "no findings. Flux creates 0 objects and changes 1");
     }
     let edited = dump(&[("kustomize-controller", "Apply", "mode"), ("kubectl-edit", "Update", "old")]);
     assert_says(&check(edited), 1, "`kubectl-edit` set this");
