@@ -2,7 +2,7 @@
 
 use reconcile_sim_apiserver::{Status, Target, Verb};
 use reconcile_sim_simulator::{Action, WriteRecord};
-use reconcile_sim_tree::json::Series;
+use reconcile_sim_tree::json::parse_stored;
 use reconcile_sim_tree::{Text, Value};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -129,16 +129,12 @@ impl Event<'_> {
     }
 
     /// `target` takes the API version. The time is left to the caller.
-    pub(super) fn unpack(
-        packed: &str,
-        bodies: &mut Series,
-        target: impl FnOnce(&str) -> Target,
-    ) -> serde_json::Result<WriteRecord> {
+    pub(super) fn unpack(packed: &str, target: impl FnOnce(&str) -> Target) -> serde_json::Result<WriteRecord> {
         let mut parts = packed.split(SEPARATOR);
         let event: Event = serde_json::from_str(parts.next().unwrap_or_default())?;
         // A body past the limit of nesting counts as not logged, as does a provider's note in place of one.
         let body =
-            |_| parts.next().filter(|text| text.starts_with(['{', '['])).and_then(|text| bodies.parse(text).ok());
+            |_| parts.next().filter(|text| text.starts_with(['{', '['])).and_then(|text| parse_stored(text).ok());
         let bodies = std::array::from_fn(body).map(Option::unwrap_or_default);
         let target = target(&event.object_ref.api_version);
         Ok(event.into_record(target, bodies))

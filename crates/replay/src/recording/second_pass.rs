@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 use reconcile_sim_apiserver::Target;
 use reconcile_sim_simulator::WriteRecord;
 use reconcile_sim_tree::Value;
-use reconcile_sim_tree::json::Series;
+use reconcile_sim_tree::json::parse_stored;
 
 use super::objects::Objects;
 use super::redactor::Redactor;
@@ -42,7 +42,6 @@ pub(super) struct SecondPass<'a> {
     ahead: VecDeque<(Option<StoreOrder>, WriteRecord)>,
     /// The object as the watch last showed it.
     watched: Value,
-    bodies: Series,
     redactor: Redactor,
 }
 
@@ -54,7 +53,6 @@ impl<'a> SecondPass<'a> {
             entries: &spool.entries,
             ahead: VecDeque::new(),
             watched: Value::Null,
-            bodies: Series::default(),
             redactor: Redactor::default(),
         }
     }
@@ -88,9 +86,9 @@ impl<'a> SecondPass<'a> {
     fn record(&mut self, entry: &Entry) -> io::Result<WriteRecord> {
         let text = self.spool.text(entry)?;
         let mut record = if entry.form == Form::AuditEvent {
-            audit::Event::unpack(&text, &mut self.bodies, |version| self.objects.target(entry.object, version))?
+            audit::Event::unpack(&text, |version| self.objects.target(entry.object, version))?
         } else {
-            let object = self.bodies.parse(&text).map_err(io::Error::other)?;
+            let object = parse_stored(&text).map_err(io::Error::other)?;
             let target = Target::of(&object);
             let before = std::mem::replace(&mut self.watched, object.clone());
             let before = if Target::of(&before) == target { before } else { Value::Null };

@@ -1,16 +1,11 @@
 //! JSON text in and out, and the bridge to serde.
 
-mod series;
-
 use std::{fmt, io};
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-pub use self::series::Series;
 use crate::{List, MAX_DEPTH, Map, SyntaxError, Text, Value};
-
-const STORED_DEPTH: usize = MAX_DEPTH + 20;
 
 /// What a key that appears twice in one map means.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,7 +34,7 @@ pub fn parse(text: &str, repeats: Repeats) -> Result<Parsed, SyntaxError> {
 
 /// Reads text that we printed, in which a patch, an event or managedFields may add a few levels around a document.
 pub fn parse_stored(text: &str) -> Result<Value, SyntaxError> {
-    parse_within(STORED_DEPTH, text, Repeats::Replace).map(|parsed| parsed.value)
+    parse_within(MAX_DEPTH + 20, text, Repeats::Replace).map(|parsed| parsed.value)
 }
 
 fn parse_within(room: usize, text: &str, repeats: Repeats) -> Result<Parsed, SyntaxError> {
